@@ -1,0 +1,3 @@
+from dodo.command import main
+
+main()

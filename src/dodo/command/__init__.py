@@ -1,0 +1,5 @@
+"""The `dodo` command. It only calls the library."""
+
+from dodo.command.process import main
+
+__all__ = ["main"]

@@ -1,0 +1,67 @@
+"""The subcommands and their options."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+import dodo
+
+STOPPED = 3
+
+_READING = [
+    click.option("--columns", metavar="A,B", help="Use only these columns."),
+    click.option("--exclude", metavar="A,B", help="Leave out these columns."),
+    click.option("--no-header", is_flag=True, help="The first row is data; columns are column_1, column_2, ..."),
+    click.option("--separator", metavar="CHARACTER", help="Between the cells of a row.  [default: detected]"),
+    click.option("--null", multiple=True, metavar="TEXT", help="Read this text as null, in every column."),
+    click.option(
+        "--null-order", type=click.Choice(["smallest", "largest"]), help="Where null sorts.  [default: smallest]"
+    ),
+]
+
+
+def _reads_a_table(command: Callable[..., int]) -> Callable[..., int]:
+    for option in reversed(_READING):
+        command = option(command)
+    return command
+
+
+def _given(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None and value is not False and value != ()}
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(dodo.__version__, prog_name="dodo")
+def commands() -> None:
+    """Find and check order dependencies: facts such as "sorted by order id is also sorted by date"."""
+
+
+@commands.command()
+@click.argument("table")
+@click.option("--algorithm", type=click.Choice(["complete", "ocd"]), help="The search.  [default: complete]")
+@click.option("--max-context", type=int, metavar="N", help="Complete search: at most N columns in a context.")
+@click.option("--max-length", type=int, metavar="N", help="ocd search: at most N columns in a rule.")
+@click.option("--time-limit", type=float, metavar="SECONDS", help="Stop then, write what was found, and exit 3.")
+@click.option("--threads", type=int, metavar="N", help="[default: all cores]")
+@click.option(
+    "--format",
+    type=click.Choice(["text", "rules", "jsonl", "csv", "parquet"]),
+    help="text is a summary; the others hold every rule.  [default: by the ending of -o, else text]",
+)
+@click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
+@_reads_a_table
+def discover(table: str, output: str | None, **options: Any) -> int:
+    """Find the order dependencies of TABLE.
+
+    \b
+    dodo discover orders.csv
+    dodo discover orders.csv --max-context 2 -o orders.rules
+    """
+    to_standard_output = output in (None, "-")
+    if to_standard_output and options["format"] == "parquet" and sys.stdout.isatty():
+        raise dodo.InputError("Parquet is not for a terminal; name a file with -o")
+    sink = sys.stdout.buffer if to_standard_output else output
+    result = dodo.discover(table, output=sink, progress=sys.stderr.isatty(), **_given(options))
+    return 0 if result.complete else STOPPED

@@ -1,0 +1,66 @@
+"""Messages, exit codes and the end of the process."""
+
+import gc
+import logging
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+import click
+
+from dodo.command.commands import commands
+from dodo.errors import InputError
+from dodo.notation import printable
+
+FAILED, INTERRUPTED = 2, 130
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _say(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+
+
+def _say(message: str) -> None:
+    with suppress(OSError):
+        print("dodo:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+def run(arguments: Sequence[str]) -> int:
+    logger, handler = logging.getLogger("dodo"), _Messages()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        with commands.make_context("dodo", list(arguments)) as context:
+            return int(commands.invoke(context))
+    except click.exceptions.Exit as end:
+        return end.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+    except click.UsageError as error:
+        _say(f"{error.format_message()} See '{error.ctx.command_path if error.ctx else 'dodo'} --help'.")
+    except InputError as error:
+        _say(str(error))
+    except BrokenPipeError:
+        return 0
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except MemoryError:
+        _say("out of memory; try fewer columns, or --max-context")
+    except Exception:  # Python's own exit code would be 1, which says that a rule fails
+        _say(f"this is a fault in dodo; please report it with the text below\n{traceback.format_exc()}")
+    finally:
+        logger.removeHandler(handler)
+    return FAILED
+
+
+def main() -> NoReturn:
+    gc.set_threshold(200_000)  # importing Numba makes many objects and no garbage
+    code = run(sys.argv[1:])
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):
+            stream.flush()
+    # After a stop, a worker may still be inside the compiler, which does not survive an orderly shutdown.
+    os._exit(code)

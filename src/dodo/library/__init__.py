@@ -1,0 +1,1 @@
+"""The public functions. Each joins reading, a search, a runner and the reports."""

@@ -1,0 +1,1 @@
+"""Results put so that a person can read them."""

@@ -1,0 +1,78 @@
+"""What a reader can tell from the rules already shown. It is sound, and does not try to be complete."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from dodo import notation
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A rule with at most one column on the left and one on the right."""
+
+    context: tuple[int, ...]
+    left: int | None
+    relation: str
+    right: int
+    opposite: bool = False
+
+    def arrows(self) -> list[tuple[int | None, int]]:
+        """Which side determines which."""
+        if self.relation == notation.COMPATIBLE:
+            return []
+        if self.relation == notation.EQUIVALENT and self.left is not None:
+            return [(self.left, self.right), (self.right, self.left)]
+        return [(self.left, self.right)]
+
+
+class Premises:
+    def __init__(self) -> None:
+        self._in_context: list[Fact] = []
+        self._ordered_by: dict[int, list[tuple[int, bool]]] = defaultdict(list)
+        self._orders: dict[int, list[int]] = defaultdict(list)
+        self._compatible: dict[tuple[int, int, bool], list[set[int]]] = defaultdict(list)
+
+    def add(self, fact: Fact) -> None:
+        if fact.context:
+            self._in_context.append(fact)
+        if fact.left is not None:
+            self._compatible[fact.left, fact.right, fact.opposite].append(set(fact.context))
+            self._compatible[fact.right, fact.left, fact.opposite].append(set(fact.context))
+        for source, goal in fact.arrows():
+            if source is not None and not fact.context:
+                self._ordered_by[goal].append((source, fact.opposite))
+                self._orders[source].append(goal)
+
+    def imply(self, fact: Fact) -> bool:
+        if not all(goal in self._determined({*fact.context, source}) for source, goal in fact.arrows()):
+            return False
+        if fact.left is None:
+            return True
+        fixed, rights = self._determined({*fact.context}), self._finer(fact.right, fact.opposite)
+        return any(
+            (left == right and left_turned == right_turned)
+            or any(context <= fixed for context in self._compatible.get((left, right, left_turned != right_turned), ()))
+            for left, left_turned in self._finer(fact.left, False)
+            for right, right_turned in rights
+        )
+
+    def _determined(self, columns: set[int | None]) -> set[int | None]:
+        known: set[int | None] = {None}
+        new = columns | known
+        while new:
+            known |= new
+            new = {goal for column in new if column is not None for goal in self._orders[column]}
+            for fact in self._in_context:
+                if known.issuperset(fact.context):
+                    new.update(goal for source, goal in fact.arrows() if source in known)
+            new -= known
+        return known
+
+    def _finer(self, column: int, turned: bool) -> set[tuple[int, bool]]:
+        """The column and those that order it, each with whether it runs the other way."""
+        found, waiting = set(), [(column, turned)]
+        while waiting:
+            if (step := waiting.pop()) not in found:
+                found.add(step)
+                waiting += [(source, step[1] != opposite) for source, opposite in self._ordered_by[step[0]]]
+        return found

@@ -1,0 +1,54 @@
+"""An output file that is either whole or untouched."""
+
+import errno
+import os
+import secrets
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from dodo.errors import InputError
+
+Output = str | os.PathLike[str] | BinaryIO
+
+
+@contextmanager
+def open_output(output: Output, inputs: Iterable[Path]) -> Iterator[BinaryIO]:
+    is_path = isinstance(output, str | os.PathLike)
+    try:
+        if isinstance(output, str | os.PathLike):
+            with _replacing(Path(output), inputs) as file:
+                yield file
+        else:
+            yield output
+            output.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        remedy = "free some space, or ask for fewer rules with --max-context" if full else "choose another with -o"
+        place = output if is_path else "the output"
+        raise InputError(f"cannot write {place}: {error.strerror or error}; {remedy}") from None
+
+
+@contextmanager
+def _replacing(path: Path, inputs: Iterable[Path]) -> Iterator[BinaryIO]:
+    for other in inputs:
+        if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
+            raise InputError(f"{path} is an input of this run; choose another file with -o")
+    if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
+        with path.open("wb") as file:
+            yield file
+        return
+    path = path.resolve()
+    partial = path.with_name(f".dodo-{secrets.token_hex(4)}.partial")
+    try:
+        with partial.open("xb") as file:
+            with suppress(FileNotFoundError):
+                shutil.copymode(path, partial)
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

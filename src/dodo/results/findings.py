@@ -1,0 +1,76 @@
+"""The dependencies of a run, read from its ledger."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from dodo import notation
+from dodo.ledger.ledger import Ledger
+from dodo.notation import Item, Rule
+from dodo.searches.plan import Plan
+from dodo.searches.records import KINDS, Records
+from dodo.searches.tasks import Search
+from dodo.table import Table
+
+FORMAT_VERSION = 1  # of the metadata in rules and Parquet files
+RELATIONS = dict(
+    zip(KINDS, (notation.ORDERS, notation.COMPATIBLE, notation.ORDERS, notation.EQUIVALENT), strict=True)
+)
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """One record. `str()` gives its rule."""
+
+    kind: str
+    context: tuple[str, ...]
+    left: tuple[str, ...]
+    right: tuple[str, ...]
+    opposite: bool
+
+    def __str__(self) -> str:
+        right = tuple(Item(name, self.opposite) for name in self.right)
+        return str(Rule(self.context, tuple(map(Item, self.left)), RELATIONS[self.kind], right))
+
+
+@dataclass(frozen=True)
+class Findings:
+    table: Table
+    plan: Plan
+    search: Search
+    ledger: Ledger
+
+    @property
+    def complete(self) -> bool:
+        return not self.ledger.remaining
+
+    @property
+    def complete_up_to(self) -> int | None:
+        missing = self.ledger.shortest_missing_rule()
+        return self.plan.bound if missing is None else missing - 1
+
+    def settings(self) -> dict[str, Any]:
+        return {"format": FORMAT_VERSION, **self.table._settings, **asdict(self.plan)}
+
+    def ending(self) -> dict[str, Any]:
+        return {"complete": self.complete, "complete_up_to": self.complete_up_to, "rules": self.ledger.found}
+
+    def batches(self, start: int = 0, end: int | None = None) -> Iterator[Records]:
+        passed = 0
+        for outcome in self.ledger.outcomes():
+            if end is not None and passed >= end:
+                return
+            first, last = max(0, start - passed), outcome.count if end is None else min(outcome.count, end - passed)
+            if first < last:
+                yield from self.search.unpack(outcome, first, last)
+            passed += outcome.count
+
+    def dependencies(self, start: int = 0, end: int | None = None) -> Iterator[Dependency]:
+        names = self.table.names
+        for records in self.batches(start, end):
+            for index in range(len(records)):
+                context, left, right = (
+                    tuple(names[position] for position in lists.at(index))
+                    for lists in (records.context, records.left, records.right)
+                )
+                yield Dependency(KINDS[records.kinds[index]], context, left, right, bool(records.opposite[index]))

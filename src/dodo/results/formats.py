@@ -1,0 +1,101 @@
+"""Writing every record, batch by batch as the search delivers them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dodo.kernels.compiling import Array
+from dodo.notation import json_text, quote
+from dodo.results.arrow import RecordBatches, arrow_numbers, arrow_texts
+from dodo.results.findings import RELATIONS, Findings
+from dodo.searches.records import BATCH_RECORDS, KINDS, Lists, Records
+
+METADATA_PREFIX = "-- dodo: "
+
+
+def write_rules(findings: Findings, sink: BinaryIO) -> None:
+    names = arrow_texts(map(quote, findings.table.names))
+    sink.write(f"{METADATA_PREFIX}{json_text(findings.settings())}\n".encode())
+    for records in findings.batches():
+        has_context = np.diff(records.context.offsets) > 0
+        _write_lines(
+            sink,
+            _choose(["", "{"], has_context),
+            _joined(records.context, names),
+            _choose(["", "}: "], has_context),
+            _choose(["[]", ""], np.diff(records.left.offsets) > 0),
+            _joined(records.left, names),
+            _choose([f" {RELATIONS[kind]} " for kind in KINDS], records.kinds),
+            _joined(records.right, names),
+            _choose(["\n", " desc\n"], records.opposite),
+        )
+    sink.write(f"{METADATA_PREFIX}{json_text(findings.ending())}\n".encode())
+
+
+def write_jsonl(findings: Findings, sink: BinaryIO) -> None:
+    names = arrow_texts(map(json_text, findings.table.names))
+    layout = '{"kind": "%s", "context": [%s], "left": [%s], "right": [%s], "opposite": %s}\n'
+    for records in findings.batches():
+        _write_fields(sink, layout, records, names)
+
+
+def write_csv(findings: Findings, sink: BinaryIO) -> None:
+    # Every cell with a user's text in it starts with a bracket, so no spreadsheet takes it for a formula.
+    names = arrow_texts(json_text(name).replace('"', '""') for name in findings.table.names)
+    sink.write(b"kind,context,left,right,opposite\n")
+    for records in findings.batches():
+        _write_fields(sink, '%s,"[%s]","[%s]","[%s]",%s\n', records, names)
+
+
+def write_parquet(findings: Findings, sink: BinaryIO) -> None:
+    import pyarrow.parquet
+
+    batches = RecordBatches(findings)
+    # Without Arrow's own schema in the file, readers see plain text and not dictionaries.
+    options = {"store_schema": False, "write_statistics": False, "write_batch_size": 8192}
+    with pyarrow.parquet.ParquetWriter(sink, batches.schema, **options) as writer:
+        row_group: list[Any] = []
+        for records in findings.batches():
+            row_group.append(batches.of(records))
+            if sum(map(len, row_group)) >= 2 * BATCH_RECORDS:
+                writer.write_table(pa.Table.from_batches(row_group))
+                row_group.clear()
+        if row_group:
+            writer.write_table(pa.Table.from_batches(row_group))
+        writer.add_key_value_metadata({"dodo": json_text(findings.settings() | findings.ending())})
+
+
+WRITERS: dict[str, Callable[[Findings, BinaryIO], None]] = {
+    "rules": write_rules,
+    "jsonl": write_jsonl,
+    "csv": write_csv,
+    "parquet": write_parquet,
+}
+
+
+def _write_fields(sink: BinaryIO, layout: str, records: Records, names: Any) -> None:
+    fields = [
+        _choose(KINDS, records.kinds),
+        *(_joined(lists, names) for lists in (records.context, records.left, records.right)),
+        _choose(["false", "true"], records.opposite),
+    ]
+    first, *literals = arrow_texts(layout.split("%s"))
+    _write_lines(sink, first, *(piece for pair in zip(fields, literals, strict=True) for piece in pair))
+
+
+def _choose(texts: Sequence[str], choices: Array) -> Any:
+    return arrow_texts(texts).take(arrow_numbers(choices.view(np.int8)))
+
+
+def _joined(lists: Lists, names: Any) -> Any:
+    texts = pa.ListArray.from_arrays(arrow_numbers(lists.offsets), names.take(arrow_numbers(lists.columns)))
+    return pc.binary_join(texts, arrow_texts([", "])[0])
+
+
+def _write_lines(sink: BinaryIO, *pieces: Any) -> None:
+    lines = pc.binary_join_element_wise(*pieces, arrow_texts([""])[0])
+    _, offsets, text = lines.buffers()
+    sink.write(memoryview(text)[: np.frombuffer(offsets, np.int32)[len(lines)]])

@@ -1,0 +1,59 @@
+"""A runner in the background, so that results are written while the search goes on."""
+
+import signal
+import threading
+from collections.abc import Callable
+from types import FrameType
+from typing import Self
+
+from dodo.ledger.ledger import Ledger
+from dodo.searches.tasks import StopFlag
+
+
+class BackgroundRun:
+    """Inside its `with`, the time limit and the first Ctrl-C stop the search and let the writing finish."""
+
+    def __init__(self, runner: Callable[[StopFlag], None], ledger: Ledger, seconds: float | None) -> None:
+        self._runner, self._ledger = runner, ledger
+        self._stop = StopFlag()
+        self._thread = threading.Thread(target=self._run, name="dodo-runner", daemon=True)
+        self._timer = threading.Timer(min(threading.TIMEOUT_MAX, 1e9 if seconds is None else seconds), self._stop.set)
+        self._timer.daemon = True
+        self._error: BaseException | None = None
+        self.interrupted = False
+
+    def __enter__(self) -> Self:
+        on_main_thread = threading.current_thread() is threading.main_thread()
+        self._handles_interrupts = on_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        if self._handles_interrupts:
+            signal.signal(signal.SIGINT, self._interrupt)
+        self._timer.start()
+        self._thread.start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._stop.set()
+        self._timer.cancel()
+        if self._handles_interrupts:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+        self._thread.join()
+
+    def wait(self) -> None:
+        """Until the runner has ended. Raises what it raised."""
+        self._thread.join()
+        if self._error is not None:
+            raise self._error
+
+    def _run(self) -> None:
+        try:
+            self._runner(self._stop)
+        except BaseException as error:
+            self._error = error
+        finally:
+            self._ledger.close()
+
+    def _interrupt(self, number: int, frame: FrameType | None) -> None:
+        if self.interrupted:
+            raise KeyboardInterrupt
+        self.interrupted = True
+        self._stop.set()

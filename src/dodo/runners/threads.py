@@ -1,0 +1,50 @@
+"""Running a search on this machine's cores."""
+
+import itertools
+import queue
+import threading
+
+from dodo.ledger.ledger import Ledger
+from dodo.searches.tasks import Outcome, Search, StopFlag, StoppedError, Task
+
+_POLL_SECONDS = 0.05
+
+
+def run_on_threads(search: Search, ledger: Ledger, threads: int, stop: StopFlag) -> None:
+    """Return when the ledger is complete or `stop` is set, without waiting for tasks that are under way."""
+    tasks: queue.PriorityQueue[Task] = queue.PriorityQueue()
+    reports: queue.SimpleQueue[Outcome | BaseException] = queue.SimpleQueue()
+    preparing, prepared = threading.Lock(), threading.Event()
+
+    def work() -> None:
+        try:
+            with preparing:
+                if not prepared.is_set():
+                    search.prepare()
+                    prepared.set()
+            while task := tasks.get():
+                reports.put(search.run(task, stop))
+        except StoppedError:
+            pass
+        except BaseException as error:
+            reports.put(error)
+
+    for task in ledger.missing():
+        tasks.put(task)
+    for _ in range(threads if ledger.remaining else 0):
+        threading.Thread(target=work, name="dodo-worker", daemon=True).start()
+    try:
+        while ledger.remaining and not stop.is_set():
+            try:
+                report = reports.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                continue
+            if isinstance(report, BaseException):
+                raise report
+            ledger.record(report)
+            for child in report.children:
+                tasks.put(child)
+    finally:
+        stop.set()
+        for nothing in itertools.repeat(b"", threads):  # sorts before every task, and ends a worker
+            tasks.put(nothing)

@@ -1,0 +1,160 @@
+"""The complete search: every minimal `{X}: [] -> a`, `{X}: a ~ b` and `{X}: a ~ b desc`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dodo.kernels.compiling import Array
+from dodo.searches.claims import (
+    FIXED,
+    OPPOSITE,
+    SAME,
+    Claims,
+    column_set,
+    fixed_target,
+    parts_of,
+    target_of,
+    words_for,
+)
+from dodo.searches.columns import Columns
+from dodo.searches.evidence import AllPairs, Validator
+from dodo.searches.expansion import Expansion
+from dodo.searches.hitting_sets import Region, minimal_contexts
+from dodo.searches.pool import bytes_per_pair
+from dodo.searches.records import Records
+from dodo.searches.refinement import validated_contexts
+from dodo.searches.tasks import Outcome, StopFlag, Task, decode_task, encode_task
+
+SHORT_TABLE = 2500  # rows
+TASK_WORDS = 1 << 20  # a task whose contexts take more words than this is cut into smaller ones
+_SINGLE_SIZES = 4  # each of the smallest context sizes has tasks of its own, so a stopped run has them whole
+_TARGETS_PER_TASK = (16384, 4096, 256, 64, 16)  # by smallest size
+_TARGETS_PER_LONG_TASK = 512
+_LEADING_COLUMNS = 32
+_TASKS_PER_SIZE = 4096
+
+
+@dataclass(frozen=True)
+class Part:
+    """What a task covers: a range of the targets, and the contexts of a region from size `smallest` up."""
+
+    smallest: int
+    targets: range
+    region: Region
+
+    def encode(self) -> Task:
+        region = self.region
+        bounds = [self.targets.start, self.targets.stop, region.first_free, region.largest]
+        return encode_task([self.smallest, *bounds, *region.required])
+
+    @classmethod
+    def decode(cls, task: Task) -> "Part":
+        smallest, start, end, first_free, largest, *required = decode_task(task).tolist()
+        return cls(smallest, range(start, end), Region(largest, first_free, tuple(required)))
+
+
+class CompleteSearch:
+    def __init__(self, ranks: Array, max_context: int | None, memory: int) -> None:
+        self.ranks, self._memory = ranks, memory
+        self.columns = Columns(ranks)
+        self.targets = _list_targets(self.columns)
+        self.expansion = Expansion(self.columns)
+        self._words = words_for(self.columns.count)
+        usable = int(self.columns.in_contexts.sum())
+        self._largest = usable if max_context is None else min(max_context, usable)
+
+    def roots(self) -> list[Task]:
+        parts = []
+        for smallest in range(min(self._largest, _SINGLE_SIZES) + 1):
+            regions = [Region(smallest if smallest < _SINGLE_SIZES else self._largest)]
+            step = _TARGETS_PER_TASK[smallest]
+            if len(self.ranks) > SHORT_TABLE and smallest > 0:
+                # Grouping the rows is the cost here, and the contexts with one first column share it.
+                regions = self._by_next_column(regions[0], _LEADING_COLUMNS)
+                step = max(step, _TARGETS_PER_LONG_TASK)
+            step = max(step, len(self.targets) * len(regions) // _TASKS_PER_SIZE)
+            for targets in _cut(range(len(self.targets)), step):
+                parts += [Part(smallest, targets, region) for region in regions]
+        return [part.encode() for part in parts]
+
+    def prepare(self) -> None:
+        rows = len(self.ranks)
+        spare = self._memory - rows * (rows - 1) // 2 * bytes_per_pair(self.columns.count)
+        self._evidence: AllPairs | Validator
+        if rows <= SHORT_TABLE and spare > 0:
+            self._evidence = AllPairs(self.ranks, self.columns, spare)
+        else:
+            self._evidence = Validator(self.ranks, self.columns, self._memory)
+
+    def run(self, task: Task, stop: StopFlag) -> Outcome:
+        part, evidence = Part.decode(task), self._evidence
+        targets, limit = self._targets_in(part), TASK_WORDS // self._words
+        if isinstance(evidence, AllPairs):
+            found = minimal_contexts(evidence.pool, self.columns, targets, part.region, limit, stop)
+        else:
+            found = validated_contexts(evidence, self.columns, targets, part.region, limit, stop)
+        if len(found) > limit:  # the count is a fact about the table, whatever the caches held
+            return Outcome(task, children=tuple(child.encode() for child in self._smaller_parts(part)))
+
+        found = found[found.sizes() >= part.smallest]
+        for side in range(2):  # `~` is not reported where the context determines one of its columns
+            paired = np.flatnonzero(found.targets & 3 != FIXED)
+            columns = self.columns.stand_ins[parts_of(found.targets[paired])[side]]
+            fixed = Claims(fixed_target(columns).astype(np.int32), found.contexts.take(paired, axis=0))
+            kept = np.ones(len(found), bool)
+            kept[paired] = ~evidence.holds(fixed, stop)
+            found = found[kept]
+        for column in part.region.required:
+            without = Claims(found.targets, found.contexts ^ column_set([column], self.columns.count))
+            found = found[~evidence.holds(without, stop)]
+
+        counts = self.expansion.counts(found)
+        found = found[counts > 0]
+        return Outcome(task, found[found.output_order()].to_bytes(), int(counts.sum()))
+
+    def claims(self, outcome: Outcome) -> Claims:
+        return Claims.from_bytes(outcome.found, self._words)
+
+    def unpack(self, outcome: Outcome, start: int = 0, end: int | None = None) -> Iterator[Records]:
+        return self.expansion.records(self.claims(outcome), start, outcome.count if end is None else end)
+
+    def _targets_in(self, part: Part) -> Array:
+        """Less those `~` that a required column determines for certain."""
+        targets = self.targets[part.targets.start : part.targets.stop]
+        left, right, relation = parts_of(targets)
+        stand_ins = self.columns.stand_ins
+        determined = np.zeros(len(targets), bool)
+        for column in part.region.required:
+            determined |= (stand_ins[left] == column) | (stand_ins[right] == column) | self.columns.keys[column]
+        kept: Array = targets[~determined | (relation == FIXED)]
+        return kept
+
+    def _smaller_parts(self, part: Part) -> list[Part]:
+        if len(part.targets) > 1:
+            return [replace(part, targets=targets) for targets in _cut(part.targets, -(-len(part.targets) // 16))]
+        return [replace(part, region=region) for region in self._by_next_column(part.region, self.columns.count)]
+
+    def _by_next_column(self, region: Region, most: int) -> list[Region]:
+        """A region for each of the next `most` free columns as the first one taken, and one for the rest."""
+        free = np.flatnonzero(self.columns.in_contexts)
+        taken = free[free >= region.first_free][:most].tolist()
+        rest = replace(region, first_free=taken[-1] + 1)
+        return [*(Region(region.largest, column + 1, (*region.required, column)) for column in taken), rest]
+
+
+def _cut(whole: range, step: int) -> list[range]:
+    return [whole[start : start + step] for start in range(0, len(whole), step)]
+
+
+def _list_targets(columns: Columns) -> Array:
+    """Constants first, then pairs, in table order. Stored tasks count in this list."""
+    in_order = np.argsort(columns.positions).astype(np.int32)
+    targets = [fixed_target(in_order[columns.stand_ins[in_order] == in_order])]
+    varying = in_order[columns.varying[in_order]]
+    relations = np.array([SAME, OPPOSITE], np.int32)
+    for index, left in enumerate(varying):
+        if len(columns.equal_ranks[left]) > 1:
+            targets.append(target_of(left, left, relations[:1]))
+        targets.append(target_of(left, varying[index + 1 :, None], relations).ravel())
+    return np.concatenate(targets)

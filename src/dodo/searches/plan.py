@@ -1,0 +1,36 @@
+"""Which search to run. With the ranks, this is all that its results depend on."""
+
+from dataclasses import dataclass
+
+from dodo.errors import InputError, require_whole_number
+from dodo.kernels.compiling import Array
+from dodo.searches.complete import CompleteSearch
+from dodo.searches.ocd import OcdSearch
+from dodo.searches.tasks import Search
+
+
+@dataclass(frozen=True)
+class Plan:
+    algorithm: str = "complete"
+    max_context: int | None = None
+    max_length: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.algorithm not in ("complete", "ocd"):
+            raise InputError(f"there is no algorithm {self.algorithm!r}; choose complete or ocd")
+        if self.algorithm == "ocd" and self.max_context is not None:
+            raise InputError("--max-context bounds the complete search; use --max-length with ocd")
+        if self.algorithm == "complete" and self.max_length is not None:
+            raise InputError("--max-length bounds the ocd search; use --max-context, or add --algorithm ocd")
+        require_whole_number("--max-context", self.max_context, least=0)
+        require_whole_number("--max-length", self.max_length, least=2)
+
+    @property
+    def bound(self) -> int | None:
+        return self.max_length if self.algorithm == "ocd" else self.max_context
+
+    def search(self, ranks: Array, memory: int) -> Search:
+        """`memory` is the bytes that its caches may take."""
+        if self.algorithm == "ocd":
+            return OcdSearch(ranks, self.max_length, memory)
+        return CompleteSearch(ranks, self.max_context, memory)

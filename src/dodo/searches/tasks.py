@@ -1,0 +1,70 @@
+"""What a runner needs to know about any search."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from dodo.kernels.compiling import Array
+from dodo.searches.records import Records
+
+# A task is the list of numbers that says what it covers, and is its own id. The first number is the size
+# of its shortest rules. The numbers are big-endian, so sorting tasks as bytes puts short rules first.
+Task = bytes
+
+
+def encode_task(numbers: Sequence[int] | Array) -> Task:
+    return np.asarray(numbers, ">u4").tobytes()
+
+
+def decode_task(task: Task) -> Array:
+    return np.frombuffer(task, ">u4").astype(np.int64)
+
+
+def shortest_rule(task: Task) -> int:
+    return int.from_bytes(task[:4])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The same for a task on any thread, node or retry."""
+
+    task: Task
+    found: bytes = b""  # packed in the search's own way
+    count: int = 0  # how many records that unpacks to
+    children: tuple[Task, ...] = ()
+
+
+class StoppedError(Exception):
+    """The task gave up, because its stop flag was raised."""
+
+
+class StopFlag:
+    """A flag that kernels can poll."""
+
+    def __init__(self) -> None:
+        self.cell = np.zeros(1, np.uint8)
+
+    def set(self) -> None:
+        self.cell[0] = 1
+
+    def is_set(self) -> bool:
+        return bool(self.cell[0])
+
+    def check(self) -> None:
+        if self.is_set():
+            raise StoppedError
+
+
+class Search(Protocol):
+    def roots(self) -> list[Task]: ...
+
+    def prepare(self) -> None:
+        """Build the caches that every task needs. Call it once, before `run`."""
+
+    def run(self, task: Task, stop: StopFlag) -> Outcome:
+        """A pure function of the ranks and the options. Several calls may be under way at once."""
+
+    def unpack(self, outcome: Outcome, start: int = 0, end: int | None = None) -> Iterator[Records]:
+        """The records of an outcome, or a range of them, in batches of bounded size."""

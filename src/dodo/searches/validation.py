@@ -1,0 +1,192 @@
+"""Testing many claims on the rows themselves, in one pass.
+
+One group of rows at a time goes down the tree of claims and is split on the way, so it stays in the
+processor's cache and no partition is kept. Once a group is small, each of its pairs goes down alone.
+"""
+
+import numpy as np
+
+from dodo.kernels.bits import prefetch_row
+from dodo.kernels.compiling import Array, kernel
+from dodo.searches.claim_tree import AFTER, FIRST_CLAIM, OPEN, PARENT, POSITION, ClaimTree
+from dodo.searches.claims import FIXED, SAME, Claims
+from dodo.searches.columns import Columns
+from dodo.searches.partitions import Partition, split_group, split_scratch
+from dodo.searches.tasks import StopFlag
+
+_SMALL_GROUP = 6
+_PAIRS_PER_CLAIM = 3  # a claim that fails is tested until it has taught this many pairs
+_PREFETCHED_ROWS = 24
+
+
+def validate(
+    ranks: Array, columns: Columns, claims: Claims, partition: Partition, stop: StopFlag
+) -> tuple[Array, Array]:
+    """Whether each claim holds within the groups of a partition, and some pairs that violate the others."""
+    tree = ClaimTree.of(claims, columns.positions)
+    violations = np.full((len(claims), _PAIRS_PER_CLAIM, 2), -1, np.int32)
+    largest = int(np.diff(partition.bounds).max(initial=0))
+    depth = int(claims.sizes().max(initial=0)) + 2
+    distinct = int(columns.distinct.max())
+    # Scratch is sized for the worst case. Only the pages that are touched take memory.
+    _validate(
+        ranks, tree.nodes, tree.tests, *partition, violations, np.zeros(len(claims), np.int64),
+        np.empty(depth * largest, np.int32), np.zeros(depth * largest // 2 + 2, np.int32),
+        np.empty((depth, 4), np.int64), *split_scratch(distinct, largest), np.empty((distinct, 4), np.int32),
+        stop.cell,
+    )  # fmt: skip
+    stop.check()
+    holds = np.empty(len(claims), bool)
+    holds[tree.order] = violations[:, 0, 0] < 0
+    pairs = violations.reshape(-1, 2)
+    return holds, np.unique(pairs[pairs[:, 0] >= 0].view(np.int64)).view(np.int32).reshape(-1, 2)
+
+
+@kernel
+def _validate(
+    ranks: Array, nodes: Array, tests: Array, source: Array, limits: Array, violations: Array, strikes: Array,
+    rows: Array, bounds: Array, stack: Array, tally: Array, values: Array, extremes: Array, stop: Array,
+) -> None:  # fmt: skip
+    """`rows` and `bounds` hold the groups of every level. A level of `stack` has a node, the group in hand,
+    the end of the level's groups, and the next child to split the group for (the node itself at first)."""
+    for top in range(len(limits) - 1):
+        start, end = limits[top], limits[top + 1]
+        for index in range(end - start):
+            rows[index] = source[start + index]
+        for ahead in range(max(end, start + _PREFETCHED_ROWS), min(end + _PREFETCHED_ROWS, limits[-1])):
+            prefetch_row(ranks, source[ahead])
+        bounds[1] = end - start
+        level, node, group, groups, child = 0, 0, 0, np.int64(1), 0
+        while True:
+            if stop[0] or nodes[0, OPEN] == 0:
+                return
+            if group == groups or nodes[node, OPEN] == 0:
+                if level == 0:
+                    break
+                level -= 1
+                node, group, groups, child = stack[level, 0], stack[level, 1], stack[level, 2], stack[level, 3]
+                continue
+            low, high = np.int64(bounds[group]), np.int64(bounds[group + 1])
+            if high - low <= _SMALL_GROUP:
+                _test_pairs(ranks, nodes, tests, node, rows, low, high, violations, strikes)
+                group += 1
+            elif child == node:
+                for claim in range(nodes[node, FIRST_CLAIM], nodes[node + 1, FIRST_CLAIM]):
+                    if strikes[claim] < _PAIRS_PER_CLAIM:
+                        first, second = _test_group(ranks, tests, claim, rows, low, high, tally, values, extremes)
+                        if first >= 0:
+                            _strike(nodes, node, claim, first, second, violations, strikes)
+                child += 1
+            elif child == nodes[node, AFTER]:
+                group, child = group + 1, node
+            elif nodes[child, OPEN] == 0:
+                child = nodes[child, AFTER]
+            else:
+                stack[level, 0], stack[level, 1], stack[level, 2] = node, group, groups
+                stack[level, 3] = nodes[child, AFTER]
+                level, node, group = level + 1, child, groups
+                position = np.int64(nodes[child, POSITION])
+                groups = split_group(ranks, position, rows, low, high, rows, bounds, groups, tally, values)
+
+
+@kernel
+def _test_pairs(
+    ranks: Array, nodes: Array, tests: Array, top: int, rows: Array, low: int, high: int, violations: Array,
+    strikes: Array,
+) -> None:  # fmt: skip
+    end = nodes[top, AFTER]
+    for one in range(low + 1, high):
+        first = np.int64(np.uint32(rows[one]))
+        for other in range(low, one):
+            second = np.int64(np.uint32(rows[other]))
+            node = np.uint32(top)
+            while node < end:
+                position = np.uint32(nodes[node, POSITION])
+                if node != top and ranks[first, position] != ranks[second, position]:
+                    node = np.uint32(nodes[node, AFTER])
+                    continue
+                for index in range(nodes[node, FIRST_CLAIM], nodes[node + 1, FIRST_CLAIM]):
+                    claim = np.uint32(index)
+                    left, right, relation = np.uint32(tests[claim, 0]), np.uint32(tests[claim, 1]), tests[claim, 2]
+                    # For a constant both columns are one, so any difference makes the product positive.
+                    slope = np.int64(ranks[first, left] - ranks[second, left])
+                    slope *= ranks[first, right] - ranks[second, right]
+                    if (-slope if relation == SAME else slope) > 0 and strikes[claim] < _PAIRS_PER_CLAIM:
+                        _strike(nodes, np.int64(node), np.int64(claim), first, second, violations, strikes)
+                node = np.uint32(node + 1)
+
+
+@kernel
+def _test_group(
+    ranks: Array, tests: Array, claim: int, rows: Array, low: int, high: int, tally: Array, values: Array,
+    extremes: Array,
+) -> tuple[int, int]:  # fmt: skip
+    """Two rows of the group that violate the claim, or -1 twice."""
+    left, right, relation = tests[claim, 0], tests[claim, 1], tests[claim, 2]
+    sign = 1 if relation == SAME else -1
+    both_vary = 0
+    for index in range(low + 1, high):
+        first, second = np.int64(rows[index - 1]), np.int64(rows[index])
+        run = np.int64(ranks[first, left] - ranks[second, left])
+        rise = sign * (ranks[first, right] - ranks[second, right])
+        if run * rise < 0:
+            return first, second
+        both_vary |= (run != 0) | (rise != 0) << 1
+    if relation == FIXED or both_vary != 3:
+        return -1, -1
+
+    # For each left value: the least right value and its row, then the greatest and its row.
+    count = 0
+    for index in range(low, high):
+        row = rows[index]
+        value, height = ranks[row, left], sign * ranks[row, right]
+        new = tally[value] == 0
+        if new:
+            tally[value], values[count] = 1, value
+            count += 1
+        if new or height < extremes[value, 0]:
+            extremes[value, 0], extremes[value, 1] = height, row
+        if new or height > extremes[value, 2]:
+            extremes[value, 2], extremes[value, 3] = height, row
+    _sort_marked(values, count, tally)
+    for index in range(1, count):
+        if extremes[values[index - 1], 2] > extremes[values[index], 0]:
+            return np.int64(extremes[values[index - 1], 3]), np.int64(extremes[values[index], 1])
+    return -1, -1
+
+
+@kernel
+def _sort_marked(values: Array, count: int, marks: Array) -> None:
+    """Sort `values[:count]`, which are distinct and marked, and clear their marks."""
+    least, greatest = values[0], values[0]
+    for index in range(count):
+        least, greatest = min(least, values[index]), max(greatest, values[index])
+    if greatest - least < 32 * count:
+        index = 0
+        for value in range(least, greatest + 1):
+            values[index] = value
+            index += marks[value]
+    else:
+        gap = count
+        while gap > 1:  # Shell's sort: NumPy's takes seconds to compile
+            gap = max(1, gap * 5 // 12) | 1
+            for index in range(gap, count):
+                value, place = values[index], index
+                while place >= gap and values[place - gap] > value:
+                    values[place] = values[place - gap]
+                    place -= gap
+                values[place] = value
+    for index in range(count):
+        marks[values[index]] = 0
+
+
+@kernel
+def _strike(
+    nodes: Array, node: int, claim: int, first: int, second: int, violations: Array, strikes: Array
+) -> None:
+    violations[claim, strikes[claim], 0], violations[claim, strikes[claim], 1] = first, second
+    strikes[claim] += 1
+    if strikes[claim] == _PAIRS_PER_CLAIM:
+        while node >= 0:
+            nodes[node, OPEN] -= 1
+            node = nodes[node, PARENT]
