@@ -62,7 +62,9 @@ def _lineitem(scale):
     def make(path):
         program = Path(sys.executable).with_name("tpchgen-cli")
         with path.open("wb") as file:
-            subprocess.run([program, "csv", "-s", scale, "--tables=lineitem", "--stdout"], stdout=file, check=True)
+            subprocess.run(
+                [program, "csv", "-s", scale, "--tables=lineitem", "--stdout"], stdout=file, check=True
+            )
 
     return make
 

@@ -13,11 +13,15 @@ STOPPED = 3
 _READING = [
     click.option("--columns", metavar="A,B", help="Use only these columns."),
     click.option("--exclude", metavar="A,B", help="Leave out these columns."),
-    click.option("--no-header", is_flag=True, help="The first row is data; columns are column_1, column_2, ..."),
+    click.option(
+        "--no-header", is_flag=True, help="The first row is data; columns are column_1, column_2, ..."
+    ),
     click.option("--separator", metavar="CHARACTER", help="Between the cells of a row.  [default: detected]"),
     click.option("--null", multiple=True, metavar="TEXT", help="Read this text as null, in every column."),
     click.option(
-        "--null-order", type=click.Choice(["smallest", "largest"]), help="Where null sorts.  [default: smallest]"
+        "--null-order",
+        type=click.Choice(["smallest", "largest"]),
+        help="Where null sorts.  [default: smallest]",
     ),
 ]
 
@@ -29,7 +33,11 @@ def _reads_a_table(command: Callable[..., int]) -> Callable[..., int]:
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None and value is not False and value != ()}
+    return {
+        name: value
+        for name, value in options.items()
+        if value is not None and value is not False and value != ()
+    }
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -43,7 +51,9 @@ def commands() -> None:
 @click.option("--algorithm", type=click.Choice(["complete", "ocd"]), help="The search.  [default: complete]")
 @click.option("--max-context", type=int, metavar="N", help="Complete search: at most N columns in a context.")
 @click.option("--max-length", type=int, metavar="N", help="ocd search: at most N columns in a rule.")
-@click.option("--time-limit", type=float, metavar="SECONDS", help="Stop then, write what was found, and exit 3.")
+@click.option(
+    "--time-limit", type=float, metavar="SECONDS", help="Stop then, write what was found, and exit 3."
+)
 @click.option("--threads", type=int, metavar="N", help="[default: all cores]")
 @click.option(
     "--format",

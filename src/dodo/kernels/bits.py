@@ -18,6 +18,11 @@ LANE_BITS = 64 * LANE_WORDS
 ZERO = np.uint64(0)
 ONE = np.uint64(1)
 
+# A literal or a narrower integer passed to a kernel would compile it once more.
+signed: Callable[[Any], Any] = np.int64
+# Indexing with this saves the test for a negative index, which counts in the tightest loops.
+unsigned: Callable[[Any], Any] = np.uint32
+
 _WORD = ir.IntType(64)
 _VECTOR = ir.VectorType(_WORD, LANE_WORDS)
 _extending: Any = extending

@@ -21,7 +21,7 @@ def _cache_directory() -> str:
     # Numba watches only a kernel's own file, so a changed callee or bounds setting would run stale code.
     digest = hashlib.sha256(repr(_config.BOUNDSCHECK).encode())
     for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        if b"numba" in (source := path.read_bytes()) or b"@kernel" in source:
+        if b"numba" in (source := path.read_bytes()) or b"dodo.kernels" in source:
             digest.update(source)
     base = _config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     return os.path.join(base, "dodo", digest.hexdigest()[:16])
@@ -32,7 +32,8 @@ _CACHE_DIRECTORY = _cache_directory()
 
 def _compiled(function: Function, **options: Any) -> Function:
     users_directory, _config.CACHE_DIR = _config.CACHE_DIR, _CACHE_DIRECTORY
-    options |= {"error_model": "numpy", "no_cfunc_wrapper": True}
+    # Without Numba's runtime a kernel cannot allocate, and its calls count no references to their arrays.
+    options |= {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # no cache directory is writable
@@ -44,6 +45,11 @@ def _compiled(function: Function, **options: Any) -> Function:
 def kernel(function: Function) -> Function:
     """A hot loop, which runs without the GIL."""
     return _compiled(function, nogil=True)
+
+
+def inner_kernel(function: Function) -> Function:
+    """A piece of a hot loop, which only kernels call. LLVM copies it into them."""
+    return _compiled(function, forceinline=True, no_cpython_wrapper=True)
 
 
 def atomic_kernel(function: Function) -> Function:

@@ -106,7 +106,7 @@ def choose_format(output: Output, format: str | None) -> str:
     if format is None and isinstance(output, str | os.PathLike):
         format = _ENDINGS.get(Path(output).suffix.lower())
         if format is None:
-            raise InputError(f"the ending of {output} names no format; add --format with one of {', '.join(formats)}")
+            raise InputError(f"{output} ends in no known format; add --format {', '.join(formats)}")
     if format not in (None, *formats):
         raise InputError(f"there is no format {format!r}; choose one of {', '.join(formats)}")
     return format or "text"

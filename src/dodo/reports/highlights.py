@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import combinations, islice
 
+import numpy as np
+
 from dodo import notation
-from dodo.kernels.compiling import Array
 from dodo.notation import Item, Rule, quote
 from dodo.reports.inference import Fact, Premises
 from dodo.results.findings import Findings
@@ -16,6 +17,7 @@ from dodo.searches.tasks import shortest_rule
 
 _WEIGHED_RULES = 6000
 _WORK = 100_000_000  # rows visited in weighing them
+_DOUBTED_RULES = 3
 _FEW = 0.05  # of the rows
 
 
@@ -23,7 +25,7 @@ _FEW = 0.05  # of the rows
 class Highlight:
     rule: Rule
     rows: int  # that it constrains
-    weight: int  # the same, less the rows that could hardly have broken it
+    weight: tuple[int, ...]  # the greater, the more worth reading
     doubt: str | None  # why it is probably chance
 
 
@@ -42,6 +44,18 @@ def choose_highlights(findings: Findings, search: CompleteSearch, most: int) -> 
     return _Chooser(findings, search).choose(most)
 
 
+def _merged(highlights: list[Highlight]) -> list[Highlight]:
+    """With one rule for the columns that one context makes constant."""
+    merged: dict[object, Highlight] = {}
+    for highlight in highlights:
+        rule = highlight.rule
+        key = rule if rule.left else rule.context
+        if (first := merged.get(key)) is not None:
+            highlight = replace(first, rule=replace(rule, right=first.rule.right + rule.right))
+        merged[key] = highlight
+    return list(merged.values())
+
+
 class _Chooser:
     """It works on the search's columns, so a rule is weighed once for all the columns that one stands for."""
 
@@ -54,7 +68,9 @@ class _Chooser:
 
     def choose(self, most: int) -> Highlights:
         table, columns, chosen = self._findings.table, self._columns, self._chosen
-        chosen.keys = [(name,) for name, c in zip(table.names, columns.of_position, strict=True) if columns.keys[c]]
+        chosen.keys = [
+            (name,) for name, c in zip(table.names, columns.of_position, strict=True) if columns.keys[c]
+        ]
         facts = self._facts()
         # The rules of sizes 0 and 1 make up the orders, so the usual limit does not apply to them.
         shortest = list(islice(facts, _WEIGHED_RULES))
@@ -69,7 +85,7 @@ class _Chooser:
         # Short steps first, so that a chain is shown and its shortcuts are left out.
         orders.sort(key=lambda fact: columns.distinct[fact.left] - columns.distinct[fact.right])
         chosen.orders = self._new([(fact, self._weigh(fact)) for fact in orders], len(orders))
-        chosen.orders.sort(key=lambda highlight: -highlight.weight)
+        chosen.orders.sort(key=lambda highlight: highlight.weight, reverse=True)
         compatible = [fact for fact in folded if fact.relation == notation.COMPATIBLE]
         chosen.compatible = self._new(self._ranked(compatible, len(compatible)), len(compatible))
 
@@ -80,16 +96,23 @@ class _Chooser:
         ]
         ranked = self._ranked(in_context, _WEIGHED_RULES)
         chosen.weighed_all &= next(facts, None) is None
-        chosen.in_context = self._new([pair for pair in ranked if pair[1].rows], most)
-        keys = {highlight.rule.context: None for fact, highlight in ranked if fact.left is None and not highlight.rows}
+        chosen.in_context = _merged(self._new([pair for pair in ranked if not pair[1].doubt], 2 * most))[:most]
+        doubted = [pair for pair in ranked if pair[1].doubt and pair[1].rows]
+        chosen.in_context += self._new(doubted, min(_DOUBTED_RULES, most - len(chosen.in_context)))
+        keys = {
+            highlight.rule.context: None
+            for fact, highlight in ranked
+            if fact.left is None and not highlight.rows
+        }
         chosen.keys += sorted(keys, key=len)
         return chosen
 
     def _facts(self) -> Iterator[Fact]:
+        keys = pack_sets(self._columns.keys[None])
         for outcome in self._findings.ledger.outcomes():
             claims = self._search.claims(outcome)
             if shortest_rule(outcome.task) == 1:  # a key determines everything, in however many words
-                claims = claims[~(claims.contexts & self._key_set()).any(axis=1)]
+                claims = claims[np.all(claims.contexts & keys == 0, axis=1)]
             for target, context in zip(claims.targets, claims.contexts, strict=True):
                 left, right, relation = parts_of(int(target))
                 members = tuple(members_of(context))
@@ -97,19 +120,20 @@ class _Chooser:
                     yield Fact(members, left, notation.COMPATIBLE, right, relation == OPPOSITE)
                 elif members == (right,):
                     others = {int(self._columns.of_position[p]) for p in self._columns.equal_groups[right]}
-                    yield from (Fact(members, None, notation.ORDERS, other) for other in sorted(others - {right}))
+                    for other in sorted(others - {right}):
+                        yield Fact(members, None, notation.ORDERS, other)
+                        yield Fact((other,), None, notation.ORDERS, right)
                 else:
                     yield Fact(members, None, notation.ORDERS, right)
-
-    def _key_set(self) -> Array:
-        words: Array = pack_sets(self._columns.keys[None])[0]
-        return words
 
     def _fold(self, fact: Fact) -> Fact:
         """`a ~ b` becomes `a -> b` where a and the context are known to determine b."""
         if fact.left is None:
             return fact
-        forward, backward = self._determines(fact, fact.left, fact.right), self._determines(fact, fact.right, fact.left)
+        forward, backward = (
+            self._determines(fact, fact.left, fact.right),
+            self._determines(fact, fact.right, fact.left),
+        )
         if forward and backward:
             return replace(fact, relation=notation.EQUIVALENT)
         if backward:
@@ -118,7 +142,9 @@ class _Chooser:
 
     def _determines(self, fact: Fact, one: int, other: int) -> bool:
         one, other = int(self._columns.stand_ins[one]), int(self._columns.stand_ins[other])
-        parts = (part for size in range(min(len(fact.context), 4) + 1) for part in combinations(fact.context, size))
+        parts = (
+            part for size in range(min(len(fact.context), 4) + 1) for part in combinations(fact.context, size)
+        )
         return (
             one == other
             or bool(self._columns.keys[one])
@@ -129,7 +155,9 @@ class _Chooser:
         """Returns the columns that only mirror an earlier one."""
         mirrors = {fact.left: fact.right for fact in equivalences if fact.left != fact.right}
         names, columns = self._findings.table.names, self._columns
-        for column in sorted(set(range(columns.count)) - {*mirrors.values()}, key=lambda c: columns.positions[c]):
+        for column in sorted(
+            set(range(columns.count)) - {*mirrors.values()}, key=lambda c: columns.positions[c]
+        ):
             items = [Item(names[position]) for position in columns.equal_ranks[column]]
             if column in mirrors:
                 items += [Item(names[position], True) for position in columns.equal_ranks[mirrors[column]]]
@@ -138,15 +166,14 @@ class _Chooser:
         return set(mirrors.values())
 
     def _ranked(self, facts: list[Fact], most: int) -> list[tuple[Fact, Highlight]]:
-        weighed = []
+        weighed: list[tuple[Fact, Highlight]] = []
         for fact in sorted(facts, key=lambda fact: (len(fact.context), fact.context)):
             spent = self._support.work > max(_WORK, 60 * self._findings.table.rows)
             if fact.context and (spent or len(weighed) == most):
                 self._chosen.weighed_all = False
                 break
             weighed.append((fact, self._weigh(fact)))
-        # Among equals, a rule with more in it goes first: the others may follow from it.
-        return sorted(weighed, key=lambda pair: (-pair[1].weight, len(pair[0].context), pair[0].left is None))
+        return sorted(weighed, key=lambda pair: pair[1].weight, reverse=True)
 
     def _weigh(self, fact: Fact) -> Highlight:
         positions, names, support = self._columns.positions.tolist(), self._names, self._support
@@ -170,7 +197,9 @@ class _Chooser:
             fact.relation,
             (Item(names[fact.right], fact.opposite),),
         )
-        return Highlight(rule, rows, min(rows, 10 * varied), doubt)
+        # Rows count for less where a column is nearly constant. Among equals, fewer groups and more values win.
+        groups, values = support.partition(context).groups, int(self._columns.distinct[sides].min())
+        return Highlight(rule, rows, (min(rows, 10 * varied), -len(context), -groups, values), doubt)
 
     def _new(self, ranked: list[tuple[Fact, Highlight]], most: int) -> list[Highlight]:
         shown: list[Highlight] = []

@@ -15,10 +15,14 @@ def summary(findings: Findings) -> str:
     table, search = findings.table, findings.search
     constant = [quote(column.name) for column in table.columns if column.distinct + (column.nulls > 0) == 1]
     lines = [describe_table(table), *section("Constant columns", flowed(constant))]
-    lines += _complete_sections(findings, search) if isinstance(search, CompleteSearch) else _ocd_sections(findings)
+    lines += (
+        _complete_sections(findings, search) if isinstance(search, CompleteSearch) else _ocd_sections(findings)
+    )
     lines += ["", f"{counted(findings.ledger.found, 'rule')} in all. {coverage(findings)}"]
     if findings.ledger.found:
-        lines.append("To get every rule, add --format rules, or -o with a .rules, .jsonl, .csv or .parquet file.")
+        lines.append(
+            "To get every rule, add --format rules, or -o with a .rules, .jsonl, .csv or .parquet file."
+        )
     return "\n".join(lines) + "\n"
 
 
@@ -42,11 +46,15 @@ def _complete_sections(findings: Findings, search: CompleteSearch) -> list[str]:
     return [
         *section("Keys: no two rows share a value", flowed(keys, most_lines=2) if rows > 1 else []),
         *section("Columns that sort alike", alike, _LINES),
-        *section("Which column orders which: sorted by the left is sorted by the right", _plain(chosen.orders), _LINES),
+        *section(
+            "Which column orders which: sorted by the left is sorted by the right",
+            _plain(chosen.orders),
+            _LINES,
+        ),
         *section("Columns that never disagree: one order suits both", _plain(chosen.compatible), _LINES // 2),
         *section(
-            f"Within groups of equal {{columns}}: the {best} rules, with the rows that each constrains",
-            aligned([(str(one.rule), f"{share(one.rows, rows):>4}", _doubt(one)) for one in chosen.in_context], 72),
+            f"Among rows that agree on the {{context}}: the {best} rules, and how many rows each constrains",
+            aligned([(f"{share(one.rows, rows):>4}", str(one.rule), _doubt(one)) for one in chosen.in_context]),
         ),
     ]
 

@@ -31,20 +31,22 @@ def flowed(items: Sequence[str], separator: str = ", ", most_lines: int = 4) -> 
     """Items on as few lines as hold them."""
     lines = [items[0]] if items else []
     for index, item in enumerate(items[1:], 1):
-        if len(lines[-1]) + len(separator) + len(item) <= WIDTH - 4:
+        if len(lines[-1]) + len(separator) + len(item) <= WIDTH - 16:
             lines[-1] += separator + item
         elif len(lines) == most_lines:
-            return [*lines, f"and {len(items) - index:,} more"]
+            return [*lines[:-1], f"{lines[-1]} and {len(items) - index:,} more"]
         else:
             lines[-1] += separator.rstrip()
-            lines.append(item)
+            lines.append(f"  {item}")
     return lines
 
 
 def aligned(rows: Sequence[Sequence[str]], widest: int = 60) -> list[str]:
     """Columns of text. A cell wider than `widest` pushes on its own row alone."""
     widths = [max((len(c) for c in cells if len(c) <= widest), default=0) for cells in zip(*rows, strict=True)]
-    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
+    return [
+        "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows
+    ]
 
 
 def section(heading: str, lines: Sequence[str], most: int | None = None) -> list[str]:

@@ -1,6 +1,7 @@
 """An output file that is either whole or untouched."""
 
 import errno
+import io
 import os
 import secrets
 import shutil
@@ -21,6 +22,9 @@ def open_output(output: Output, inputs: Iterable[Path]) -> Iterator[BinaryIO]:
         if isinstance(output, str | os.PathLike):
             with _replacing(Path(output), inputs) as file:
                 yield file
+        elif isinstance(output, io.RawIOBase):  # an unbuffered write may take only some of its bytes
+            with open(output.fileno(), "wb", closefd=False) as file:
+                yield file
         else:
             yield output
             output.flush()
@@ -28,7 +32,9 @@ def open_output(output: Output, inputs: Iterable[Path]) -> Iterator[BinaryIO]:
         raise
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        remedy = "free some space, or ask for fewer rules with --max-context" if full else "choose another with -o"
+        remedy = (
+            "free some space, or ask for fewer rules with --max-context" if full else "choose another with -o"
+        )
         place = output if is_path else "the output"
         raise InputError(f"cannot write {place}: {error.strerror or error}; {remedy}") from None
 

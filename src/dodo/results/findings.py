@@ -60,7 +60,10 @@ class Findings:
         for outcome in self.ledger.outcomes():
             if end is not None and passed >= end:
                 return
-            first, last = max(0, start - passed), outcome.count if end is None else min(outcome.count, end - passed)
+            first, last = (
+                max(0, start - passed),
+                outcome.count if end is None else min(outcome.count, end - passed),
+            )
             if first < last:
                 yield from self.search.unpack(outcome, first, last)
             passed += outcome.count
@@ -73,4 +76,6 @@ class Findings:
                     tuple(names[position] for position in lists.at(index))
                     for lists in (records.context, records.left, records.right)
                 )
-                yield Dependency(KINDS[records.kinds[index]], context, left, right, bool(records.opposite[index]))
+                yield Dependency(
+                    KINDS[records.kinds[index]], context, left, right, bool(records.opposite[index])
+                )

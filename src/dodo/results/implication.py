@@ -26,7 +26,9 @@ def implies(findings: Findings, rule: Rule) -> bool:
 
     undecided = False
     for context_names, one, other in _set_based(rule):
-        left, right = sorted((column_of[one.column], column_of[(other or one).column]), key=lambda c: columns.positions[c])
+        left, right = sorted(
+            (column_of[one.column], column_of[(other or one).column]), key=lambda c: columns.positions[c]
+        )
         opposite = other is not None and one.descending != other.descending
         context = {int(columns.stand_ins[column_of[name]]) for name in context_names}
         context = {column for column in context if columns.varying[column]}

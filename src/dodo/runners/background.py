@@ -17,14 +17,18 @@ class BackgroundRun:
         self._runner, self._ledger = runner, ledger
         self._stop = StopFlag()
         self._thread = threading.Thread(target=self._run, name="dodo-runner", daemon=True)
-        self._timer = threading.Timer(min(threading.TIMEOUT_MAX, 1e9 if seconds is None else seconds), self._stop.set)
+        self._timer = threading.Timer(
+            min(threading.TIMEOUT_MAX, 1e9 if seconds is None else seconds), self._stop.set
+        )
         self._timer.daemon = True
         self._error: BaseException | None = None
         self.interrupted = False
 
     def __enter__(self) -> Self:
         on_main_thread = threading.current_thread() is threading.main_thread()
-        self._handles_interrupts = on_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        self._handles_interrupts = (
+            on_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        )
         if self._handles_interrupts:
             signal.signal(signal.SIGINT, self._interrupt)
         self._timer.start()

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from dodo.kernels.compiling import Array, kernel
+from dodo.kernels.compiling import Array, inner_kernel
 
 FIXED, SAME, OPPOSITE = range(3)  # a is constant; a and b rise together; a rises as b falls
 
@@ -27,7 +27,7 @@ def parts_of(target: Any) -> tuple[Any, Any, Any]:
     return target >> 16, target >> 2 & 0x3FFF, target & 3
 
 
-split_target = kernel(parts_of)
+split_target = inner_kernel(parts_of)
 
 
 def words_for(columns: int) -> int:
@@ -75,14 +75,18 @@ class Claims:
         sizes: Array = np.bitwise_count(self.contexts).sum(axis=1, dtype=np.uint16)
         return sizes
 
-    def output_order(self) -> Array:
-        """By size, target and context. NumPy sorts 16-bit keys in linear time."""
-        digits = [*self.contexts.view("<u2").T, *self.targets.astype("<i4").view("<u2").reshape(-1, 2).T]
+    def runs(self) -> Array:
+        """Where each run of claims with one target starts, and where the last ends."""
+        return np.flatnonzero(np.diff(self.targets, prepend=-1, append=-1))
+
+    def order(self, keys: Array) -> Array:
+        """By size, key and context. NumPy sorts 16-bit digits in linear time."""
+        digits = [*self.contexts.view("<u2").T, *keys.astype("<i4").view("<u2").reshape(-1, 2).T]
         return np.lexsort([*(digit for digit in digits if digit.any()), self.sizes()])
 
     def distinct(self) -> tuple[Self, Array]:
         """Each claim once, and where among those each of the original claims is."""
-        order = self.output_order()
+        order = self.order(self.targets)
         ordered = self[order]
         first = np.ones(len(self), bool)
         first[1:] = (np.diff(ordered.targets) != 0) | np.diff(ordered.contexts, axis=0).any(axis=1)

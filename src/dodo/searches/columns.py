@@ -20,8 +20,9 @@ class Columns:
 
     def __init__(self, ranks: Array) -> None:
         rows, width = ranks.shape
-        distinct, ties, shapes = (np.zeros(width, np.int64) for _ in range(3))
-        _profile(ranks, distinct, ties, shapes)
+        distinct = ranks.max(axis=0).astype(np.int64) + 1
+        ties, shapes = np.zeros(width, np.int64), np.zeros(width, np.int64)
+        _profile(ranks, np.cumsum(distinct) - distinct, np.zeros(distinct.sum(), np.int32), ties, shapes)
 
         def group_alike(a: int, b: int) -> bool:
             image = np.empty(distinct[a], np.int32)
@@ -66,16 +67,9 @@ def _classes(
 
 
 @kernel
-def _profile(ranks: Array, distinct: Array, ties: Array, shapes: Array) -> None:
-    """For each column: its values, its pairs of equal rows, and a digest of how it groups the rows."""
+def _profile(ranks: Array, starts: Array, seen: Array, ties: Array, shapes: Array) -> None:
+    """For each column: its pairs of equal rows, and a digest of how it groups the rows."""
     rows, width = ranks.shape
-    for row in range(rows):
-        for column in range(width):
-            distinct[column] = max(distinct[column], ranks[row, column] + 1)
-    starts = np.zeros(width + 1, np.int64)
-    for column in range(width):
-        starts[column + 1] = starts[column] + distinct[column]
-    seen = np.zeros(starts[width], np.int32)
     for row in range(rows):
         weight = (np.uint64(row) + ONE) * np.uint64(0x9E3779B97F4A7C15)
         for column in range(width):

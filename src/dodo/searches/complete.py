@@ -111,7 +111,9 @@ class CompleteSearch:
 
         counts = self.expansion.counts(found)
         found = found[counts > 0]
-        return Outcome(task, found[found.output_order()].to_bytes(), int(counts.sum()))
+        runs, by_code = found.runs(), np.argsort(targets)
+        places = by_code[np.searchsorted(targets, found.targets[runs[:-1]], sorter=by_code)]
+        return Outcome(task, found[found.order(np.repeat(places, np.diff(runs)))].to_bytes(), int(counts.sum()))
 
     def claims(self, outcome: Outcome) -> Claims:
         return Claims.from_bytes(outcome.found, self._words)
@@ -132,8 +134,12 @@ class CompleteSearch:
 
     def _smaller_parts(self, part: Part) -> list[Part]:
         if len(part.targets) > 1:
-            return [replace(part, targets=targets) for targets in _cut(part.targets, -(-len(part.targets) // 16))]
-        return [replace(part, region=region) for region in self._by_next_column(part.region, self.columns.count)]
+            return [
+                replace(part, targets=targets) for targets in _cut(part.targets, -(-len(part.targets) // 16))
+            ]
+        return [
+            replace(part, region=region) for region in self._by_next_column(part.region, self.columns.count)
+        ]
 
     def _by_next_column(self, region: Region, most: int) -> list[Region]:
         """A region for each of the next `most` free columns as the first one taken, and one for the rest."""

@@ -19,7 +19,7 @@ from dodo.kernels.bits import (
     lowest_bit,
     store_lane,
 )
-from dodo.kernels.compiling import Array, kernel
+from dodo.kernels.compiling import Array, inner_kernel, kernel
 from dodo.searches.claims import words_for
 from dodo.searches.pool import Pool, lanes, violating
 
@@ -45,18 +45,25 @@ def word_range(columns: int) -> Any:
 def deciding_pairs(pool: Pool, target: int, free: Array, room: int) -> Array | None:
     """The few pairs that refute the same contexts as the whole pool, if they fit into `room`."""
     columns = len(pool.positions)
-    edges, zero = Edges.with_room(room, columns), np.int64(0)
+    edges = Edges.with_room(room, columns)
     no_members = np.empty(0, np.int64)
     count, block = collect_edges(
-        pool.differences, pool.differ, pool.less, target, no_members, zero, free, *edges,
-        zero, zero, room, word_range(columns),
+        pool.differences, pool.differ, pool.less, target, no_members, 0, free, *edges,
+        0, 0, room, word_range(columns),
     )  # fmt: skip
     return edges.pairs[:count] if block == len(pool.differ) else None
 
 
-@kernel
+@inner_kernel
 def add_edge(
-    differences: Array, pair: int, free: Array, sets: Array, pairs: Array, missed_by: Array, edge: int, words: Any
+    differences: Array,
+    pair: int,
+    free: Array,
+    sets: Array,
+    pairs: Array,
+    missed_by: Array,
+    edge: int,
+    words: Any,
 ) -> None:
     lane, place, everyone = edge // LANE_BITS, edge % LANE_BITS // 64, missed_by.shape[1] - 1
     if edge % LANE_BITS == 0:

@@ -35,8 +35,7 @@ class AllPairs:
 
     def holds(self, claims: Claims, stop: StopFlag) -> Array:
         holds = np.empty(len(claims), bool)
-        starts = np.flatnonzero(np.diff(claims.targets, prepend=-1, append=-1)).tolist()
-        for start, end in pairwise(starts):
+        for start, end in pairwise(claims.runs().tolist()):
             stop.check()
             holds[start:end] = self._pool_for(int(claims.targets[start]), end - start).allows(claims[start:end])
         return holds
@@ -53,7 +52,7 @@ class AllPairs:
 
 
 class Validator:
-    """For any table: the pool is a sample that grows by each violation found, and the rows have the last word."""
+    """For any table: the pool is a sample that grows by each violation found, and the rows decide."""
 
     def __init__(self, ranks: Array, columns: Columns, memory: int) -> None:
         self._ranks, self._columns = ranks, columns

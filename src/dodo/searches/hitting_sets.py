@@ -25,9 +25,10 @@ from dodo.kernels.bits import (
     empty_lane,
     load_lane,
     lowest_bit,
+    signed,
     store_lane,
 )
-from dodo.kernels.compiling import Array, kernel
+from dodo.kernels.compiling import Array, inner_kernel, kernel
 from dodo.searches.claims import FIXED, Claims, column_set, pack_sets, split_target
 from dodo.searches.columns import Columns
 from dodo.searches.edges import Edges, add_edge, collect_edges, word_range
@@ -35,6 +36,7 @@ from dodo.searches.pool import Pool, first_violation, lanes
 from dodo.searches.tasks import StopFlag
 
 _DONE, _NEEDS_EDGES, _NO_ROOM_FOR_EDGES, _NO_ROOM_FOR_CONTEXTS, _STOPPED = range(5)
+FIRST_ROOM = 8 * LANE_BITS  # for edges
 _EDGES_COMPARED = 24  # in the choice of an edge to branch on; more cost more than they save
 _EDGES_PER_PASSED_TEST = 32  # about what one pass over the pool costs
 
@@ -66,7 +68,7 @@ def minimal_contexts(
 
     counts = np.zeros(len(targets), np.int64)
     contexts = np.empty((min(limit + 1, 1 << 18), len(required)), np.uint64)
-    done, room = 0, 4096
+    done, room = 0, FIRST_ROOM
     while True:
         status, done = _search_targets(
             pool.differences, pool.differ, pool.less, targets, done, columns.stand_ins, free_sets, required,
@@ -92,20 +94,20 @@ def _search_targets(
     contexts: Array, counts: Array, stop: Array, words: Any,
 ) -> tuple[int, int]:  # fmt: skip
     """Fill `contexts` and `counts` from target `start` on. Returns why it ended, and at which target."""
-    used = np.int64(0)
+    used = signed(0)
     for index in range(start):
         used += counts[index]
     free, context = choices[-1], choices[-2]
     base = len(members) + 1 - len(unhit)
     for index in range(start, len(targets)):
-        target = np.int64(targets[index])
+        target = signed(targets[index])
         left, right, relation = split_target(target)
         for word in range(len(words)):
             free[word] = free_sets[0 if relation == FIXED else 1, word]
         if relation != FIXED:
             free[stand_ins[left] >> 6] &= ~bit(stand_ins[left])
             free[stand_ins[right] >> 6] &= ~bit(stand_ins[right])
-        count, block, limit = np.int64(0), np.int64(0), first_edges
+        count, block, limit = signed(0), signed(0), first_edges
         status = _NEEDS_EDGES
         while status == _NEEDS_EDGES:
             if limit > len(pairs):
@@ -129,7 +131,7 @@ def _search_targets(
     return _DONE, len(targets)
 
 
-@kernel
+@inner_kernel
 def _walk(
     differences: Array, differ: Array, less: Array, target: int, members: Array, block: int, passes: int,
     free: Array, context: Array, sets: Array, pairs: Array, missed_by: Array, count: int,
@@ -204,12 +206,16 @@ def _walk(
                 missed, waiting = load_lane(missed_by, lane, column), load_lane(unhit, depth, lane)
                 remaining = remaining | waiting & missed
                 store_lane(unhit, depth + 1, lane, waiting & missed)
-                store_lane(hit_once, depth + 1, lane, load_lane(hit_once, depth, lane) & missed | waiting & ~missed)
+                store_lane(
+                    hit_once, depth + 1, lane, load_lane(hit_once, depth, lane) & missed | waiting & ~missed
+                )
             minimal = True
             for member in range(base + depth - 1, base - 1, -1):
                 own = empty_lane()
                 for lane in range(lane_count):
-                    own = own | load_lane(hit_once, depth + 1, lane) & ~load_lane(missed_by, lane, members[member])
+                    own = own | load_lane(hit_once, depth + 1, lane) & ~load_lane(
+                        missed_by, lane, members[member]
+                    )
                 if not any_in_lane(own):
                     minimal = False
                     break
@@ -222,7 +228,7 @@ def _walk(
     return _STOPPED, count, used
 
 
-@kernel
+@inner_kernel
 def _choose_branches(
     sets: Array, count: int, unhit: Array, choices: Array, depth: int, last: bool, words: Any
 ) -> None:

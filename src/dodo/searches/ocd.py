@@ -68,7 +68,10 @@ class OcdSearch:
         parents = _Candidates(rows[:, 3:], rows[:, 0], self._singletons)
         children = self._compatible_children(parents, rows[:, 1:3] == 1, stop)
         orders = np.column_stack(
-            [self._determine(children.sets[:, side], children, children.sides != side, stop) for side in range(2)]
+            [
+                self._determine(children.sets[:, side], children, children.sides != side, stop)
+                for side in range(2)
+            ]
         )
         growing = np.column_stack([children.left_lengths, ~orders, children.columns])[~orders.all(axis=1)]
         return _outcome(task, self._report(children, orders), self._tasks(growing, self._parents_per_task))
@@ -86,7 +89,9 @@ class OcdSearch:
             of, new = parent[child], added[child]
             other = parents.columns[of, place]
             targets = target_of(np.minimum(new, other), np.maximum(new, other), SAME).astype(np.int32)
-            return self._validator.holds(Claims(targets, parents.sets[of, side[child]] | parents.earlier[of, place]), stop)
+            return self._validator.holds(
+                Claims(targets, parents.sets[of, side[child]] | parents.earlier[of, place]), stop
+            )
 
         # The claim about the other list's first column has the smallest context, and rules out the most.
         alive = compatible(np.arange(len(parent)), np.where(side == _LEFT, parents.left_lengths[parent], 0))

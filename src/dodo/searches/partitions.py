@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dodo.kernels.compiling import Array, kernel
+from dodo.kernels.bits import signed, unsigned
+from dodo.kernels.compiling import Array, inner_kernel, kernel
 
 
 class Partition(NamedTuple):
@@ -35,19 +36,19 @@ def split_scratch(distinct: int, rows: int) -> tuple[Array, Array]:
     return np.zeros(distinct, np.int32), np.empty(rows, np.int32)
 
 
-@kernel
+@inner_kernel
 def split_group(
     ranks: Array, position: int, source: Array, start: int, end: int, rows: Array, bounds: Array, groups: int,
     tally: Array, values: Array,
 ) -> int:  # fmt: skip
     """Append the groups into which a column splits `source[start:end]`. `tally` is zero before and after."""
     for index in range(end - start):
-        value = ranks[np.uint32(source[np.uint64(start + index)]), np.uint64(position)]
+        value = ranks[unsigned(source[np.uint64(start + index)]), np.uint64(position)]
         values[index] = value
-        tally[np.uint32(value)] += 1
+        tally[unsigned(value)] += 1
     for index in range(end - start):
         # A count becomes the complement of the group's next free place once its first row is met.
-        value = np.uint32(values[index])
+        value = unsigned(values[index])
         state = tally[value]
         if state == 1:
             tally[value] = 0
@@ -56,10 +57,10 @@ def split_group(
             bounds[groups + 1] = bounds[groups] + state
             state = ~bounds[groups]
             groups += 1
-        rows[np.uint32(~state)] = source[np.uint64(start + index)]
+        rows[unsigned(~state)] = source[np.uint64(start + index)]
         tally[value] = state - 1
     for index in range(end - start):
-        tally[np.uint32(values[index])] = 0
+        tally[unsigned(values[index])] = 0
     return groups
 
 
@@ -68,8 +69,8 @@ def _refine(
     ranks: Array, position: int, source: Array, limits: Array, rows: Array, bounds: Array, tally: Array,
     values: Array,
 ) -> int:  # fmt: skip
-    groups = np.int64(0)
+    groups: int = signed(0)
     for group in range(len(limits) - 1):
-        start, end = np.int64(limits[group]), np.int64(limits[group + 1])
+        start, end = signed(limits[group]), signed(limits[group + 1])
         groups = split_group(ranks, position, source, start, end, rows, bounds, groups, tally, values)
     return groups

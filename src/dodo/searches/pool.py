@@ -14,8 +14,9 @@ from dodo.kernels.bits import (
     first_in_lane,
     load_lane,
     lowest_bit,
+    signed,
 )
-from dodo.kernels.compiling import Array, kernel
+from dodo.kernels.compiling import Array, inner_kernel, kernel
 from dodo.searches.claims import FIXED, SAME, Claims, split_target, words_for
 
 
@@ -40,7 +41,7 @@ class Pool:
     def _in_order(cls, ranks: Array, positions: Array, pairs: Array) -> Self:
         differences = np.zeros((len(pairs), words_for(len(positions))), np.uint64)
         differ, less = (lanes(-(-len(pairs) // LANE_BITS), len(positions)) for _ in range(2))
-        _encode(ranks, positions, pairs, differences, differ, less)
+        _encode(ranks, positions, pairs, differences, differ, less, *np.zeros((2, len(positions)), np.uint64))
         return cls(ranks, positions, pairs, differences, differ, less)
 
     def subset(self, which: Array) -> Self:
@@ -90,7 +91,7 @@ def lanes(first: int, second: int) -> Array:
     return words[skipped : skipped + size].reshape(first, second, LANE_WORDS)
 
 
-@kernel
+@inner_kernel
 def violating(differ: Array, less: Array, block: int, target: int, members: Array, size: int) -> Any:
     """The pairs of a block that violate the target in the context `members[:size]`."""
     left, right, relation = split_target(target)
@@ -103,7 +104,7 @@ def violating(differ: Array, less: Array, block: int, target: int, members: Arra
     return pairs
 
 
-@kernel
+@inner_kernel
 def first_violation(differ: Array, less: Array, start: int, target: int, members: Array, size: int) -> int:
     """The first violating pair from block `start` on, or -1."""
     for block in range(start, len(differ)):
@@ -116,14 +117,14 @@ def first_violation(differ: Array, less: Array, start: int, target: int, members
 @kernel
 def _allows(differ: Array, less: Array, targets: Array, contexts: Array, members: Array, out: Array) -> None:
     for claim in range(len(targets)):
-        size = np.int64(0)
+        size = signed(0)
         for word in range(contexts.shape[1]):
             rest = contexts[claim, word]
             while rest:
                 members[size] = 64 * word + lowest_bit(rest)
                 size += 1
                 rest &= rest - ONE
-        out[claim] = first_violation(differ, less, np.int64(0), np.int64(targets[claim]), members, size) < 0
+        out[claim] = first_violation(differ, less, signed(0), signed(targets[claim]), members, size) < 0
 
 
 @kernel
@@ -138,9 +139,12 @@ def _count_differences(ranks: Array, positions: Array, pairs: Array, counts: Arr
 
 
 @kernel
-def _encode(ranks: Array, positions: Array, pairs: Array, masks: Array, differ: Array, less: Array) -> None:
+def _encode(
+    ranks: Array, positions: Array, pairs: Array, masks: Array, differ: Array, less: Array, differing: Array,
+    lesser: Array,
+) -> None:  # fmt: skip
+    """`differing` and `lesser` gather one word for each column."""
     columns = len(positions)
-    differing, lesser = np.zeros(columns, np.uint64), np.zeros(columns, np.uint64)
     for pair in range(len(pairs)):
         first, second, place = pairs[pair, 0], pairs[pair, 1], np.uint64(pair & 63)
         for word in range(masks.shape[1]):

@@ -6,8 +6,8 @@ processor's cache and no partition is kept. Once a group is small, each of its p
 
 import numpy as np
 
-from dodo.kernels.bits import prefetch_row
-from dodo.kernels.compiling import Array, kernel
+from dodo.kernels.bits import prefetch_row, signed, unsigned
+from dodo.kernels.compiling import Array, inner_kernel, kernel
 from dodo.searches.claim_tree import AFTER, FIRST_CLAIM, OPEN, PARENT, POSITION, ClaimTree
 from dodo.searches.claims import FIXED, SAME, Claims
 from dodo.searches.columns import Columns
@@ -56,7 +56,7 @@ def _validate(
         for ahead in range(max(end, start + _PREFETCHED_ROWS), min(end + _PREFETCHED_ROWS, limits[-1])):
             prefetch_row(ranks, source[ahead])
         bounds[1] = end - start
-        level, node, group, groups, child = 0, 0, 0, np.int64(1), 0
+        level, node, group, groups, child = 0, 0, 0, signed(1), 0
         while True:
             if stop[0] or nodes[0, OPEN] == 0:
                 return
@@ -66,14 +66,16 @@ def _validate(
                 level -= 1
                 node, group, groups, child = stack[level, 0], stack[level, 1], stack[level, 2], stack[level, 3]
                 continue
-            low, high = np.int64(bounds[group]), np.int64(bounds[group + 1])
+            low, high = signed(bounds[group]), signed(bounds[group + 1])
             if high - low <= _SMALL_GROUP:
                 _test_pairs(ranks, nodes, tests, node, rows, low, high, violations, strikes)
                 group += 1
             elif child == node:
                 for claim in range(nodes[node, FIRST_CLAIM], nodes[node + 1, FIRST_CLAIM]):
                     if strikes[claim] < _PAIRS_PER_CLAIM:
-                        first, second = _test_group(ranks, tests, claim, rows, low, high, tally, values, extremes)
+                        first, second = _test_group(
+                            ranks, tests, claim, rows, low, high, tally, values, extremes
+                        )
                         if first >= 0:
                             _strike(nodes, node, claim, first, second, violations, strikes)
                 child += 1
@@ -85,38 +87,42 @@ def _validate(
                 stack[level, 0], stack[level, 1], stack[level, 2] = node, group, groups
                 stack[level, 3] = nodes[child, AFTER]
                 level, node, group = level + 1, child, groups
-                position = np.int64(nodes[child, POSITION])
+                position = signed(nodes[child, POSITION])
                 groups = split_group(ranks, position, rows, low, high, rows, bounds, groups, tally, values)
 
 
-@kernel
+@inner_kernel
 def _test_pairs(
     ranks: Array, nodes: Array, tests: Array, top: int, rows: Array, low: int, high: int, violations: Array,
     strikes: Array,
 ) -> None:  # fmt: skip
     end = nodes[top, AFTER]
     for one in range(low + 1, high):
-        first = np.int64(np.uint32(rows[one]))
+        first = signed(unsigned(rows[one]))
         for other in range(low, one):
-            second = np.int64(np.uint32(rows[other]))
-            node = np.uint32(top)
+            second = signed(unsigned(rows[other]))
+            node = unsigned(top)
             while node < end:
-                position = np.uint32(nodes[node, POSITION])
+                position = unsigned(nodes[node, POSITION])
                 if node != top and ranks[first, position] != ranks[second, position]:
-                    node = np.uint32(nodes[node, AFTER])
+                    node = unsigned(nodes[node, AFTER])
                     continue
                 for index in range(nodes[node, FIRST_CLAIM], nodes[node + 1, FIRST_CLAIM]):
-                    claim = np.uint32(index)
-                    left, right, relation = np.uint32(tests[claim, 0]), np.uint32(tests[claim, 1]), tests[claim, 2]
+                    claim = unsigned(index)
+                    left, right, relation = (
+                        unsigned(tests[claim, 0]),
+                        unsigned(tests[claim, 1]),
+                        tests[claim, 2],
+                    )
                     # For a constant both columns are one, so any difference makes the product positive.
-                    slope = np.int64(ranks[first, left] - ranks[second, left])
+                    slope = signed(ranks[first, left] - ranks[second, left])
                     slope *= ranks[first, right] - ranks[second, right]
                     if (-slope if relation == SAME else slope) > 0 and strikes[claim] < _PAIRS_PER_CLAIM:
-                        _strike(nodes, np.int64(node), np.int64(claim), first, second, violations, strikes)
-                node = np.uint32(node + 1)
+                        _strike(nodes, signed(node), signed(claim), first, second, violations, strikes)
+                node = unsigned(node + 1)
 
 
-@kernel
+@inner_kernel
 def _test_group(
     ranks: Array, tests: Array, claim: int, rows: Array, low: int, high: int, tally: Array, values: Array,
     extremes: Array,
@@ -126,8 +132,8 @@ def _test_group(
     sign = 1 if relation == SAME else -1
     both_vary = 0
     for index in range(low + 1, high):
-        first, second = np.int64(rows[index - 1]), np.int64(rows[index])
-        run = np.int64(ranks[first, left] - ranks[second, left])
+        first, second = signed(rows[index - 1]), signed(rows[index])
+        run = signed(ranks[first, left] - ranks[second, left])
         rise = sign * (ranks[first, right] - ranks[second, right])
         if run * rise < 0:
             return first, second
@@ -151,11 +157,11 @@ def _test_group(
     _sort_marked(values, count, tally)
     for index in range(1, count):
         if extremes[values[index - 1], 2] > extremes[values[index], 0]:
-            return np.int64(extremes[values[index - 1], 3]), np.int64(extremes[values[index], 1])
+            return signed(extremes[values[index - 1], 3]), signed(extremes[values[index], 1])
     return -1, -1
 
 
-@kernel
+@inner_kernel
 def _sort_marked(values: Array, count: int, marks: Array) -> None:
     """Sort `values[:count]`, which are distinct and marked, and clear their marks."""
     least, greatest = values[0], values[0]
@@ -180,7 +186,7 @@ def _sort_marked(values: Array, count: int, marks: Array) -> None:
         marks[values[index]] = 0
 
 
-@kernel
+@inner_kernel
 def _strike(
     nodes: Array, node: int, claim: int, first: int, second: int, violations: Array, strikes: Array
 ) -> None:

@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/has-dodo
+	@mkdir -p build
+	$(BIN)/python examples/make_orders.py build/orders.csv
+	$(BIN)/dodo discover build/orders.csv
+
+test: .venv/has-test
+	$(BIN)/pytest
+
+lint: .venv/has-test .venv/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/has-bench
+	$(BIN)/python -m benchmarks $(BENCH)
+
+.venv/has-dodo: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+.venv/has-%: .venv/has-dodo
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@

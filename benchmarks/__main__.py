@@ -1,0 +1,27 @@
+import argparse
+
+from benchmarks import searching
+from benchmarks.tables import TABLES, WORK
+
+SECTIONS = {
+    "start": searching.start,
+    "complete": searching.complete,
+    "ocd": searching.ocd,
+    "desbordante": searching.desbordante,
+}
+
+parser = argparse.ArgumentParser("python -m benchmarks", description="Print the figures as Markdown tables.")
+parser.add_argument(
+    "sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; default: all"
+)
+parser.add_argument("--baseline", metavar="COMMAND", help="also time this; {} stands for a CSV file of ranks")
+parser.add_argument("--tables", nargs="+", choices=TABLES, metavar="NAME")
+parser.add_argument("--cap", type=float, default=600, metavar="SECONDS", help="for Desbordante")
+parser.add_argument("--gigabytes", type=int, default=16, help="for Desbordante")
+arguments = parser.parse_args()
+if unknown := set(arguments.sections) - set(SECTIONS):
+    parser.error(f"there is no section {unknown.pop()}")
+
+WORK.mkdir(parents=True, exist_ok=True)
+for section in arguments.sections or SECTIONS:
+    SECTIONS[section](arguments)

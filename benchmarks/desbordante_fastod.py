@@ -1,0 +1,12 @@
+"""Desbordante's Fastod on a file of ranks, in at most the given gigabytes."""
+
+import resource
+import sys
+
+import desbordante
+
+path, gigabytes = sys.argv[1], int(sys.argv[2])
+resource.setrlimit(resource.RLIMIT_AS, (gigabytes << 30, gigabytes << 30))
+algorithm = desbordante.od.algorithms.Fastod()
+algorithm.load_data(table=(path, ",", True))
+algorithm.execute()

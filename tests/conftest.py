@@ -1,0 +1,65 @@
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+# Tests index out of bounds loudly. Child processes inherit this, and so share the compiled kernels.
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parents[1] / "build" / "kernels"))
+
+
+def require(available, reason):
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def public_tables():
+    from benchmarks.tables import TABLES
+
+    require(os.environ.get("DODO_TABLES"), "set DODO_TABLES to the folder of the public tables")
+    return TABLES
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def command(capfd):
+    """Runs `dodo` in this process."""
+    from dodo.command.process import run
+
+    def command(*arguments):
+        capfd.readouterr()
+        code = run([str(argument) for argument in arguments])
+        return Ran(code, *capfd.readouterr())
+
+    return command
+
+
+@pytest.fixture
+def refusal(command):
+    """Runs `dodo`, expects a refusal, and returns its text."""
+
+    def refusal(*arguments, lines=1):
+        ran = command(*arguments)
+        errors = [line for line in ran.err.splitlines() if not line.startswith("dodo: compiling")]
+        assert (ran.code, ran.out, len(errors)) == (2, "", lines), ran
+        return "\n".join(errors)
+
+    return refusal
+
+
+@pytest.fixture
+def file(tmp_path):
+    def file(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return file
