@@ -95,7 +95,8 @@ class Result(Sequence[Dependency]):
         return list(self._findings.dependencies(places.start, places.stop))
 
     def __repr__(self) -> str:
-        return f"<dodo.Result: {len(self):,} rules of {self.table.name!r}{'' if self.complete else ', incomplete'}>"
+        state = "" if self.complete else ", incomplete"
+        return f"<dodo.Result: {len(self):,} rules of {self.table.name!r}{state}>"
 
     def __str__(self) -> str:
         return self.summary()
