@@ -1,10 +1,11 @@
 import argparse
 
-from benchmarks import searching
+from benchmarks import reading, searching
 from benchmarks.tables import TABLES, WORK
 
 SECTIONS = {
     "start": searching.start,
+    "reading": reading.reading,
     "complete": searching.complete,
     "ocd": searching.ocd,
     "desbordante": searching.desbordante,

@@ -24,11 +24,11 @@ def test_rules_on_standard_output(command, file):
 @pytest.mark.parametrize(
     ("content", "arguments", "message"),
     [
-        (None, [], "No such file"),
-        ("", [], "mpty"),
-        (bytes(range(256)) * 4, [], "cannot read"),
-        ("a,b\n1,2\n3,4,5\n", [], "3"),
-        ("a,b\n1,2\n3\n", [], "2"),
+        (None, [], "there is no file"),
+        ("", [], "is empty"),
+        (bytes(range(256)) * 4, [], "--encoding"),
+        ("a,b\n1,2\n3,4,5\n", [], "line 3"),
+        ("a,b\n1,2\n3\n", [], "line 3"),
         ("a,b\n", [], "no rows"),
         (SMALL, ["--columns", "a,bb"], "no column bb; did you mean b?"),
         (SMALL, ["--exclude", "zzz"], "the columns are a, b, c"),

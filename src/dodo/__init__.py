@@ -9,6 +9,7 @@ from dodo.version import __version__
 if TYPE_CHECKING:
     from dodo.library.discovery import Interrupted, discover
     from dodo.library.result import Result
+    from dodo.library.schemas import Schema, schema
     from dodo.reading.tables import read_table
     from dodo.results.findings import Dependency
     from dodo.table import Column, Table
@@ -19,11 +20,13 @@ __all__ = [
     "InputError",
     "Interrupted",
     "Result",
+    "Schema",
     "Table",
     "UndecidedError",
     "__version__",
     "discover",
     "read_table",
+    "schema",
 ]
 
 # Imported on first use, so that `dodo --help` waits for neither Numba nor Polars.
@@ -32,9 +35,11 @@ _HOMES = {
     "Dependency": "results.findings",
     "Interrupted": "library.discovery",
     "Result": "library.result",
+    "Schema": "library.schemas",
     "Table": "table",
     "discover": "library.discovery",
     "read_table": "reading.tables",
+    "schema": "library.schemas",
 }
 
 

@@ -1,5 +1,8 @@
 """The errors that users are meant to see."""
 
+from importlib import import_module
+from typing import Any
+
 
 class InputError(ValueError):
     """Bad input or usage, or a run that cannot go on. The message names the cause and the remedy."""
@@ -12,3 +15,13 @@ class UndecidedError(LookupError):
 def require_whole_number(option: str, value: object, least: int) -> None:
     if value is not None and (not isinstance(value, int) or isinstance(value, bool) or value < least):
         raise InputError(f"{option} must be a whole number of at least {least}, not {value!r}")
+
+
+def require_extra(module: str, extra: str, purpose: str) -> Any:
+    try:
+        return import_module(module)
+    except ModuleNotFoundError:
+        raise InputError(
+            f"{purpose} needs the extra '{extra}'; install it with pip install 'dodo-od[{extra}]' "
+            f"(in a clone of DODO, pip install '.[{extra}]')"
+        ) from None

@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
+
+_CALENDAR_DAYS = 90_000_000
+_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
 @dataclass(frozen=True)
@@ -13,8 +18,11 @@ class Column:
 
     name: str
     type: str
+    spelling: str  # how its values are written, or why it is text
     nulls: int
     distinct: int  # nulls aside
+    least: str | None
+    greatest: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +33,9 @@ class Table:
     columns: tuple[Column, ...]
     # A row for each row, and read-only. Each column counts its values from 0, in their order.
     _ranks: NDArray[np.int32] = field(repr=False)
-    _settings: dict[str, object] = field(repr=False)  # what a rules file needs to read a table like it
+    # For each column, a value of each rank as the source has it; None where that was too much to keep.
+    _values: tuple[pl.Series | None, ...] = field(repr=False)
+    _settings: dict[str, Any] = field(repr=False)  # what a rules file needs to read a table like it
     _files: tuple[Path, ...] = field(repr=False)
 
     @property
@@ -35,3 +45,26 @@ class Table:
     @property
     def rows(self) -> int:
         return len(self._ranks)
+
+    def _value(self, position: int, rank: int) -> str | None:
+        values = self._values[position]
+        assert values is not None
+        return value_text(values, rank)
+
+
+def value_text(values: pl.Series, index: int) -> str | None:
+    text: str | None = as_text(values.slice(index, 1))[0]
+    return text
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    if values.dtype == pl.Duration:
+        return values.dt.to_string("iso")
+    if values.dtype not in (pl.Date, pl.Datetime):
+        return values.cast(pl.String)
+    # Databases have an infinite date, which no calendar prints.
+    numbers = values.to_physical().cast(pl.Float64)
+    per_day = 1 if values.dtype == pl.Date else 86_400 * _PER_SECOND[values.dtype.time_unit]  # type: ignore[attr-defined]
+    endless = (numbers.abs() > _CALENDAR_DAYS * float(per_day)).fill_null(False)
+    texts = values.zip_with(~endless, values.clear(len(values))).cast(pl.String)
+    return texts.set(endless & (numbers > 0), "infinity").set(endless & (numbers < 0), "-infinity")

@@ -1,35 +1,17 @@
 """The subcommands and their options."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
 from typing import Any
 
 import click
 
 import dodo
+from dodo.command.reading import reads_a_table
+from dodo.notation import json_text
 
 STOPPED = 3
-
-_READING = [
-    click.option("--columns", metavar="A,B", help="Use only these columns."),
-    click.option("--exclude", metavar="A,B", help="Leave out these columns."),
-    click.option(
-        "--no-header", is_flag=True, help="The first row is data; columns are column_1, column_2, ..."
-    ),
-    click.option("--separator", metavar="CHARACTER", help="Between the cells of a row.  [default: detected]"),
-    click.option("--null", multiple=True, metavar="TEXT", help="Read this text as null, in every column."),
-    click.option(
-        "--null-order",
-        type=click.Choice(["smallest", "largest"]),
-        help="Where null sorts.  [default: smallest]",
-    ),
-]
-
-
-def _reads_a_table(command: Callable[..., int]) -> Callable[..., int]:
-    for option in reversed(_READING):
-        command = option(command)
-    return command
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
@@ -61,7 +43,7 @@ def commands() -> None:
     help="text is a summary; the others hold every rule.  [default: by the ending of -o, else text]",
 )
 @click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
-@_reads_a_table
+@reads_a_table
 def discover(table: str, output: str | None, **options: Any) -> int:
     """Find the order dependencies of TABLE.
 
@@ -75,3 +57,25 @@ def discover(table: str, output: str | None, **options: Any) -> int:
     sink = sys.stdout.buffer if to_standard_output else output
     result = dodo.discover(table, output=sink, progress=sys.stderr.isatty(), **_given(options))
     return 0 if result.complete else STOPPED
+
+
+def _format_option(command: Callable[..., int]) -> Callable[..., int]:
+    return click.option("--format", type=click.Choice(["text", "jsonl"]), default="text", show_default=True)(
+        command
+    )
+
+
+def _print(lines: Iterable[str]) -> None:
+    with open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False) as out:
+        out.writelines(f"{line}\n" for line in lines)
+
+
+@commands.command()
+@click.argument("table")
+@_format_option
+@reads_a_table
+def schema(table: str, format: str, **options: Any) -> int:
+    """Show how each column of TABLE is read, and why."""
+    columns = dodo.schema(table, **_given(options))
+    _print([str(columns)] if format == "text" else (json_text(asdict(column)) for column in columns))
+    return 0

@@ -14,6 +14,7 @@ import click
 from dodo.command.commands import commands
 from dodo.errors import InputError
 from dodo.notation import printable
+from dodo.secrecy import without_passwords
 
 FAILED, INTERRUPTED = 2, 130
 
@@ -25,7 +26,7 @@ class _Messages(logging.Handler):
 
 def _say(message: str) -> None:
     with suppress(OSError):
-        print("dodo:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+        print("dodo:", "\n".join(map(printable, without_passwords(message).split("\n"))), file=sys.stderr)
 
 
 def run(arguments: Sequence[str]) -> int:

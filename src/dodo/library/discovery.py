@@ -1,7 +1,6 @@
 """`dodo.discover`."""
 
 import logging
-import os
 import time
 from contextlib import ExitStack
 from functools import partial
@@ -10,8 +9,9 @@ from typing import Any, Literal, Unpack
 from dodo.errors import InputError, require_whole_number
 from dodo.ledger.ledger import Ledger
 from dodo.library.result import Result, choose_format, write_findings
+from dodo.machine import cores
 from dodo.reading.options import ReadOptions
-from dodo.reading.tables import read_table
+from dodo.reading.tables import as_table
 from dodo.reports.summary import coverage
 from dodo.results.destination import Output, open_output
 from dodo.results.findings import Findings
@@ -20,6 +20,7 @@ from dodo.runners.threads import run_on_threads
 from dodo.searches.plan import Plan
 
 _CACHE_MEMORY = 1 << 30
+_VALUES_KEPT = 100_000  # of a column, for reports
 
 
 class Interrupted(KeyboardInterrupt):
@@ -56,11 +57,11 @@ def discover(
         raise InputError("format says how to write the output; give an output too")
     format = "" if output is None else choose_format(output, format)
 
-    table = read_table(table, **reading)
+    table = as_table(table, reading, _VALUES_KEPT)
     search = plan.search(table._ranks, _CACHE_MEMORY)
     ledger = Ledger(search.roots())
     findings = Findings(table, plan, search, ledger)
-    runner = partial(run_on_threads, search, ledger, threads or _cores())
+    runner = partial(run_on_threads, search, ledger, threads or cores())
     seconds = None if time_limit is None else started + time_limit - time.monotonic()
 
     with ExitStack() as stack:
@@ -79,7 +80,3 @@ def discover(
     if run.interrupted:
         raise Interrupted(Result(findings))
     return Result(findings)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

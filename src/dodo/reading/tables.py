@@ -1,75 +1,87 @@
-"""Reading and ranking a table."""
+"""Reading a source and ranking its columns."""
 
-import os
-from pathlib import Path
+import re
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Unpack
 
-import clevercsv
 import numpy as np
-import polars as pl
-import pyarrow as pa
-import pyarrow.csv
 
 from dodo.errors import InputError
-from dodo.notation import require_columns, split_names
-from dodo.reading.options import ReadOptions
-from dodo.table import Column, Table
+from dodo.notation import json_text
+from dodo.reading.cells import MOST_ROWS, Sheet, log
+from dodo.reading.options import ReadOptions, Settings, settle
+from dodo.reading.ranking import Ranked, rank_column
+from dodo.reading.sources import read_source
+from dodo.table import Table
 
-_NULL_MARKERS = ["NA", "N/A", "null", "?", "-", "#N/A"]
+_ROWS_AT_ONCE = 1 << 13
+_VALUE = re.compile(r"(?i)[^a-z]*[0-9][^a-z]*(t[0-9:.+-]+z?|e[-+]?[0-9]+| ?[ap]m)?|true|false|\?|na|")
+_YEAR = re.compile(r"(19|20)[0-9]{2}")
 
 
 def read_table(source: Any, **options: Unpack[ReadOptions]) -> Table:
-    """Read a CSV or Parquet file, or a Polars, pandas or Arrow frame."""
-    if isinstance(source, Table):
-        return source
-    files = (Path(source),) if isinstance(source, str | os.PathLike) else ()
-    try:
-        frame = _read_file(files[0], options) if files else pl.DataFrame(source)
-    except (OSError, UnicodeError, pa.ArrowException, pl.exceptions.PolarsError) as error:
-        raise InputError(f"cannot read {source}: {str(error).splitlines()[0]}") from None
-    if not frame.height:
-        raise InputError("the table has no rows")
-    chosen, excluded = (_names(options.get("columns")), _names(options.get("exclude")))
-    require_columns(chosen + excluded, frame.columns)
-    frame = frame.select(pl.Series(frame[name]) for name in chosen or frame.columns if name not in excluded)
-    null_order = options.get("null_order") or "smallest"
-    ranks, columns = np.empty(frame.shape, np.int32), []
-    for position, values in enumerate(frame):
-        values = _typed(values, _names(options.get("null"))) if values.dtype == pl.String else values
-        dense = values.rank("dense").fill_null(0 if null_order == "smallest" else values.n_unique())
-        ranks[:, position] = (dense - dense.min()).to_numpy()
-        kind = "integer" if values.dtype.is_integer() else "number" if values.dtype.is_numeric() else "text"
-        columns.append(Column(values.name, kind, values.null_count(), values.drop_nulls().n_unique()))
+    """Read and rank a path, a pattern of paths, a database URL, or a Polars, pandas or Arrow frame."""
+    return as_table(source, options)
+
+
+def as_table(source: Any, options: ReadOptions, most_values: int = MOST_ROWS) -> Table:
+    """Columns with more than `most_values` distinct values keep their ranks alone."""
+    settings = settle(options)
+    if not isinstance(source, Table):
+        return _read(source, settings, most_values)
+    if options:
+        raise InputError(f"the table has been read already; give {next(iter(options))} to read_table")
+    return source
+
+
+def _read(source: Any, settings: Settings, most_values: int) -> Table:
+    source = read_source(source, settings)
+    sheet: Sheet = source.sheet
+    if not sheet.rows:
+        remedy = (
+            "; if its one line is data, add --no-header" if sheet.header else ", so there is nothing to compare"
+        )
+        raise InputError(f"{source.name} has no rows{remedy}")
+    if not sheet.columns:
+        raise InputError(f"{source.name} has no column that can be ordered")
+
+    def rank(name: str) -> Ranked:
+        return rank_column(name, sheet.columns.pop(name), settings, most_values)
+
+    with ThreadPoolExecutor(settings.threads) as pool:
+        ranked = list(pool.map(rank, list(sheet.columns)))
+    for warning in (warning for one in ranked for warning in one.warnings):
+        log.warning(warning)
+    if sheet.header and _looks_like_data(dict(zip(sheet.names, sheet.header, strict=True)), ranked):
+        shown = ", ".join(json_text(cell[:20]) for cell in sheet.header[:3]) + ", ..." * (len(sheet.header) > 3)
+        log.warning(f"the header ({shown}) looks like data; if it is, add --no-header")
+
+    ranks = np.empty((sheet.rows, len(ranked)), np.int32)
+    for start in range(0, sheet.rows, _ROWS_AT_ONCE):
+        for position, one in enumerate(ranked):
+            ranks[start : start + _ROWS_AT_ONCE, position] = one.ranks[start : start + _ROWS_AT_ONCE]
     ranks.flags.writeable = False
-    return Table(files[0].name if files else "table", tuple(columns), ranks, {"null_order": null_order}, files)
+    columns, values = tuple(one.column for one in ranked), tuple(one.values for one in ranked)
+    return Table(source.name, columns, ranks, values, _stored_settings(settings, ranked), source.files)
 
 
-def _names(value: Any) -> list[str]:
-    return split_names(value) if isinstance(value, str) else list(value or ())
+def _looks_like_data(header: dict[str, str], ranked: list[Ranked]) -> bool:
+    typed = [header[one.column.name].strip() for one in ranked if one.column.type not in ("text", "empty")]
+    if typed:
+        is_years = len(set(typed)) > 1 and all(map(_YEAR.fullmatch, typed))
+        return any(typed) and all(map(_VALUE.fullmatch, typed)) and not is_years
+    return any(one.values is not None and header[one.column.name] in one.values for one in ranked)
 
 
-def _read_file(path: Path, options: ReadOptions) -> pl.DataFrame:
-    if path.suffix == ".parquet":
-        return pl.read_parquet(path)
-    with path.open(encoding="utf-8") as file:
-        dialect = clevercsv.Detector().detect("".join(file.readlines(16000)), delimiters=list(",;\t|"))
-    separator = options.get("separator") or (dialect and dialect.delimiter) or ","
-    cells = pyarrow.csv.read_csv(
-        path,
-        pyarrow.csv.ReadOptions(autogenerate_column_names=True),
-        pyarrow.csv.ParseOptions(delimiter=separator, escape_char=(dialect and dialect.escapechar) or False),
-        pyarrow.csv.ConvertOptions(column_types={f"f{index}": pa.string() for index in range(4096)}),
-    )
-    frame = pl.DataFrame(cells)
-    if options.get("no_header"):
-        return frame.rename(lambda name: f"column_{int(name[1:]) + 1}")
-    return frame[1:].rename(dict(zip(frame.columns, frame.row(0), strict=True)))
+def _stored_settings(settings: Settings, ranked: list[Ranked]) -> dict[str, Any]:
+    def spelled(flag: str) -> dict[str, str]:
+        return {one.column.name: one.option[1] for one in ranked if one.option and one.option[0] == flag}
 
-
-def _typed(texts: pl.Series, nulls: list[str]) -> pl.Series:
-    texts = texts.replace(["", *nulls], None)
-    unmarked = texts.replace(_NULL_MARKERS, None)
-    for dtype in (pl.Int64, pl.Float64):
-        if (values := unmarked.cast(dtype, strict=False)).null_count() == unmarked.null_count():
-            return values
-    return texts
+    return {
+        "null_order": settings.null_order,
+        "nulls": settings.nulls,
+        "trim": settings.trim,
+        "types": {one.column.name: one.column.type for one in ranked},
+        "date_formats": spelled("--date-format"),
+        "decimals": spelled("--decimal"),
+    }

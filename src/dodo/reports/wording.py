@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from dodo.notation import printable
-from dodo.table import Table
+from dodo.notation import json_text, printable
+from dodo.table import Column, Table
 
 WIDTH = 100
+_LONGEST_VALUE = 32
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -19,6 +20,13 @@ def share(part: int, whole: int) -> str:
     if part in (0, whole) or 1 <= percent <= 99:
         return f"{percent:.0f}%"
     return ">99%" if percent > 99 else "<0.01%" if percent < 0.01 else f"{percent:.2g}%"
+
+
+def shown_value(value: str | None, column: Column) -> str:
+    if value is None:
+        return "null"
+    short = value if len(value) <= _LONGEST_VALUE else value[: _LONGEST_VALUE - 3] + "..."
+    return json_text(short) if column.type == "text" else printable(short.strip())
 
 
 def describe_table(table: Table) -> str:

@@ -16,7 +16,7 @@ class Partition(NamedTuple):
 
     @classmethod
     def whole(cls, rows: int) -> "Partition":
-        return cls(np.arange(rows, dtype=np.int32), np.array([0, rows], np.int32))
+        return cls(np.arange(rows, dtype=np.int32), np.array([0, rows]))
 
     @property
     def groups(self) -> int:
@@ -27,7 +27,7 @@ class Partition(NamedTuple):
         return self.rows.nbytes + self.bounds.nbytes
 
     def refined(self, ranks: Array, position: int, distinct: int) -> "Partition":
-        rows, bounds = np.empty_like(self.rows), np.zeros(len(self.rows) // 2 + 1, np.int32)
+        rows, bounds = np.empty_like(self.rows), np.zeros(len(self.rows) // 2 + 1, np.int64)
         groups = _refine(ranks, position, *self, rows, bounds, *split_scratch(distinct, len(rows)))
         return Partition(rows[: bounds[groups]], bounds[: groups + 1].copy())
 
@@ -46,6 +46,7 @@ def split_group(
         value = ranks[unsigned(source[np.uint64(start + index)]), np.uint64(position)]
         values[index] = value
         tally[unsigned(value)] += 1
+    base = bounds[groups]
     for index in range(end - start):
         # A count becomes the complement of the group's next free place once its first row is met.
         value = unsigned(values[index])
@@ -55,9 +56,9 @@ def split_group(
             continue
         if state > 1:
             bounds[groups + 1] = bounds[groups] + state
-            state = ~bounds[groups]
+            state = ~(bounds[groups] - base)
             groups += 1
-        rows[unsigned(~state)] = source[np.uint64(start + index)]
+        rows[np.uint64(base + ~state)] = source[np.uint64(start + index)]
         tally[value] = state - 1
     for index in range(end - start):
         tally[unsigned(values[index])] = 0

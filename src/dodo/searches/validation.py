@@ -31,7 +31,7 @@ def validate(
     # Scratch is sized for the worst case. Only the pages that are touched take memory.
     _validate(
         ranks, tree.nodes, tree.tests, *partition, violations, np.zeros(len(claims), np.int64),
-        np.empty(depth * largest, np.int32), np.zeros(depth * largest // 2 + 2, np.int32),
+        np.empty(depth * largest, np.int32), np.zeros(depth * largest // 2 + 2, np.int64),
         np.empty((depth, 4), np.int64), *split_scratch(distinct, largest), np.empty((distinct, 4), np.int32),
         stop.cell,
     )  # fmt: skip
@@ -56,7 +56,7 @@ def _validate(
         for ahead in range(max(end, start + _PREFETCHED_ROWS), min(end + _PREFETCHED_ROWS, limits[-1])):
             prefetch_row(ranks, source[ahead])
         bounds[1] = end - start
-        level, node, group, groups, child = 0, 0, 0, signed(1), 0
+        level, node, group, groups, child = 0, signed(0), 0, signed(1), 0
         while True:
             if stop[0] or nodes[0, OPEN] == 0:
                 return

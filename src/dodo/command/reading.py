@@ -1,0 +1,43 @@
+"""The options with which every subcommand reads its table."""
+
+from collections.abc import Callable
+
+import click
+
+_OPTIONS = [
+    click.option(
+        "--sheet", metavar="NAME", help="Of an Excel workbook, by name or number.  [default: the first]"
+    ),
+    click.option(
+        "--query", metavar="SQL", help="Where TABLE is sqlite:///FILE or postgresql://USER@HOST/NAME."
+    ),
+    click.option("--columns", metavar="A,B", help="Use only these columns."),
+    click.option("--exclude", metavar="A,B", help="Leave out these columns."),
+    click.option(
+        "--no-header", is_flag=True, help="The first row is data; columns are column_1, column_2, ..."
+    ),
+    click.option("--separator", metavar="CHARACTER", help="Between the cells of a row.  [default: detected]"),
+    click.option("--encoding", metavar="NAME", help="Of the text.  [default: utf-8]"),
+    click.option("--skip-rows", type=int, metavar="N", help="Lines above the table.  [default: its title]"),
+    click.option("--trim", is_flag=True, help="Ignore spaces around text."),
+    click.option("--null", multiple=True, metavar="TEXT", help="Read this text as null, in every column."),
+    click.option(
+        "--type",
+        multiple=True,
+        metavar="NAME=TYPE",
+        help="integer, number, boolean, date, time, timestamp or text.",
+    ),
+    click.option("--date-format", multiple=True, metavar="[NAME=]FORMAT", help="Such as %d/%m/%Y."),
+    click.option("--decimal", multiple=True, metavar="[NAME=]MARK", help="point or comma."),
+    click.option(
+        "--null-order",
+        type=click.Choice(["smallest", "largest"]),
+        help="Where null sorts.  [default: smallest]",
+    ),
+]
+
+
+def reads_a_table(command: Callable[..., int]) -> Callable[..., int]:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command

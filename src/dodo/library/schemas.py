@@ -1,0 +1,34 @@
+"""`dodo.schema`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Unpack
+
+from dodo.reading.options import ReadOptions
+from dodo.reading.tables import as_table
+from dodo.reports.schema import schema_text
+from dodo.table import Column, Table
+
+
+@dataclass(frozen=True, repr=False)
+class Schema(Sequence[Column]):
+    """The columns of a table. `str()` gives what `dodo schema` prints."""
+
+    table: Table
+
+    def __len__(self) -> int:
+        return len(self.table.columns)
+
+    def __getitem__(self, which: Any) -> Any:
+        """By position or by name."""
+        if isinstance(which, str):
+            return {column.name: column for column in self.table.columns}[which]
+        return self.table.columns[which]
+
+    def __repr__(self) -> str:
+        return schema_text(self.table)
+
+
+def schema(table: Any, **reading: Unpack[ReadOptions]) -> Schema:
+    """How each column is read, and why."""
+    return Schema(as_table(table, reading))

@@ -1,0 +1,151 @@
+"""Sources whose columns have types: frames, Parquet and Arrow files, and what a database returns."""
+
+import json
+import sys
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+
+from dodo.errors import InputError
+from dodo.notation import quote
+from dodo.reading.cells import Cells, Origin, Sheet, chosen_columns, log, require_room, unique_names
+from dodo.reading.options import Settings
+
+_UNNAMED_INDEX = "__index_level_"  # as pandas stores one
+
+
+def leave_out(name: str, kind: object) -> None:
+    log.warning(f"left out the column {quote(name)}: its values ({kind}) have no order that DODO knows")
+
+
+def read_frame(frame: Any, settings: Settings) -> Sheet:
+    if isinstance(frame, pl.LazyFrame):
+        frame = frame.collect()
+    if isinstance(frame, pl.DataFrame):
+        return _sheet(
+            frame.columns, frame.height, settings, lambda name, at: _from_polars(name, frame.to_series(at))
+        )
+    if (pandas := sys.modules.get("pandas")) and isinstance(frame, pandas.DataFrame):
+        levels = [level for level, name in enumerate(frame.index.names) if name is not None]
+        columns = [frame.iloc[:, position] for position in range(frame.shape[1])]
+        columns += [frame.index.get_level_values(level) for level in levels]
+        names = [column.name for column in columns]
+        return _sheet(names, len(frame), settings, lambda name, at: _from_pandas(name, columns[at]))
+    if hasattr(frame, "__arrow_c_stream__"):
+        return read_arrow(pa.table(frame), settings)
+    raise InputError(
+        f"a {type(frame).__name__} is not a table; give a path, or a Polars, pandas or Arrow frame"
+    )
+
+
+def read_arrow(table: Any, settings: Settings, printed: Collection[int] = ()) -> Sheet:
+    """`printed` are the positions of text columns that hold numbers."""
+    kept = [at for at, name in enumerate(table.column_names) if not name.startswith(_UNNAMED_INDEX)]
+
+    def column(name: str, at: int) -> Cells | None:
+        return _from_arrow(
+            name, table.column(kept[at]), Origin.PRINTED if kept[at] in printed else Origin.TYPED
+        )
+
+    return _sheet([table.column_names[at] for at in kept], table.num_rows, settings, column)
+
+
+def read_arrow_file(path: Path, settings: Settings) -> Sheet:
+    with pa.OSFile(str(path)) as file:
+        opener = pa.ipc.open_file if file.read(6) == b"ARROW1" else pa.ipc.open_stream
+        file.seek(0)
+        return read_arrow(opener(file).read_all(), settings)
+
+
+def read_parquet(path: Path, settings: Settings) -> Sheet:
+    import pyarrow.parquet
+
+    with pyarrow.parquet.ParquetFile(path) as file:
+        schema = file.schema_arrow
+        names = [name for name in schema.names if not name.startswith(_UNNAMED_INDEX)]
+        described = json.loads((schema.metadata or {}).get(b"pandas", "{}")).get("columns", [])
+        ordered = {one.get("field_name") for one in described if (one.get("metadata") or {}).get("ordered")}
+
+        def column(name: str, at: int) -> Cells | None:
+            values = file.read([names[at]]).column(names[:at].count(names[at]))
+            if names[at] in ordered and not pa.types.is_dictionary(values.type):
+                log.warning(
+                    f"Parquet does not keep the order of the categories of {quote(name)}; ordered by value"
+                )
+            return _from_arrow(name, values, Origin.TYPED)
+
+        return _sheet(names, file.metadata.num_rows, settings, column)
+
+
+def _sheet(
+    header: Sequence[object], rows: int, settings: Settings, read: Callable[[str, int], Cells | None]
+) -> Sheet:
+    names = unique_names(header)
+    chosen = chosen_columns(names, settings)
+    require_room(rows, len(chosen), settings)
+    columns = {name: read(name, position) for name, position in chosen.items()}
+    return Sheet(names, {name: cells for name, cells in columns.items() if cells is not None}, rows)
+
+
+def _from_pandas(name: str, column: Any) -> Cells | None:
+    try:
+        values = pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # mixed objects, or integers beyond 64 bits
+        cells = [None if missing else value for value, missing in zip(column, column.isna(), strict=True)]
+        if not all(isinstance(value, str | int | float | None) for value in cells):
+            return _from_polars(name, pl.Series(dtype=pl.Object))
+        texts = pl.Series([None if value is None else str(value) for value in cells], dtype=pl.String)
+        return Cells(Origin.PRINTED, [texts], [None])
+    return _from_arrow(
+        name, values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values]), Origin.TYPED
+    )
+
+
+def _from_arrow(name: str, values: Any, origin: Origin) -> Cells | None:
+    kind = values.type
+    if pa.types.is_dictionary(kind):
+        return (
+            _from_categories(name, values)
+            if kind.ordered
+            else _from_arrow(name, values.cast(kind.value_type), origin)
+        )
+    if isinstance(kind, pa.BaseExtensionType) or pa.types.is_interval(kind):
+        leave_out(name, getattr(kind, "type_name", None) or getattr(kind, "extension_name", kind))
+        return None
+    if pa.types.is_decimal256(kind):
+        values, origin = values.cast(pa.string()), Origin.PRINTED
+    series = pl.Series(dtype=pl.Object) if pa.types.is_nested(kind) else pl.Series(values)
+    return _from_polars(name, series, origin, kind)
+
+
+def _from_categories(name: str, values: Any) -> Cells:
+    unified = values.unify_dictionaries().combine_chunks()
+    labels = [str(label) for label in unified.dictionary.to_pylist()]
+    places = {label: place for place, label in enumerate(labels)}
+    for chunk in values.chunks:
+        own = [places[str(label)] for label in chunk.dictionary.to_pylist()]
+        if own != sorted(own):
+            raise InputError(
+                f"the parts of {quote(name)} order its categories differently; give them one order"
+            )
+    return Cells(
+        Origin.TYPED, [pl.Series(labels, dtype=pl.Enum(labels)).gather(pl.Series(unified.indices))], [None]
+    )
+
+
+def _from_polars(
+    name: str, values: pl.Series, origin: Origin = Origin.TYPED, kind: object = None
+) -> Cells | None:
+    if values.dtype in (pl.Categorical, pl.Null):
+        values = values.cast(pl.String)
+    if not (
+        values.dtype.is_numeric()
+        or values.dtype.is_temporal()
+        or values.dtype in (pl.Boolean, pl.String, pl.Enum)
+    ):
+        leave_out(name, kind or values.dtype)
+        return None
+    return Cells(origin, [values], [None])

@@ -1,0 +1,51 @@
+"""Excel workbooks. Cells are printed exactly and then read as text is, since a column can mix types."""
+
+from datetime import timedelta
+from pathlib import Path
+
+from dodo.errors import InputError, require_extra
+from dodo.notation import name_list, quote
+from dodo.reading.cells import Origin, Sheet, log
+from dodo.reading.layout import SheetBuilder, find_layout
+from dodo.reading.options import Settings
+
+
+def read_spreadsheet(path: Path, settings: Settings) -> Sheet:
+    calamine = require_extra("python_calamine", "excel", "reading Excel")
+    try:
+        with path.open("rb") as file:
+            workbook = calamine.CalamineWorkbook.from_filelike(file)
+        sheet = workbook.get_sheet_by_name(_sheet_name(workbook.sheet_names, settings.sheet, path.name))
+        values = sheet.to_python()
+    except calamine.CalamineError as error:
+        raise InputError(f"cannot read {path.name} as a workbook: {error}; save it again, or as CSV") from None
+    unused_rows = sheet.start[0] if sheet.start else 0
+    values = values[max(0, (settings.skip_rows or 0) - unused_rows) :]
+    rows = [[_printed(value) for value in row] for row in values]
+
+    layout = find_layout(rows, settings, path.name)
+    builder = SheetBuilder(layout, settings, path.name)
+    builder.add_rows(rows[layout.first_data_row :])
+    result = builder.finish()
+    for name, position in builder.chosen.items():
+        if any(isinstance(row[position], float | timedelta) for row in values[layout.first_data_row :]):
+            result.columns[name].origin = Origin.PRINTED
+    return result
+
+
+def _sheet_name(names: list[str], wanted: str | None, source: str) -> str:
+    if wanted is None and len(names) > 1:
+        log.info(f"{source}: reading the sheet {quote(names[0])}; --sheet chooses among {name_list(names)}")
+    by_number = {str(number): name for number, name in enumerate(names, 1)}
+    name = wanted if wanted in names else by_number.get(wanted or "1")
+    if name is None:
+        raise InputError(
+            f"{source} has no sheet {quote(wanted or '1')}; --sheet takes one of {name_list(names)}"
+        )
+    return name
+
+
+def _printed(value: object) -> str:
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)

@@ -1,0 +1,269 @@
+import gzip
+import json
+import subprocess
+import sys
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import xlsxwriter
+from spellings import dense_ranks
+
+import dodo
+from dodo.reading import cells, delimited
+
+NAMES = ["id", "price", "day", "note"]
+ROWS = [
+    (
+        n,
+        None if n == 4 else round(n * 7 % 13 + 0.25, 2),
+        date(2025, 1, 20) + timedelta(n * 5 % 17),
+        f"x{n % 11}",
+    )
+    for n in range(40)
+]
+RANKS = [dense_ranks(column) for column in zip(*ROWS, strict=True)]
+FRAME = pl.DataFrame(ROWS, NAMES, orient="row")
+CLEAN = FRAME.write_csv()
+LINES = CLEAN.splitlines(keepends=True)
+
+
+def ranks(source, **options):
+    return dodo.read_table(source, **options)._ranks.T.tolist()
+
+
+@pytest.fixture(params=[64, 10**6], ids=["many blocks", "one block"])
+def blocks(request, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK", request.param)
+
+
+LAYOUTS = {
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "carriage returns": CLEAN.replace("\n", "\r"),
+    "no last line end": CLEAN.rstrip(),
+    "all quoted": FRAME.write_csv(quote_style="always"),
+    "spaces before quotes": FRAME.write_csv(quote_style="always").replace(",", ", "),
+    "spaces": CLEAN.replace(",", " , "),
+    "title": "Orders of 2025\n\nExported by Ann\n" + CLEAN,
+    "padded title": "Orders,,,\n,,,\n" + CLEAN,
+    "title with a comma": "Orders, all of them\n" + CLEAN.replace(",", ";"),
+    "empty rows": "".join(["\n", *LINES[:20], ",,,\n", "\n", *LINES[20:30], " \n", *LINES[30:], ",\n\n"]),
+    "line breaks and quotes in cells": FRAME.with_columns(note='a\n"b",\n' + pl.col("note")).write_csv(),
+    "inch marks": CLEAN.replace(",x", ',5" x'),
+    "escaped quotes": CLEAN.replace(",x", ',"\\"a\\", x').replace("\n", '"\n').replace('note"', "note"),
+    "paths that end in a backslash": CLEAN.replace(",x", ',"x').replace("\n", ' \\"\n').replace(' \\"', "", 1),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layouts(layout, file, blocks):
+    table = dodo.read_table(file(LAYOUTS[layout]))
+    assert (table.names, table._ranks.T.tolist()) == (NAMES, RANKS)
+    assert ranks(file(LAYOUTS[layout]), columns="price") == RANKS[1:2]
+
+
+def test_skipped_lines_get_a_note(command, file):
+    notes = command("schema", file(LAYOUTS["padded title"] + ",,,\n")).err
+    assert 'skipped the title "Orders"' in notes
+    assert "skipped 2 empty rows" in notes
+
+
+def test_layout_options(file, blocks):
+    assert ranks(file("a,b\n1,2,3,4,5\n" + CLEAN), skip_rows=2) == RANKS
+    assert ranks(file(CLEAN.replace(",", ":")), separator=":") == RANKS
+    assert ranks(file("Title\n" + "".join(LINES[1:])), no_header=True) == RANKS
+    assert ranks(file("1,,\n2,5,6\n"), no_header=True) == [[0, 1]] * 3
+    for encoding in ("utf-16", "cp1252"):
+        path = file(CLEAN.replace("x", "é").encode(encoding))
+        assert ranks(path, encoding=encoding) == RANKS
+        with pytest.raises(dodo.InputError, match="--encoding"):
+            ranks(path)
+
+
+def test_names(file):
+    assert dodo.read_table(file("a, a ,,a_2,column_3\n1,2,3,4,5\n")).names == [
+        "a",
+        "a_3",
+        "column_3_2",
+        "a_2",
+        "column_3",
+    ]
+
+
+def test_one_column(file, blocks):  # case 15
+    table = dodo.read_table(file("first name\n" + "Ann Lee\n\nBo Chan\n" * 9))
+    assert (table.names, table._ranks[:, 0].tolist()) == (["first name"], [1, 0, 2] * 9)
+
+
+def test_headers(file, caplog):
+    assert dodo.read_table(file("region,2023,2024\nnorth,1,2\nsouth,3,4\n")).names == [
+        "region",
+        "2023",
+        "2024",
+    ]  # case 13
+    assert not caplog.messages
+    for content in ("".join(LINES[1:]), "red,up\nred,down\n"):
+        caplog.clear()
+        dodo.read_table(file(content))
+        assert "--no-header" in caplog.text
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [("1,2,3", "3 cells"), ("1", "1 cell"), ('1,"a\n2,b', "not closed"), ('1,"a\n2,"b"', "closing quote")],
+)
+def test_a_bad_line_is_named(last, message, line_end, file, blocks):  # case 12
+    with pytest.raises(dodo.InputError, match=f"line 1002: .*{message}"):
+        dodo.read_table(file(("a,b\n" + "1,x\n" * 1000 + last + "\n").replace("\n", line_end)))
+
+
+def test_a_bad_byte_far_down_is_refused(file, blocks):
+    with pytest.raises(dodo.InputError, match="--encoding"):
+        dodo.read_table(file(b"a,b\n" + b"1,x\n" * 1000 + b"2,\xe9\n"))
+
+
+def test_one_column_of_decimal_commas_is_not_taken_for_a_title(file):
+    with pytest.raises(dodo.InputError, match="--separator"):
+        dodo.read_table(path := file("price\n10,5\n9,25\n"))
+    assert ranks(path, separator="tab") == [[1, 0]]
+
+
+def test_formats(file, tmp_path):
+    FRAME.write_parquet(tmp_path / "t.parquet")
+    FRAME.write_ipc(tmp_path / "t.arrow")
+    FRAME.write_ipc_stream(tmp_path / "t.arrows")
+    FRAME.to_pandas().set_axis([n * n for n in range(40)]).to_parquet(tmp_path / "indexed.parquet")
+    FRAME.write_excel(tmp_path / "t.xlsx")
+    file(FRAME.write_ndjson(), "t.jsonl")
+    file(gzip.compress(FRAME.write_ndjson().encode()), "t.jsonl.gz")
+    file(gzip.compress(LAYOUTS["tabs"].encode()), "t[1].tsv.gz")
+    for source in [*tmp_path.iterdir(), FRAME, FRAME.lazy(), FRAME.to_pandas(), FRAME.to_arrow()]:
+        assert ranks(source) == RANKS, source
+        assert [column.type for column in dodo.schema(source)][:2] == ["integer", "number"]
+
+
+def test_standard_input():
+    done = subprocess.run(
+        [sys.executable, "-m", "dodo", "schema", "-"], input=CLEAN, capture_output=True, text=True
+    )
+    assert done.stdout.startswith("standard input: 40 rows, 4 columns")
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.arrow", "t.xlsx", "t.jsonl", "t.csv.gz"])
+def test_a_damaged_file_is_refused(name, refusal, file):
+    assert name in refusal("schema", file(CLEAN, name))
+
+
+def test_a_glob_is_one_table(file, tmp_path):  # case 9
+    parts = [file("day,id\n15,3\n30,4\n", "b.csv"), file("id,day\n1,10\n2,20\n", "a.csv")]
+    assert all(dodo.discover(part).implies("id -> day") for part in parts)
+    assert not dodo.discover(tmp_path / "*.csv").implies("id -> day")
+    assert ranks(tmp_path / "*.csv") == [[0, 1, 2, 3], [0, 2, 1, 3]]
+    file("id,week\n5,1\n", "c.csv")
+    with pytest.raises(dodo.InputError, match="day, week"):
+        ranks(tmp_path / "*.csv")
+
+
+def test_a_glob_of_typed_files_loses_no_digit(tmp_path):
+    for name, values in {"a": [2**53 + 1, 2**53], "b": [None], "c": [0.5]}.items():
+        pl.DataFrame({"n": values}).write_parquet(tmp_path / f"{name}.parquet")
+    assert ranks(tmp_path / "*.parquet") == [[3, 2, 0, 1]]
+    pl.DataFrame({"n": [date(2025, 1, 1)]}).write_parquet(tmp_path / "d.parquet")
+    with pytest.raises(dodo.InputError, match="Date"):
+        ranks(tmp_path / "*.parquet")
+
+
+def test_ordered_categories(tmp_path):  # case 8
+    sizes = pd.Categorical(["L", "S", "M"], ["S", "M", "L"], ordered=True)
+    frame = pd.DataFrame({"size": sizes, "grams": [300, 100, 200]})
+    frame.to_parquet(tmp_path / "pandas.parquet", row_group_size=2)
+    enum = pl.DataFrame(
+        {"size": pl.Series(["L", "S", "M"], dtype=pl.Enum(["S", "M", "L"])), "grams": [300, 100, 200]}
+    )
+    enum.write_parquet(tmp_path / "polars.parquet")
+    for source in (frame, enum, *tmp_path.iterdir()):
+        assert dodo.discover(source).implies("size <-> grams")
+    assert ranks(frame.assign(size=sizes.as_unordered()))[0] == [0, 2, 1]
+
+
+def test_typed_columns_keep_their_types(caplog):
+    columns = {
+        "decimal": [Decimal("10.01"), None, Decimal("9.5")],
+        "float": [0.0, float("nan"), -1.0],
+        "duration": [timedelta(2), None, timedelta(1)],
+        "time": [time(13), None, time(9)],
+        "timestamp": [datetime(2025, 1, 2), None, datetime(2025, 1, 1)],
+        "boolean": [True, None, False],
+        "digits": ["9", None, "10"],
+        "blank": ["NA", None, ""],
+    }
+    table = pa.table(columns | {"nested": [[1], [], None], "bytes": [b"a", b"b", b"c"]})
+    assert ranks(table) == [[2, 0, 1]] * len(columns)
+    assert all(
+        part in caplog.text for part in ("left out the column nested", "column bytes", "--type digits=integer")
+    )
+    assert ranks(table, columns="digits", type="digits=integer") == [[1, 0, 2]]
+    assert ranks(table, columns="float", null="-1") == [[1, 0, 0]]
+    assert (
+        ranks(pd.DataFrame({7: [10**30 + 1, None, 10**30], "mixed": [10, "NA", 9.5]}, dtype=object))
+        == [[2, 0, 1]] * 2
+    )
+
+
+def test_json_lines_round_no_number(file, caplog):
+    records = [
+        {"n": 2**53 + 1, "at": "2025-01-01T12:00+05:00"},
+        {"n": 2**53, "at": "2025-01-01T08:00Z", "tags": []},
+        {"n": 0.5, "late": True},
+    ]
+    assert ranks(file("\n".join(map(json.dumps, records)), "t.jsonl")) == [[2, 1, 0], [1, 2, 0], [0, 0, 1]]
+    assert "left out the column tags" in caplog.text
+
+
+def test_a_workbook_as_people_make_it(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "t.xlsx", {"default_date_format": "dd/mm/yy hh:mm"}) as book:
+        book.add_worksheet("Notes").write(0, 0, "nothing here")
+        sheet = book.add_worksheet("Data")
+        rows = [
+            ["Report"],
+            [],
+            ["n", "at", 2024],
+            [1.125, datetime(2025, 2, 3, 9), 1e-12],
+            [],
+            [999, date(2025, 2, 3), 2e-12],
+            ["NA", date(2025, 3, 2), "0.5"],
+        ]
+        for number, row in enumerate(rows, 1):
+            sheet.write_row(number, 1, row)
+    assert ranks(path, sheet="Data") == ranks(path, sheet=2, skip_rows=3) == [[1, 2, 0], [1, 0, 2], [0, 1, 2]]
+    assert dodo.read_table(path, sheet="Data").names == ["n", "at", "2024"]
+    with pytest.raises(dodo.InputError, match="Notes, Data"):
+        ranks(path, sheet="data")
+
+
+def test_a_missing_extra_names_its_install_command(file, monkeypatch, refusal):
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
+    monkeypatch.setitem(sys.modules, "adbc_driver_manager", None)
+    assert "pip install 'dodo-od[excel]'" in refusal("schema", file("", "t.xlsx"))
+    assert "pip install 'dodo-od[database]'" in refusal("schema", "sqlite:///t.db", "--query", "select 1")
+
+
+def test_limits(file, monkeypatch):
+    wide = file("\n".join(",".join(f"{kind}{n}" for n in range(4097)) for kind in "ab"))
+    with pytest.raises(dodo.InputError, match="limit of 4,096"):
+        ranks(wide)
+    assert ranks(wide, columns="a7") == [[0]]
+    for endless in (b"a,b\n1," + b"x" * (30 << 20), b'a,b\n1,"' + b"x\n" * (9 << 20)):
+        with pytest.raises(dodo.InputError, match="limit of 8 MB"):
+            ranks(file(gzip.compress(endless, 1), "t.csv.gz"))
+    assert ranks(file(f"a,b\n1,{'x' * 10**6}\n2,y\n")) == [[0, 1]] * 2
+    monkeypatch.setattr(cells, "MOST_ROWS", 39)
+    with pytest.raises(dodo.InputError, match="limit of 39 rows"):
+        ranks(file(CLEAN))
