@@ -14,6 +14,7 @@ from spellings import dense_ranks
 
 import dodo
 from dodo.reading import cells, delimited
+from dodo.reading.options import TYPES
 
 NAMES = ["id", "price", "day", "note"]
 ROWS = [
@@ -267,3 +268,151 @@ def test_limits(file, monkeypatch):
     monkeypatch.setattr(cells, "MOST_ROWS", 39)
     with pytest.raises(dodo.InputError, match="limit of 39 rows"):
         ranks(file(CLEAN))
+
+
+def test_lists_in_cells_do_not_choose_the_separator(file):
+    for separator, inner in (";,", "\t,", ",|", "\t|"):
+        rows = "".join(f"{n}{separator}{inner.join('123456789')}\n" for n in range(50))
+        table = dodo.read_table(file(f"id{separator}scores\n{rows}"))
+        assert (table.names, table.rows) == (["id", "scores"], 50)
+
+
+def test_two_separators_that_fit_are_refused(file):
+    with pytest.raises(dodo.InputError, match="',' or ';'"):
+        ranks(file("Name, first;Price, net\nLee, Ann;1,5\nBo, C;2,5\n"))
+
+
+def test_a_tsv_file_is_split_at_tabs(file):
+    assert ranks(file("id\ttext, long\n1\tc, b\n2\ta, d\n", "t.tsv")) == [[0, 1], [1, 0]]
+    assert ranks(file("name\nLee, Ann\nChan, Bo\nDoe, Jo\n", "t.tsv")) == [[2, 0, 1]]
+    assert ranks(file('a\tb\n1\t"Hi" he said\n2\t"x\n3\t!"\n', "t.tsv")) == [[0, 1, 2], [1, 2, 0]]
+    with pytest.raises(dodo.InputError, match="line 2"):
+        ranks(file('"a"\t"b"\n"9"\t"say "hi" now"\n"10"\t"x"\n', "t.tsv"))
+
+
+def test_a_header_taken_for_a_title_has_a_remedy(file, command):
+    assert "--skip-rows 0" in command("schema", file("id,\n1,x\n2,y\n3,z\n")).err
+    assert "--separator tab" in command("schema", file("name\nLee, Ann\nChan, Bo\nDoe, Jo\n")).err
+
+
+def test_skipping_many_rows(file, blocks):
+    assert ranks(file("a note\r\n" * 30_000 + CLEAN), skip_rows=30_000) == RANKS
+    with pytest.raises(dodo.InputError, match="empty"):
+        ranks(file(CLEAN), skip_rows=10**12)
+
+
+@pytest.mark.parametrize(
+    "ascending",
+    [
+        pd.period_range("2020-11", periods=3, freq="M"),
+        pd.date_range("2020-01-01 10:00+05:30", periods=3),
+        pd.arrays.SparseArray([0, 9, 10]),
+        [date(2020, 1, 1), datetime(2020, 1, 1, 3), datetime(2020, 1, 1, 5)],
+        ["NA", date(2019, 1, 1), date(2020, 1, 1)],
+        [Decimal("9.5"), Decimal(10), Decimal("Infinity")],
+    ],
+)
+def test_pandas_oddities(ascending):
+    assert ranks(pd.DataFrame({"v": ascending})) == [[0, 1, 2]]
+
+
+def test_periods_in_parquet(tmp_path):
+    pd.DataFrame({"v": pd.period_range("2020-11", periods=2)[::-1]}).to_parquet(tmp_path / "t.parquet")
+    assert ranks(tmp_path / "t.parquet") == [[1, 0]]
+
+
+def test_unusual_names(file):
+    frame = pl.DataFrame({"*": ["10", "9"], "^a.*$": ["b", "a"], "^b$": [date(2025, 1, 2), date(2025, 1, 1)]})
+    assert ranks(frame, type={"*": "integer"}, null="x") == [[1, 0]] * 3
+    assert dodo.read_table(pd.DataFrame({("a", "x"): [1], ("b", ""): [2]})).names == ["a_x", "b"]
+    assert dodo.read_table(file(r'{"\ud800": 1}', "t.jsonl")).names == [r"\ud800"]
+
+
+def test_what_is_no_table_or_no_text_is_refused(file):
+    for source, message in [
+        (pd.Series([1]), "not a table"),
+        (pd.DataFrame({"v": ["\ud800"]}, dtype=object), "surrogate"),
+        (file(r'{"v": "a\ud83d"}', "t.jsonl"), "surrogate"),
+        ("~no-such-user/t.csv", "no file"),
+    ]:
+        with pytest.raises(dodo.InputError, match=message):
+            ranks(source)
+
+
+def test_a_glob_joins_any_mixture_of_widths_and_units(tmp_path):
+    for name, number, year, unit in [("a", 10, 2021, "ns"), ("b", 9.5, 9999, "us"), ("c", 2, 2020, "ms")]:
+        moment = pl.Series([datetime(year, 1, 1)], dtype=pl.Datetime(unit, "UTC"))
+        pl.DataFrame({"n": [number], "at": moment}).write_parquet(tmp_path / f"{name}.parquet")
+    assert ranks(tmp_path / "*.parquet") == [[2, 1, 0], [1, 2, 0]]
+
+
+def read_again(source, table):
+    stored = table._settings
+    return ranks(
+        source,
+        null_order=stored["null_order"],
+        null=stored["nulls"],
+        trim=stored["trim"],
+        type={name: kind for name, kind in stored["types"].items() if kind in TYPES},
+        date_format=stored["date_formats"],
+        decimal=stored["decimals"],
+    )
+
+
+@pytest.mark.parametrize(
+    ("values", "options"),
+    [
+        (["NA", "-"], {"type": "v=integer"}),
+        (["NA", "-"], {"date_format": "v=%d/%m/%Y"}),
+        (["NA", "-"], {"decimal": "v=comma"}),
+        (["02022025", "01012025"], {"date_format": ["%d%m%Y", "%m%d%Y"]}),
+        (["1.250", "999"], {"decimal": "comma", "type": "v=number"}),
+        ([" b", "a", "x"], {"trim": True, "null": "x", "null_order": "largest"}),
+        ([10.0, 9.0], {"type": "v=integer"}),
+        ([10.0, 9.5], {"type": "v=text"}),
+        ([date(2025, 2, 1), date(2025, 1, 2)], {"date_format": "%d/%m/%Y"}),
+    ],
+)
+def test_stored_settings_read_the_same_ranks(values, options, tmp_path):
+    frame = pl.DataFrame({"v": values})
+    frame.write_csv(tmp_path / "t.csv")
+    frame.write_ndjson(tmp_path / "t.jsonl")
+    frame.write_excel(tmp_path / "t.xlsx")
+    for source in (frame, *tmp_path.iterdir()):
+        table = dodo.read_table(source, **options)
+        assert read_again(source, table) == table._ranks.T.tolist(), source
+
+
+def test_a_decimal_comma_leaves_true_numbers_alone(file, tmp_path):
+    values = [1.125, 999, "2,5"]
+    with xlsxwriter.Workbook(workbook := tmp_path / "t.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["v", *values])
+    for source in (workbook, file("\n".join(json.dumps({"v": value}) for value in values), "t.jsonl")):
+        assert ranks(source, decimal="v=comma") == [[0, 2, 1]]
+
+
+def test_very_many_equal_names_are_refused_quickly(file):
+    with pytest.raises(dodo.InputError, match="limit of 4,096"):
+        ranks(file("a," * 30_000 + "a\n" + "1," * 30_000 + "1\n"), separator=",")
+
+
+def test_the_settings_of_text_suit_its_typed_copies(file, tmp_path):
+    table = dodo.read_table(file(FRAME.write_csv(date_format="%d/%m/%Y")))
+    FRAME.write_excel(tmp_path / "t.xlsx")
+    for source in (FRAME.cast({"id": pl.Float64}), tmp_path / "t.xlsx"):
+        assert read_again(source, table) == RANKS
+
+
+@pytest.mark.parametrize(
+    ("values", "advice"),
+    [
+        (["nan", None], None),
+        (["2020-01-01", "2019-01-01", ""], None),
+        (["02/01/2020", "01/02/2020"], "--type v=date"),
+        (["1.250", "999"], "--type v=number"),
+        ([*map(str, range(100, 1200))], "--type v=integer"),
+    ],
+)
+def test_advice_on_typed_text(values, advice, caplog):
+    ranks(pl.DataFrame({"v": values}))
+    assert advice in caplog.text if advice else not caplog.messages

@@ -70,6 +70,8 @@ def read(file):
         ("text", ["1.10.11", "1.2.10"]),  # case 7
         ("text", ["(1)", "(2)", "(3)"]),
         ("text", ["", "-", "DE", "NA"]),
+        ("number", ["(10.25)", "(5.50)"]),
+        ("time", ["9 AM", "10 AM", "1 PM"]),
         ("boolean", ["N/A", "false", "TRUE"]),
         ("date", ["Sept 2nd, 2024", "October 1, 2024", "Jan. 5, 2025"]),
         ("date", ["31.12.2024", "1.1.2025"]),
@@ -116,11 +118,18 @@ def test_an_ambiguous_number_is_refused_only_if_the_order_differs(read):
         (["$5", "$10", "€7"], '"€7"'),
         (["2025-01-31", "31/01/2025", "Jan 3 2025"], "--date-format"),
         (["a", "b ", "c"], "--trim"),
+        (["$5", "€10", "£7"], "no one spelling of numbers"),
+        (["9", "10"] * 100 + ["ask", "tbd", "none"], 'but for "ask", "tbd", "none"'),
     ],
 )
 def test_text_that_may_be_a_surprise_gets_a_warning(cells, warning, read, caplog):
     assert read(*cells) == ("text", dense_ranks(cells))
     assert warning in caplog.text
+
+
+def test_numbers_that_defy_the_decimal_option_get_a_warning(read, caplog):
+    assert read("2.5", "10.5", decimal="comma") == ("text", [1, 0])
+    assert "check --decimal" in caplog.text
 
 
 def test_two_digit_years_get_a_warning(read, caplog):

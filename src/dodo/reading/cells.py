@@ -1,6 +1,7 @@
 """What every source delivers: named columns of cells, not yet interpreted."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -47,6 +48,18 @@ class Cells:
         pieces = zip(parts, self.codes, strict=True)
         return np.concatenate([part if codes is None else part.take(codes) for part, codes in pieces])
 
+    def spread(self, most: int) -> NDArray[Any]:
+        """The positions, among the values of all the pieces, of evenly spaced rows."""
+        rows = [
+            np.arange(len(values)) if codes is None else codes
+            for values, codes in zip(self.values, self.codes, strict=True)
+        ]
+        step = sum(map(len, rows)) // most + 1
+        starts = np.cumsum([0, *map(len, self.values[:-1])])
+        return np.concatenate(
+            [codes[::step].astype(np.int64) + start for codes, start in zip(rows, starts, strict=True)]
+        )
+
 
 @dataclass
 class Sheet:
@@ -56,18 +69,20 @@ class Sheet:
     columns: dict[str, Cells]  # those that were asked for and can be ordered
     rows: int = 0
     header: list[str] | None = None  # the cells that were taken for names, if they might have been data
+    has_title: bool = False
 
 
 def unique_names(header: Sequence[object]) -> list[str]:
-    given = [str(cell).strip() for cell in header]
+    # No output could hold a lone surrogate.
+    given = [str(cell).strip().encode(errors="backslashreplace").decode() for cell in header]
     names: dict[str, None] = {}
     taken = set(given)
+    repeats: Counter[str] = Counter()
     for position, cell in enumerate(given, 1):
         name = stem = cell or f"column_{position}"
-        repeat = 1
         while name in names or (name != cell and name in taken):
-            repeat += 1
-            name = f"{stem}_{repeat}"
+            repeats[stem] += 1
+            name = f"{stem}_{repeats[stem] + 1}"
         names[name] = None
     if renamed := [name for name, cell in zip(names, given, strict=True) if cell and name != cell]:
         log.info(f"repeated column names became {name_list(renamed[:5])}" + ", ..." * (len(renamed) > 5))

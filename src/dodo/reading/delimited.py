@@ -8,7 +8,6 @@ not do: it fills up a short row without a word, and finds no rows where lines en
 import codecs
 import csv
 import io
-import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -43,8 +42,9 @@ def read_delimited(stream: BinaryIO, settings: Settings, source: str, separator:
         blocks = _blocks(stream.read, source)
     head = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
     skipped = settings.skip_rows or 0
-    for _ in range(skipped):
-        head = re.sub(rb"[^\r\n]*(\r\n?|\n|$)", b"", head or next(blocks, b""), count=1)
+    to_skip = skipped
+    while to_skip and (lines := (head or next(blocks, b"")).splitlines(keepends=True)):
+        head, to_skip = b"".join(lines[to_skip:]), max(0, to_skip - len(lines))
     while len(head) < LONGEST_ROW and len(head.splitlines()) < 8 and (more := next(blocks, b"")):
         head += more
     if b"\0" in head:

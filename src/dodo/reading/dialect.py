@@ -20,43 +20,69 @@ class Dialect:
     separator: str
     backslash: bool = False  # escapes a quote
     spaced_quotes: bool = False  # `1, "a"`
+    literal_quotes: bool = False  # many writers of tabs quote nothing
 
     @property
     def is_plain(self) -> bool:
-        return not (self.backslash or self.spaced_quotes)
+        return not (self.backslash or self.spaced_quotes or self.literal_quotes)
 
     def reader(self, lines: Iterable[str]) -> Any:
         escape = "\\" if self.backslash else None
         options = {"delimiter": self.separator, "escapechar": escape, "skipinitialspace": self.spaced_quotes}
-        return csv.reader(lines, strict=True, **options)  # type: ignore[arg-type]
+        quoting = csv.QUOTE_NONE if self.literal_quotes else csv.QUOTE_MINIMAL
+        return csv.reader(lines, strict=True, quoting=quoting, **options)  # type: ignore[arg-type]
 
 
 def find_dialect(head: bytes, separator: str | None, source: str) -> Dialect:
+    text = head.decode()
+    separator = separator or _find_separator(text, source)
+    # A Windows path can end in a backslash, and text can hold `, "`: they count only where plain quoting fails.
+    if '"' not in text or (separator != "\t" and '\\"' not in text and f'{separator} "' not in text):
+        return Dialect(separator)
+    try:
+        cells = [cell for row in Dialect(separator).reader(io.StringIO(text, newline="")) for cell in row]
+    except csv.Error as error:
+        if ends_inside_quotes(error):
+            return Dialect(separator)
+        if '\\"' in text:
+            return Dialect(separator, backslash=True)
+        # A quote in the first line shows a writer that does quote, and so a broken file.
+        lines = _lines(text)
+        literal = separator == "\t" and '"' not in lines[0] and _splits_evenly(lines, separator)
+        return Dialect(separator, literal_quotes=literal)
+    return Dialect(separator, spaced_quotes=f'{separator} "' in text and any(c.startswith(' "') for c in cells))
+
+
+def _find_separator(text: str, source: str) -> str:
     import clevercsv
 
-    text = head.decode()
     lines = io.StringIO(text[:_LONGEST_SAMPLE], newline="")
     sample = "".join(islice(lines, _SAMPLE_LINES))
     sample += "".join(lines.readlines(max(1, _SAMPLE_BYTES - len(sample))))
     # The detector's time grows with the square of a cell's length.
     sample = re.sub(rf'([^{_SEPARATORS}"\r\n]{{80}})[^{_SEPARATORS}"\r\n]+', r"\1", sample)
-    offered = [separator] if separator else [candidate for candidate in _SEPARATORS if candidate in sample]
+    unquoted = _lines(re.sub(r'"[^"]*("|\Z)', "x", sample)) or [""]
+    in_first_line = [candidate for candidate in _SEPARATORS if candidate in unquoted[0]]
+    if source.lower().removesuffix(".gz").endswith(".tsv") and ("\t" in sample or not in_first_line):
+        return "\t"
+    # Offered one that leaves the header whole, the detector may take it, and the header would pass for a title.
+    even = [candidate for candidate in in_first_line if _splits_evenly(unquoted, candidate)]
+    offered = even or [candidate for candidate in _SEPARATORS if candidate in sample]
     found = clevercsv.Detector().detect(sample, delimiters=offered) if offered else None
-    if found is None and len(offered) > 1:
+    # Commas occur in numbers and prose, so a comma in step with a rarer separator proves nothing.
+    if len(offered) > 1 and (found is None or (even and found.delimiter in ("", ","))):
         choices = " or ".join(repr(candidate) for candidate in offered)
         raise InputError(f"the cells of {source} may be separated by {choices}; say which with --separator")
     # One column is believed only if its first line is one cell, or a broken file would pass for one.
-    first_line = re.split(r"[\r\n]", re.sub(r'"[^"]*"', "", sample))[0]
-    in_first_line = next((candidate for candidate in offered if candidate in first_line), _NO_SEPARATOR)
-    separator = separator or (found.delimiter if found else "".join(offered)) or in_first_line
-    # A Windows path can end in a backslash, and text can hold `, "`: they count only where plain quoting fails.
-    if '\\"' not in text and f'{separator} "' not in text:
-        return Dialect(separator)
-    try:
-        cells = [cell for row in Dialect(separator).reader(io.StringIO(text, newline="")) for cell in row]
-    except csv.Error as error:
-        return Dialect(separator, backslash='\\"' in text and not ends_inside_quotes(error))
-    return Dialect(separator, spaced_quotes=f'{separator} "' in text and any(c.startswith(' "') for c in cells))
+    return (found.delimiter if found else "".join(offered)) or [*even, *in_first_line, _NO_SEPARATOR][0]
+
+
+def _lines(text: str) -> list[str]:
+    return re.findall(r"[^\r\n]+", text)
+
+
+def _splits_evenly(lines: list[str], separator: str) -> bool:
+    return len({line.count(separator) for line in lines}) == 1
 
 
 def ends_inside_quotes(error: csv.Error) -> bool:

@@ -3,6 +3,10 @@
 import json
 import sys
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from datetime import date, time
+from decimal import Decimal
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +16,7 @@ import pyarrow as pa
 from dodo.errors import InputError
 from dodo.notation import quote
 from dodo.reading.cells import Cells, Origin, Sheet, chosen_columns, log, require_room, unique_names
+from dodo.reading.layout import encoded
 from dodo.reading.options import Settings
 
 _UNNAMED_INDEX = "__index_level_"  # as pandas stores one
@@ -32,10 +37,15 @@ def read_frame(frame: Any, settings: Settings) -> Sheet:
         levels = [level for level, name in enumerate(frame.index.names) if name is not None]
         columns = [frame.iloc[:, position] for position in range(frame.shape[1])]
         columns += [frame.index.get_level_values(level) for level in levels]
-        names = [column.name for column in columns]
+        names = [_flat_name(column.name) for column in columns]
         return _sheet(names, len(frame), settings, lambda name, at: _from_pandas(name, columns[at]))
     if hasattr(frame, "__arrow_c_stream__"):
-        return read_arrow(pa.table(frame), settings)
+        try:
+            table = pa.table(frame)
+        except pa.ArrowInvalid as error:  # such as a single column
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"this {type(frame).__name__} is not a table ({cause}); give a frame") from None
+        return read_arrow(table, settings)
     raise InputError(
         f"a {type(frame).__name__} is not a table; give a path, or a Polars, pandas or Arrow frame"
     )
@@ -90,18 +100,27 @@ def _sheet(
     return Sheet(names, {name: cells for name, cells in columns.items() if cells is not None}, rows)
 
 
+def _flat_name(name: object) -> object:
+    return "_".join(str(level) for level in name if level != "") if isinstance(name, tuple) else name
+
+
 def _from_pandas(name: str, column: Any) -> Cells | None:
-    try:
-        values = pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # mixed objects, or integers beyond 64 bits
-        cells = [None if missing else value for value, missing in zip(column, column.isna(), strict=True)]
-        if not all(isinstance(value, str | int | float | None) for value in cells):
-            return _from_polars(name, pl.Series(dtype=pl.Object))
-        texts = pl.Series([None if value is None else str(value) for value in cells], dtype=pl.String)
-        return Cells(Origin.PRINTED, [texts], [None])
-    return _from_arrow(
-        name, values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values]), Origin.TYPED
-    )
+    if hasattr(column.array, "to_timestamp"):  # periods
+        return _from_arrow(name, pa.chunked_array([pa.array(column.array.to_timestamp())]), Origin.TYPED)
+    # Arrow would force mixed objects into the type of the first, and so cut a timestamp down to its date.
+    objects = column.dropna() if column.dtype == object else ()
+    if len({(type(value), getattr(value, "tzinfo", None) is None) for value in objects}) < 2:
+        # Its refusals: sparse columns, integers beyond 64 bits, infinite decimals and lone surrogates.
+        with suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
+            values = pa.array(column, from_pandas=True)
+            chunked = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
+            return _from_arrow(name, chunked, Origin.TYPED)
+    cells = [None if missing else value for value, missing in zip(column, column.isna(), strict=True)]
+    if not all(isinstance(value, str | Real | Decimal | date | time | None) for value in cells):
+        return _from_polars(name, pl.Series(dtype=pl.Object))
+    texts, codes = encoded([None if value is None else str(value) for value in cells])
+    is_text = all(isinstance(value, str | None) for value in cells)
+    return Cells(Origin.TYPED if is_text else Origin.PRINTED, [texts], [codes])
 
 
 def _from_arrow(name: str, values: Any, origin: Origin) -> Cells | None:
@@ -112,6 +131,10 @@ def _from_arrow(name: str, values: Any, origin: Origin) -> Cells | None:
             if kind.ordered
             else _from_arrow(name, values.cast(kind.value_type), origin)
         )
+    if getattr(kind, "extension_name", None) == "pandas.period":  # they count from 1970
+        return _from_arrow(name, values.cast(kind.storage_type), origin)
+    if pa.types.is_timestamp(kind) and (kind.tz or "").startswith(("+", "-")):  # Polars needs a zone's name
+        values = values.cast(pa.timestamp(kind.unit, "UTC"))
     if isinstance(kind, pa.BaseExtensionType) or pa.types.is_interval(kind):
         leave_out(name, getattr(kind, "type_name", None) or getattr(kind, "extension_name", kind))
         return None
@@ -139,6 +162,7 @@ def _from_categories(name: str, values: Any) -> Cells:
 def _from_polars(
     name: str, values: pl.Series, origin: Origin = Origin.TYPED, kind: object = None
 ) -> Cells | None:
+    values = values.alias("")  # Polars takes names such as * and ^a$ for patterns
     if values.dtype in (pl.Categorical, pl.Null):
         values = values.cast(pl.String)
     if not (

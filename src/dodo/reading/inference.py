@@ -8,8 +8,8 @@ import polars as pl
 from dodo.errors import InputError
 from dodo.notation import json_text, quote
 from dodo.reading.cells import Origin
-from dodo.reading.moments import LOOKS_DATED, USUAL_MOMENTS, Moments
-from dodo.reading.numbers import number_spellings
+from dodo.reading.moments import ISO_MOMENTS, LOOKS_DATED, USUAL_MOMENTS, Moments
+from dodo.reading.numbers import LOOKS_NUMERIC, number_spellings
 from dodo.reading.options import Settings
 from dodo.reading.spelling import BOOLEANS, DECLARED_BOOLEANS, Reading, Spelling
 
@@ -33,7 +33,8 @@ class Inference:
         self._name, self._origin, self._settings = name, origin, settings
         self._declared = settings.types.get(name)
         self.is_declared = name in settings.types or name in settings.date_formats or name in settings.decimals
-        self._texts = texts
+        # Whole numbers become floats as soon as a frame needs a null among them.
+        self._texts = texts.str.replace("([0-9])[.,]00?$", "$1") if self._declared == "integer" else texts
         self.warnings: list[str] = []
 
     def reading(self) -> Reading | None:
@@ -84,7 +85,7 @@ class Inference:
         elif declared in ("integer", "number") or (not declared and name in settings.decimals):
             groups = [numbers]
         elif name in settings.date_formats:
-            groups = [[Moments(settings.date_formats[name])]]
+            groups = [[Moments(settings.date_formats[name])], ISO_MOMENTS * (self._origin is Origin.PRINTED)]
         elif declared or self._origin is Origin.JSON_STRINGS:
             groups = [preferred, USUAL_MOMENTS]
         if not self.is_declared and not any(character.isdigit() for character in "".join(sample)):
@@ -119,7 +120,7 @@ class Inference:
             self.warnings.append(
                 f"in {quote(self._name)}, read as {first.description}, {first.caution}; {confirm} confirms that"
             )
-        if others and any(other.description != first.description for other in others):
+        if not chosen and any(other.description != first.description for other in others):
             description = f"{first.description} (or {others[0].description}, in the same order)"
             return Reading(first.type, description, first.keys)
         return first
@@ -134,11 +135,14 @@ class Inference:
             shown = ", ".join(json_text(text[:40]) for text in distinct[:3]) + ", ..." * (len(distinct) > 3)
             remedy = f"if that stands for a missing value, add --null {shlex.quote(distinct[0][:40])}"
             if self.is_declared:
-                wanted = self._settings.date_formats.get(self._name) or self._declared or reading.description
+                wanted = self._settings.date_formats.get(self._name) or self._declared
+                if not wanted or (wanted in ("integer", "number") and self._name in self._settings.decimals):
+                    wanted = f"{wanted or 'number'} with a decimal {self._settings.decimals[self._name]}"
                 raise InputError(
                     f"the column {name} does not fit {wanted}: it has {shown}; mend it, or {remedy}"
                 )
             if 2 * len(misfits) <= texts.count():
+                remedy = "write it like the others, or " * any(map(str.isdigit, distinct[0])) + remedy
                 self.warnings.append(
                     f"the column {name} is sorted as text; it would be of type {reading.type} but for {shown}; "
                     + remedy
@@ -149,6 +153,15 @@ class Inference:
                 f"the column {name} is sorted as text, since no one format of dates or times fits values "
                 f"such as {json_text(sample[0][:40])}; name one with --date-format, or confirm with "
                 + option_text("--type", self._name, "text")
+            )
+        elif (
+            2 * sum(LOOKS_NUMERIC.fullmatch(text) is not None for text in sample) > len(sample)
+            and self._origin is not Origin.JSON_STRINGS
+        ):
+            self.warnings.append(
+                f"the column {name} is sorted as text, since no one spelling of numbers fits values such as "
+                f"{json_text(sample[0][:40])}; give them one decimal mark and sign, check --decimal, or "
+                f"confirm with {option_text('--type', self._name, 'text')}"
             )
 
 

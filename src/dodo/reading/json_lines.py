@@ -54,6 +54,9 @@ def read_json_lines(stream: BinaryIO, settings: Settings, source: str) -> Sheet:
         for key, cells in columns.items():
             values = [record.get(key) for record in batch]
             kinds[key].update(map(type, values))
+            # The option describes strings, so true numbers are printed to match them.
+            if settings.decimals.get(key.strip()) == "comma":
+                values = [value.replace(".", ",") if isinstance(value, _Number) else value for value in values]
             cells.append(*encoded([None if value is None else str(value) for value in values]))
 
     sheet, keys = Sheet(unique_names(list(columns)), {}, rows), list(columns)

@@ -22,6 +22,7 @@ class Layout:
     header: list[str]  # or the first row
     first_data_row: int  # among the rows that were looked at
     empty_rows: int
+    has_title: bool = False
 
 
 def find_layout(rows: Sequence[list[str]], settings: Settings, source: str) -> Layout:
@@ -42,12 +43,13 @@ def find_layout(rows: Sequence[list[str]], settings: Settings, source: str) -> L
             "how many lines are above the table with --skip-rows, or for a single column give --separator tab"
         )
     if title:
-        log.info(
-            f"{source}: skipped the title {json_text(title[0][:60])}" + " and the rest of it" * (len(title) > 1)
-        )
+        skipped = f"{source}: skipped the title {json_text(title[0][:60])}"
+        if start == 1 and len(rows[0]) == 1:
+            skipped += "; if that is the header of a single column, give --separator tab"
+        log.info(skipped + " and the rest of it" * (len(title) > 1))
     if settings.no_header and len(header) == 1:
         return Layout(header, 0, 0)  # empty lines are nulls
-    return Layout(header, start + (not settings.no_header), start - len(title))
+    return Layout(header, start + (not settings.no_header), start - len(title), bool(title))
 
 
 class SheetBuilder:
@@ -57,7 +59,9 @@ class SheetBuilder:
         names = unique_names([""] * self.width if settings.no_header else layout.header)
         self.chosen = chosen_columns(names, settings)
         columns = {name: Cells(Origin.TEXT) for name in self.chosen}
-        self._sheet = Sheet(names, columns, header=None if settings.no_header else layout.header)
+        self._sheet = Sheet(
+            names, columns, header=None if settings.no_header else layout.header, has_title=layout.has_title
+        )
 
     def fits(self, row: list[str]) -> bool:
         return len(row) == self.width or not any(cell.strip() for cell in row)
@@ -87,4 +91,10 @@ class SheetBuilder:
 def encoded(texts: Sequence[str | None]) -> tuple[pl.Series, np.ndarray]:
     numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
     codes = np.fromiter(map(numbers.__getitem__, texts), np.min_scalar_type(len(numbers)), len(texts))
-    return pl.Series(list(numbers), dtype=pl.String), codes
+    try:
+        return pl.Series(list(numbers), dtype=pl.String), codes
+    except UnicodeEncodeError as error:
+        near = error.object[max(0, error.start - 30) : error.end]
+        raise InputError(
+            f"the text {near!a} has half a surrogate pair, which is no character; mend it"
+        ) from None

@@ -152,5 +152,7 @@ USUAL_FORMATS = [
     ),
     *("%d %b %Y", "%d %b, %Y", "%d. %b %Y", "%d-%b-%Y", "%d/%b/%Y", "%d%b%Y", "%d-%b-%y", "%d %b %y"),
     *("%b %d, %Y", "%b %d %Y", "%b-%d-%Y", "%Y-%b-%d", "%Y %b %d", "%b %Y", "%b-%Y", "%a %b %d %H:%M:%S %Y"),
+    *("%I %p", "%I%p"),
 ]
+ISO_MOMENTS = [Moments(None), Moments("%Y-%m-%d")]
 USUAL_MOMENTS = [Moments(None), *map(Moments, USUAL_FORMATS)]

@@ -14,6 +14,11 @@ _CURRENCY = "(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪₫฿₴₦¢]|USD|EUR|GBP|CH
 _AFFIXES = re.compile(rf"[-+−(]?({_CURRENCY})?.*?({_CURRENCY}|%)?[-)]?", re.DOTALL)
 _EXACT_IN_A_FLOAT = 15  # digits
 
+# Loosely: what a reader would take for a number, though no one spelling may fit. Not a version or a label.
+LOOKS_NUMERIC = re.compile(
+    rf"[-+−]?(?:{_CURRENCY} ?)?[0-9]+(?:[.,][0-9]{{3}})*(?:[.,][0-9]+)?(?: ?(?:{_CURRENCY}|%))?"
+)
+
 
 class Numbers(Spelling):
     def __init__(self, decimal: str, before: str = "", after: str = "") -> None:
@@ -41,7 +46,7 @@ class Numbers(Spelling):
             or texts.cast(pl.Float64, strict=False).null_count() > texts.null_count()
         ):
             fits = texts.str.contains(f"^(?:{self.pattern})$")
-            if (texts.str.ends_with(")") | ~fits).all():  # (1), (2) are labels and not debts
+            if (texts.str.contains(r"^\([0-9]+\)$") | ~fits).all():  # (1), (2) are labels and not debts
                 fits &= texts.str.contains(r"\)$").not_()
             dropped = [self._separator, ")", "'", "’", *_SPACES, *([self._affix] if self._affix else [])]
             changes = dict.fromkeys(dropped, "") | {"(": "-", "−": "-", "∞": "inf", self._mark: "."}

@@ -1,6 +1,6 @@
 """From the cells of one column to its ranks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from dodo.errors import InputError
 from dodo.notation import json_text, quote
 from dodo.reading.cells import Cells, Origin
 from dodo.reading.inference import Inference, fits_type, option_text
+from dodo.reading.moments import LOOKS_DATED
 from dodo.reading.options import Settings
 from dodo.reading.spelling import Reading
 from dodo.table import Column, as_text, value_text
@@ -25,6 +26,7 @@ _TYPE_NAMES = {
     pl.String: "text",
 }
 _GLANCE = 200  # values
+_FEW_VALUES = 1000
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Ranked:
 
 def rank_column(name: str, cells: Cells, settings: Settings, most_values: int) -> Ranked:
     values = pl.concat(cells.values, rechunk=True)
-    reading, warnings = _interpret(name, values, cells.origin, settings)
+    reading, warnings = _interpret(name, values, cells, settings)
     dense = reading.keys.rank("dense")
     distinct, has_nulls = int(dense.max() or 0), dense.has_nulls()  # type: ignore[arg-type]
     first = int(has_nulls and settings.null_order == "smallest")
@@ -63,12 +65,12 @@ def rank_column(name: str, cells: Cells, settings: Settings, most_values: int) -
     return Ranked(column, ranks, kept, reading.option, warnings)
 
 
-def _interpret(name: str, values: pl.Series, origin: Origin, settings: Settings) -> tuple[Reading, list[str]]:
+def _interpret(name: str, values: pl.Series, cells: Cells, settings: Settings) -> tuple[Reading, list[str]]:
+    origin = cells.origin
     if values.dtype != pl.String:
         reading = _typed(values, settings.nulls)
-        if (
-            fits_type(reading.type, settings.types.get(name, reading.type))
-            and name not in settings.date_formats
+        if fits_type(reading.type, settings.types.get(name, reading.type)) and (
+            name not in settings.date_formats or values.dtype.is_temporal()
         ):
             return reading, []
         values, origin = as_text(values).set(reading.keys.is_null(), None), Origin.PRINTED
@@ -79,14 +81,19 @@ def _interpret(name: str, values: pl.Series, origin: Origin, settings: Settings)
         if settings.nulls
         else pl.repeat(False, len(values), eager=True)
     )
-    inference = Inference(
-        name, stripped.set(marked | (stripped == "").fill_null(False), None), origin, settings
-    )
+    filled = stripped.set(marked | (stripped == "").fill_null(False), None)
+    inference = Inference(name, filled, origin, settings)
     if (origin is not Origin.TYPED or inference.is_declared) and (inferred := inference.reading()):
         return inferred, inference.warnings
     warnings = inference.warnings
     if origin in (Origin.TYPED, Origin.JSON_STRINGS) and not inference.is_declared:
-        warnings += _hidden_type(name, stripped, settings)
+        warnings += _hidden_type(name, filled, settings)
+    elif not warnings and not inference.is_declared and len(filled) <= _FEW_VALUES:
+        # A few odd cells can outnumber the distinct values of a rating, so weigh them by their rows.
+        rows = cells.spread(8 * _FEW_VALUES)
+        if len(rows) > 2 * len(filled):
+            weighed = Inference(name, pl.concat([filled.gather(np.sort(rows)), filled]), origin, settings)
+            warnings = [] if weighed.reading() else weighed.warnings
 
     texts = stripped if settings.trim else values
     if origin in (Origin.TEXT, Origin.PRINTED):  # elsewhere, empty text and null are two things
@@ -120,15 +127,18 @@ def _typed(values: pl.Series, markers: list[str]) -> Reading:
 
 def _hidden_type(name: str, texts: pl.Series, settings: Settings) -> list[str]:
     """A warning if the source calls it text, but it looks like values that would sort differently."""
-    glance = texts.drop_nulls().head(_GLANCE)
+    glance = texts.drop_nulls().gather_every(texts.count() // _GLANCE + 1)
     try:
-        reading = Inference(name, glance, Origin.TEXT, replace(settings, common_date_formats=[])).reading()
-    except InputError:  # it is one of two types
-        reading = None
+        reading = Inference(name, glance, Origin.TEXT, settings).reading()
+    except InputError:  # it is one of two spellings
+        kind = "number" if not LOOKS_DATED.match(glance[0]) else "timestamp" if ":" in glance[0] else "date"
     else:
-        if reading is None or reading.keys.rank("dense").equals(glance.rank("dense"), check_names=False):
+        if reading is None or reading.type == "empty":
             return []
-    remedy = option_text("--type", name, reading.type if reading else "TYPE")
+        if reading.keys.rank("dense").equals(glance.rank("dense"), check_names=False):
+            return []
+        kind = reading.type
+    remedy = option_text("--type", name, kind)
     return [
         f"the source types {quote(name)} as text, so values such as {json_text(glance[0][:40])} sort as "
         f"text; {remedy} changes that"

@@ -5,7 +5,7 @@ import gzip
 import os
 import sys
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -45,16 +45,27 @@ def read_source(source: Any, settings: Settings) -> Source:
         raise InputError("--query needs a database as the table: sqlite:///FILE or postgresql://USER@HOST/NAME")
     if not isinstance(source, str | os.PathLike):
         return Source("table", (), read_frame(source, settings))
-    path = Path(source).expanduser()
+    path = Path(os.path.expanduser(source))
     if source == "-":
         return Source("standard input", (Path("/dev/stdin"),), _read_file(None, settings))
     files = [path] if os.path.exists(path) else [*map(Path, sorted(glob.glob(str(path), recursive=True)))]
     if not files:
         raise InputError(f"there is no file {without_passwords(os.fspath(source))}; check the path")
-    sheet = _read_file(files[0], settings)
+    sheets = [_read_file(files[0], settings)]
+    sheet = replace(sheets[0])
     for file in files[1:]:
-        _extend(sheet, _read_file(file, settings), file)
+        sheets.append(more := _read_file(file, settings))
+        if differing := sorted({*sheet.names} ^ {*more.names} or {*sheet.columns} ^ {*more.columns}):
+            raise InputError(
+                f"{file} and the files before it differ in the columns {name_list(differing[:5])}; "
+                "narrow the pattern"
+            )
+        sheet.rows += more.rows
         require_room(sheet.rows, len(sheet.columns), settings)
+    if len(files) > 1:
+        sheet.columns = {
+            name: _joined(name, [one.columns[name] for one in sheets], files) for name in sheet.columns
+        }
     return Source(path.name, tuple(files), sheet)
 
 
@@ -89,31 +100,21 @@ def _read_file(path: Path | None, settings: Settings) -> Sheet:
         ) from None
 
 
-def _extend(sheet: Sheet, more: Sheet, file: Path) -> None:
-    if differing := sorted({*sheet.names} ^ {*more.names} or {*sheet.columns} ^ {*more.columns}):
-        raise InputError(
-            f"{file} and the files before it differ in the columns {name_list(differing[:5])}; "
-            "narrow the pattern"
-        )
-    sheet.rows += more.rows
-    for name, cells in sheet.columns.items():
-        parts = [cells, more.columns[name]]
-        filled = [
-            part for part in parts if any(values.null_count() < len(values) for values in part.values)
-        ] or parts[:1]
-        dtypes = {values.dtype for part in filled for values in part.values} or {pl.String()}
-        origins = {part.origin for part in filled}
-        if len(dtypes) > 1 and all(dtype.is_numeric() for dtype in dtypes):
-            dtypes, origins = {pl.String()}, {Origin.PRINTED}  # as text, no digit is lost
-        if len(dtypes) > 1:
-            kinds = " and ".join(sorted(map(str, dtypes)))
-            raise InputError(
-                f"{quote(name)} has the types {kinds} in {file} and the files before it; give it one"
-            )
-        dtype = dtypes.pop()
-        origin = next(origin for origin in (Origin.PRINTED, *Origin) if origin in origins)
-        sheet.columns[name] = Cells(
-            origin,
-            [values.cast(dtype) for part in parts for values in part.values],
-            cells.codes + parts[1].codes,
-        )
+def _joined(name: str, parts: list[Cells], files: list[Path]) -> Cells:
+    filled = [
+        (part, file) for part, file in zip(parts, files, strict=True) if any(map(pl.Series.count, part.values))
+    ]
+    file_of = {values.dtype: file for part, file in reversed(filled) for values in part.values}
+    origins = {part.origin for part, _ in filled} or {parts[0].origin}
+    dtype = next(iter(file_of), pl.String())
+    if len(file_of) > 1:
+        zoned = {one.time_zone is not None if isinstance(one, pl.Datetime) else None for one in file_of}
+        if not all(one.is_numeric() for one in file_of) and zoned not in ({True}, {False}):
+            kinds = " and ".join(sorted(f"{one} in {file}" for one, file in file_of.items()))
+            raise InputError(f"{quote(name)} has the types {kinds}; give it one")
+        dtype, origins = pl.String(), {Origin.PRINTED}  # as text, no digit is lost
+    return Cells(
+        next(origin for origin in (Origin.PRINTED, *Origin) if origin in origins),
+        [values.cast(dtype) for part in parts for values in part.values],
+        [codes for part in parts for codes in part.codes],
+    )

@@ -1,6 +1,6 @@
 """Excel workbooks. Cells are printed exactly and then read as text is, since a column can mix types."""
 
-from datetime import timedelta
+from datetime import date, time, timedelta
 from pathlib import Path
 
 from dodo.errors import InputError, require_extra
@@ -25,11 +25,20 @@ def read_spreadsheet(path: Path, settings: Settings) -> Sheet:
 
     layout = find_layout(rows, settings, path.name)
     builder = SheetBuilder(layout, settings, path.name)
-    builder.add_rows(rows[layout.first_data_row :])
-    result = builder.finish()
+    values, rows = values[layout.first_data_row :], rows[layout.first_data_row :]
+    printed = []
     for name, position in builder.chosen.items():
-        if any(isinstance(row[position], float | timedelta) for row in values[layout.first_data_row :]):
-            result.columns[name].origin = Origin.PRINTED
+        if any(isinstance(row[position], float | date | time | timedelta) for row in values):
+            printed.append(name)
+        # The option describes cells of text, so true numbers are printed to match them.
+        if settings.decimals.get(name) == "comma":
+            for row, texts in zip(values, rows, strict=True):
+                if isinstance(row[position], float | timedelta):
+                    texts[position] = texts[position].replace(".", ",")
+    builder.add_rows(rows)
+    result = builder.finish()
+    for name in printed:
+        result.columns[name].origin = Origin.PRINTED
     return result
 
 

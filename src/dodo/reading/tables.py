@@ -54,7 +54,8 @@ def _read(source: Any, settings: Settings, most_values: int) -> Table:
         log.warning(warning)
     if sheet.header and _looks_like_data(dict(zip(sheet.names, sheet.header, strict=True)), ranked):
         shown = ", ".join(json_text(cell[:20]) for cell in sheet.header[:3]) + ", ..." * (len(sheet.header) > 3)
-        log.warning(f"the header ({shown}) looks like data; if it is, add --no-header")
+        remedy = "add --no-header" + ", or --skip-rows 0 if the title is the header" * sheet.has_title
+        log.warning(f"the header ({shown}) looks like data; if it is, {remedy}")
 
     ranks = np.empty((sheet.rows, len(ranked)), np.int32)
     for start in range(0, sheet.rows, _ROWS_AT_ONCE):
@@ -77,11 +78,16 @@ def _stored_settings(settings: Settings, ranked: list[Ranked]) -> dict[str, Any]
     def spelled(flag: str) -> dict[str, str]:
         return {one.column.name: one.option[1] for one in ranked if one.option and one.option[0] == flag}
 
+    def kind(name: str, found: str) -> str:
+        # Markers alone are null only because a type was declared, so that must be kept.
+        implied = "date" if name in settings.date_formats else "number" if name in settings.decimals else found
+        return settings.types.get(name, implied) if found == "empty" else found
+
     return {
         "null_order": settings.null_order,
         "nulls": settings.nulls,
         "trim": settings.trim,
-        "types": {one.column.name: one.column.type for one in ranked},
+        "types": {one.column.name: kind(one.column.name, one.column.type) for one in ranked},
         "date_formats": spelled("--date-format"),
         "decimals": spelled("--decimal"),
     }
