@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo cluster-demo test lint bench
 
 demo: .venv/has-dodo
 	@mkdir -p build
 	$(BIN)/python examples/make_orders.py build/orders.csv
 	$(BIN)/dodo discover build/orders.csv
+
+cluster-demo: .venv/has-ray
+	$(BIN)/python -m examples.cluster_demo
 
 test: .venv/has-test
 	$(BIN)/pytest

@@ -1,6 +1,6 @@
 import argparse
 
-from benchmarks import reading, searching
+from benchmarks import cluster, reading, searching
 from benchmarks.tables import TABLES, WORK
 
 SECTIONS = {
@@ -8,6 +8,9 @@ SECTIONS = {
     "reading": reading.reading,
     "complete": searching.complete,
     "ocd": searching.ocd,
+    "checkpoints": cluster.checkpoints,
+    "cluster": cluster.cluster,
+    "simulated": cluster.simulated,
     "desbordante": searching.desbordante,
 }
 
@@ -19,6 +22,9 @@ parser.add_argument("--baseline", metavar="COMMAND", help="also time this; {} st
 parser.add_argument("--tables", nargs="+", choices=TABLES, metavar="NAME")
 parser.add_argument("--cap", type=float, default=600, metavar="SECONDS", help="for Desbordante")
 parser.add_argument("--gigabytes", type=int, default=16, help="for Desbordante")
+parser.add_argument(
+    "--digit-columns", type=int, default=270, help="enough to keep one peer busy for over a minute"
+)
 arguments = parser.parse_args()
 if unknown := set(arguments.sections) - set(SECTIONS):
     parser.error(f"there is no section {unknown.pop()}")

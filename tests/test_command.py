@@ -151,3 +151,8 @@ def test_only_the_first_run_compiles(file, tmp_path):
         for _ in range(2)
     )
     assert (first.stderr.count("compiling"), second.stderr, second.stdout) == (1, "", first.stdout)
+
+
+def test_a_local_run_never_imports_ray(file):
+    program = "import sys, dodo; dodo.discover(sys.argv[1]); sys.exit('ray' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program, file(SMALL)]).returncode == 0

@@ -17,6 +17,11 @@ def require_whole_number(option: str, value: object, least: int) -> None:
         raise InputError(f"{option} must be a whole number of at least {least}, not {value!r}")
 
 
+def require_seconds(option: str, value: float | None) -> None:
+    if value is not None and not value > 0:
+        raise InputError(f"{option} must be a number of seconds above 0, not {value!r}")
+
+
 def require_extra(module: str, extra: str, purpose: str) -> Any:
     try:
         return import_module(module)

@@ -1,7 +1,9 @@
 """The subcommands and their options."""
 
+import io
 import sys
 from collections.abc import Callable, Iterable
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from typing import Any
 
@@ -37,6 +39,17 @@ def commands() -> None:
     "--time-limit", type=float, metavar="SECONDS", help="Stop then, write what was found, and exit 3."
 )
 @click.option("--threads", type=int, metavar="N", help="[default: all cores]")
+@click.option("--checkpoint", metavar="FILE", help="Keep progress here; the same command goes on from it.")
+@click.option("--ray", metavar="ADDRESS", help="Run on the Ray cluster whose head is at HOST:PORT.")
+@click.option(
+    "--peer-timeout", type=float, metavar="SECONDS", help="Replace a peer silent for so long.  [default: 30]"
+)
+@click.option(
+    "--replication-interval",
+    type=float,
+    metavar="SECONDS",
+    help="Between copies of a peer's queue.  [default: 1]",
+)
 @click.option(
     "--format",
     type=click.Choice(["text", "rules", "jsonl", "csv", "parquet"]),
@@ -55,7 +68,8 @@ def discover(table: str, output: str | None, **options: Any) -> int:
     if to_standard_output and options["format"] == "parquet" and sys.stdout.isatty():
         raise dodo.InputError("Parquet is not for a terminal; name a file with -o")
     sink = sys.stdout.buffer if to_standard_output else output
-    result = dodo.discover(table, output=sink, progress=sys.stderr.isatty(), **_given(options))
+    with redirect_stdout(io.StringIO()):  # Ray prints pages of its logs when a node dies
+        result = dodo.discover(table, output=sink, progress=sys.stderr.isatty(), **_given(options))
     return 0 if result.complete else STOPPED
 
 

@@ -2,13 +2,13 @@
 
 import heapq
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from dodo.searches.tasks import Outcome, Task, shortest_rule
 
 
 class Ledger:
-    """Recording an outcome twice, or before its parent's, changes nothing. Any thread may call it."""
+    """Recording an outcome twice, or before its parent's, changes nothing. One thread records; any may read."""
 
     def __init__(self, roots: Iterable[Task]) -> None:
         self._roots = sorted(roots)
@@ -18,32 +18,43 @@ class Ledger:
         self._closed = False
         self.finished = 0  # reachable tasks with an outcome
         self.found = 0  # their records
+        self.save: Callable[[Sequence[Outcome]], None] | None = None  # called before an outcome counts
 
-    def record(self, outcome: Outcome) -> None:
+    def record(self, outcomes: Iterable[Outcome]) -> list[Task]:
+        """Returns the tasks that are missing because of these."""
+        new: dict[Task, Outcome] = {}
+        for outcome in outcomes:
+            if outcome.task not in self._outcomes and not self._closed:
+                new.setdefault(outcome.task, outcome)
+        if not new:
+            return []
+        if self.save is not None:
+            self.save(list(new.values()))
         with self._changed:
-            if self._closed or outcome.task in self._outcomes:
-                return
-            self._outcomes[outcome.task] = outcome
-            reached = [outcome.task] if outcome.task in self._missing else []
+            self._outcomes |= new
+            reached, missing = [task for task in new if task in self._missing], []
+            self._missing.difference_update(reached)
             while reached:
                 if (known := self._outcomes.get(task := reached.pop())) is None:
-                    self._missing.add(task)
-                    continue
-                self._missing.discard(task)
-                self.finished += 1
-                self.found += known.count
-                reached += known.children
+                    missing.append(task)
+                else:
+                    self.finished += 1
+                    self.found += known.count
+                    reached += known.children
+            self._missing.update(missing)
             self._changed.notify_all()
+        return missing
+
+    @property
+    def has_orphans(self) -> bool:
+        """Whether some outcome has come before its parent's."""
+        return len(self._outcomes) > self.finished
 
     def close(self) -> None:
         """No outcome counts after this."""
         with self._changed:
             self._closed = True
             self._changed.notify_all()
-
-    def wait(self) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: self._closed)
 
     def missing(self) -> list[Task]:
         with self._changed:

@@ -1,12 +1,15 @@
 """`dodo.discover`."""
 
 import logging
+import os
 import time
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any, Literal, Unpack
 
-from dodo.errors import InputError, require_whole_number
+from dodo.errors import InputError, require_extra, require_seconds, require_whole_number
 from dodo.ledger.ledger import Ledger
 from dodo.library.result import Result, choose_format, write_findings
 from dodo.machine import cores
@@ -16,9 +19,14 @@ from dodo.reports.summary import coverage
 from dodo.results.destination import Output, open_output
 from dodo.results.findings import Findings
 from dodo.runners.background import BackgroundRun
+from dodo.runners.cluster.activity import NodeActivity
+from dodo.runners.cluster.tuning import Tuning
 from dodo.runners.threads import run_on_threads
 from dodo.searches.plan import Plan
+from dodo.searches.tasks import Search, StopFlag
+from dodo.table import Table
 
+log = logging.getLogger("dodo")
 _CACHE_MEMORY = 1 << 30
 _VALUES_KEPT = 100_000  # of a column, for reports
 
@@ -39,6 +47,10 @@ def discover(
     max_length: int | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    ray: str | None = None,
+    peer_timeout: float | None = None,
+    replication_interval: float | None = None,
     output: Output | None = None,
     format: str | None = None,
     progress: bool = False,
@@ -51,32 +63,75 @@ def discover(
     started = time.monotonic()
     plan = Plan(algorithm, max_context, max_length)
     require_whole_number("--threads", threads, least=1)
-    if time_limit is not None and not time_limit > 0:
-        raise InputError(f"--time-limit must be a number of seconds above 0, not {time_limit!r}")
+    require_seconds("--time-limit", time_limit)
+    tuning = _tuning(ray, peer_timeout=peer_timeout, replication_interval=replication_interval)
     if output is None and format is not None:
         raise InputError("format says how to write the output; give an output too")
     format = "" if output is None else choose_format(output, format)
 
     table = as_table(table, reading, _VALUES_KEPT)
     search = plan.search(table._ranks, _CACHE_MEMORY)
-    ledger = Ledger(search.roots())
-    findings = Findings(table, plan, search, ledger)
-    runner = partial(run_on_threads, search, ledger, threads or cores())
-    seconds = None if time_limit is None else started + time_limit - time.monotonic()
+    inputs = [*table._files, *([] if checkpoint is None else [Path(checkpoint)])]
 
     with ExitStack() as stack:
-        sink = None if output is None else stack.enter_context(open_output(output, table._files))
+        sink = None if output is None else stack.enter_context(open_output(output, inputs))
+        ledger, run_id = stack.enter_context(_ledger(table, plan, search, checkpoint))
+        findings = Findings(table, plan, search, ledger)
+        runner: Callable[[StopFlag], None] = partial(run_on_threads, search, ledger, threads or cores())
+        nodes: dict[str, NodeActivity] = {}
+        if ray is not None:
+            from dodo.runners.cluster.client import ClusterRun
+
+            runner = ClusterRun(
+                ray, table._ranks, plan, ledger, tuning=tuning, threads=threads, memory=None, run_id=run_id
+            )
+            nodes = runner.activities
+        seconds = None if time_limit is None else started + time_limit - time.monotonic()
         run = stack.enter_context(BackgroundRun(runner, ledger, seconds))
         if progress:
             from dodo.reports.progress import showing_progress
 
-            sink = stack.enter_context(showing_progress(findings, sink))
+            sink = stack.enter_context(showing_progress(findings, nodes, sink))
         if sink is not None:
-            write_findings(findings, sink, format)
+            run.wait_until(lambda: ledger.finished > 0)  # a run that cannot start writes nothing
+            write_findings(findings, sink, format, run.wait)
         run.wait()
 
+    for node in nodes.values():
+        log.info(str(node))
     if not findings.complete:
-        logging.getLogger("dodo").warning(coverage(findings))
+        log.warning(coverage(findings))
     if run.interrupted:
         raise Interrupted(Result(findings))
     return Result(findings)
+
+
+def _tuning(address: str | None, **seconds: float | None) -> Tuning:
+    given: dict[str, Any] = {name: value for name, value in seconds.items() if value is not None}
+    for name, value in given.items():
+        require_seconds(option := f"--{name.replace('_', '-')}", value)
+        if address is None:
+            raise InputError(f"{option} is for a cluster; name one with --ray")
+    if address is not None:
+        require_extra("ray", "ray", "--ray")
+    return Tuning(**given)
+
+
+@contextmanager
+def _ledger(
+    table: Table, plan: Plan, search: Search, path: str | os.PathLike[str] | None
+) -> Iterator[tuple[Ledger, str | None]]:
+    """With the id of the run, if a checkpoint gives it one."""
+    if path is None:
+        yield Ledger(search.roots()), None
+        return
+    from dodo.ledger.checkpoint import Checkpoint, fingerprint
+
+    with closing(Checkpoint(Path(path), fingerprint(table._ranks, plan), search.roots)) as checkpoint:
+        ledger = Ledger(checkpoint.roots)
+        for outcome in checkpoint.outcomes():
+            ledger.record([outcome])
+        if ledger.finished:
+            log.info(f"resuming from {path}: {ledger.finished:,} tasks are done, and {ledger.remaining:,} wait")
+        ledger.save = checkpoint.save
+        yield ledger, checkpoint.run_id

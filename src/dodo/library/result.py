@@ -1,7 +1,7 @@
 """What `discover` returns."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, overload
 
@@ -113,9 +113,12 @@ def choose_format(output: Output, format: str | None) -> str:
     return format or "text"
 
 
-def write_findings(findings: Findings, sink: BinaryIO, format: str) -> None:
+def write_findings(
+    findings: Findings, sink: BinaryIO, format: str, wait: Callable[[], None] = lambda: None
+) -> None:
+    """A report needs the whole run, so `wait` comes first."""
     if format in WRITERS:
         WRITERS[format](findings, sink)
     else:
-        findings.ledger.wait()
+        wait()
         sink.write(_REPORTS[format](findings).encode())

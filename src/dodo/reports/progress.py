@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO, cast
 
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.table import Table
@@ -12,13 +12,16 @@ from rich.text import Text
 
 from dodo.reports.wording import counted
 from dodo.results.findings import Findings
+from dodo.runners.cluster.activity import NodeActivity
 
 
 @contextmanager
-def showing_progress(findings: Findings, sink: BinaryIO | None) -> Iterator[BinaryIO | None]:
+def showing_progress(
+    findings: Findings, nodes: dict[str, NodeActivity], sink: BinaryIO | None
+) -> Iterator[BinaryIO | None]:
     """Yields the sink to write to: on a terminal, one that takes the bar down before its first text."""
     live = Live(
-        get_renderable=lambda: _picture(findings),
+        get_renderable=lambda: _picture(findings, nodes),
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
@@ -35,8 +38,11 @@ class _AfterProgress:
         self._live.stop()
         return self._sink.write(text)
 
+    def flush(self) -> None:
+        self._sink.flush()
 
-def _picture(findings: Findings) -> RenderableType:
+
+def _picture(findings: Findings, nodes: dict[str, NodeActivity]) -> RenderableType:
     ledger = findings.ledger
     size, total = ledger.shortest_missing_rule(), ledger.finished + ledger.remaining
     measure = "Length" if findings.plan.algorithm == "ocd" else "Context size"
@@ -46,4 +52,10 @@ def _picture(findings: Findings) -> RenderableType:
         ProgressBar(total, ledger.finished, width=28),
         Text(f"{ledger.finished:,} of {counted(total, 'task')}, {counted(ledger.found, 'rule')}"),
     )
-    return grid
+    lines = (
+        f"{node}, {node.counts.queued:,} queued"
+        if node.state == "working"
+        else f"node {node.name}: {node.state}"
+        for node in list(nodes.values())
+    )
+    return Group(grid, *map(Text, lines))

@@ -99,3 +99,4 @@ def _write_lines(sink: BinaryIO, *pieces: Any) -> None:
     lines = pc.binary_join_element_wise(*pieces, arrow_texts([""])[0])
     _, offsets, text = lines.buffers()
     sink.write(memoryview(text)[: np.frombuffer(offsets, np.int32)[len(lines)]])
+    sink.flush()  # the next batch may be long in coming

@@ -48,6 +48,13 @@ class BackgroundRun:
         if self._error is not None:
             raise self._error
 
+    def wait_until(self, condition: Callable[[], bool]) -> None:
+        """Or until the runner has ended."""
+        while self._thread.is_alive() and not condition():
+            self._thread.join(0.005)
+        if not condition():
+            self.wait()
+
     def _run(self) -> None:
         try:
             self._runner(self._stop)

@@ -1,6 +1,5 @@
 """Running a search on this machine's cores."""
 
-import itertools
 import queue
 import threading
 
@@ -36,15 +35,16 @@ def run_on_threads(search: Search, ledger: Ledger, threads: int, stop: StopFlag)
     try:
         while ledger.remaining and not stop.is_set():
             try:
-                report = reports.get(timeout=_POLL_SECONDS)
+                batch = [reports.get(timeout=_POLL_SECONDS)]
             except queue.Empty:
                 continue
-            if isinstance(report, BaseException):
-                raise report
-            ledger.record(report)
-            for child in report.children:
-                tasks.put(child)
+            batch += [reports.get() for _ in range(reports.qsize())]
+            for task in ledger.record(report for report in batch if isinstance(report, Outcome)):
+                tasks.put(task)
+            for report in batch:
+                if isinstance(report, BaseException):
+                    raise report
     finally:
         stop.set()
-        for nothing in itertools.repeat(b"", threads):  # sorts before every task, and ends a worker
-            tasks.put(nothing)
+        for _ in range(threads):
+            tasks.put(b"")  # sorts before every task, and ends a worker

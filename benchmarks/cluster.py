@@ -1,0 +1,210 @@
+"""Checkpoints, and peers of one thread on a loopback cluster that shares this machine's cores."""
+
+import logging
+import random
+import statistics
+import time
+from dataclasses import dataclass, replace
+
+import dodo
+from benchmarks.measure import discover_command, median, once, print_table, start_up
+from benchmarks.tables import TABLES, WORK
+from dodo.ledger.ledger import Ledger
+from dodo.runners.cluster.tuning import Tuning
+from dodo.searches.plan import Plan
+from dodo.searches.tasks import Outcome, StopFlag
+from examples.loopback import loopback_cluster
+from tests.simulator import Scenario, Simulation, Work
+
+DEFAULT = Tuning()
+
+
+def checkpoints(arguments):
+    def with_checkpoint(name):
+        (path := WORK / "bench.dodo").unlink(missing_ok=True)
+        return once(discover_command(name, "--checkpoint", path))
+
+    def rows():
+        for name in ("nycflights13", "flight_1k"):
+            pairs = [(once(discover_command(name)), with_checkpoint(name)) for _ in range(3)]
+            plain, kept = (median(side).seconds for side in zip(*pairs, strict=True))
+            yield name, plain, kept, f"{kept / plain - 1:+.0%}", (WORK / "bench.dodo").stat().st_size / 2**20
+
+    start_up()
+    print_table("Checkpoints", ["Table", "Without, s", "With, s", "Change", "File, MB"], rows())
+
+
+@dataclass
+class Job:
+    name: str
+    table: dodo.Table
+    plan: Plan
+
+    def search(self):
+        return self.plan.search(self.table._ranks, 1 << 30)
+
+
+def flights():
+    return Job("nycflights13", dodo.read_table(TABLES["nycflights13"].path, null="NA"), Plan())
+
+
+def digits(columns):
+    table = dodo.read_table(TABLES["digits"].path, columns=[f"column_{number}" for number in range(columns)])
+    return Job(f"{columns} columns of digits, contexts of 2", table, Plan(max_context=2))
+
+
+class Timer(logging.Handler):
+    """From the last peer's joining to the last outcome."""
+
+    def emit(self, record):
+        self.started = time.perf_counter()
+
+
+def on_cluster(cluster, job, tuning=DEFAULT):
+    from dodo.runners.cluster.client import ClusterRun
+
+    ledger, timer, ends = Ledger(job.search().roots()), Timer(), []
+    ledger.save = lambda outcomes: ends.append(time.perf_counter())
+    tuning = replace(tuning, start_grace=120)
+    run = ClusterRun(
+        cluster.address, job.table._ranks, job.plan, ledger, tuning=tuning, threads=1, memory=None, run_id=None
+    )
+    logger = logging.getLogger("dodo")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(timer)
+    run(StopFlag())
+    logger.removeHandler(timer)
+    assert not ledger.remaining
+    return ends[-1] - timer.started, list(run.activities.values())
+
+
+def cluster(arguments):
+    long, wide, small = flights(), digits(arguments.digit_columns), digits(arguments.digit_columns // 2)
+    dodo.discover(long.table, max_context=1), dodo.discover(wide.table, max_context=0)
+    local = []
+    for _ in range(3):
+        started = time.perf_counter()
+        dodo.discover(long.table, threads=2)
+        local.append(time.perf_counter() - started)
+
+    with loopback_cluster(1) as nodes:
+        alone = {job.name: on_cluster(nodes, job)[1][0] for job in (long, wide)}
+        nodes.add_node()
+        two, threads = statistics.median(on_cluster(nodes, long)[0] for _ in range(3)), statistics.median(local)
+        print_table(
+            "Two peers",
+            ["Table", "Two threads, s", "Two peers, s", "Ratio"],
+            [[long.name, threads, two, two / threads]],
+        )
+        for _ in range(6):
+            nodes.add_node()
+
+        def shares():
+            for job in (wide, long):
+                peers, one = on_cluster(nodes, job)[1], alone[job.name]
+                busiest = max(peer.cpu_seconds for peer in peers)
+                memory = max(peer.memory for peer in peers) / 2**20
+                yield (
+                    job.name,
+                    one.cpu_seconds,
+                    busiest,
+                    f"1/{one.cpu_seconds / busiest:.1f}",
+                    one.memory / 2**20,
+                    memory,
+                )
+
+        def settings():
+            for change in (
+                {},
+                {"batch": 8},
+                {"peers_asked": 0},
+                {"replication_interval": 0.05},
+                {"replication_interval": 1e6},
+            ):
+                seconds, peers = on_cluster(nodes, small, replace(DEFAULT, **change))
+                spent = [peer.cpu_seconds for peer in peers]
+                yield (
+                    describe(change),
+                    seconds,
+                    sum(spent),
+                    max(spent),
+                    sum(peer.counts.steals for peer in peers),
+                )
+
+        print_table(
+            "Eight peers",
+            ["Table", "One peer, CPU s", "Busiest of eight", "Share", "One peer, MB", "Largest of eight"],
+            shares(),
+        )
+        print_table(
+            f"Settings, on eight peers and {small.name}",
+            ["Setting", "Seconds", "CPU s of all", "Of the busiest", "Steals"],
+            settings(),
+        )
+
+
+def describe(change):
+    return ", ".join(f"`{name}` {value:g}" for name, value in change.items()) or "Defaults"
+
+
+def timed_tasks(job):
+    search, work = job.search(), Work([], {}, {})
+    search.prepare()
+    work.roots = search.roots()
+    for task in (waiting := sorted(work.roots)):
+        started = time.perf_counter()
+        children = search.run(task, StopFlag()).children
+        work.seconds[task], work.outcomes[task] = (
+            time.perf_counter() - started,
+            Outcome(task, children=children),
+        )
+        waiting += children
+    return work
+
+
+class WithoutCopies(Simulation):
+    def deliver(self, sender, receiver, message):
+        super().deliver(sender, receiver, replace(message, jobs=()) if hasattr(message, "holders") else message)
+
+
+def simulated(arguments):
+    def run(work, nodes, change=None, kind=Simulation, **scenario):
+        """Mean seconds and tasks run again, over some seeds."""
+        scenario = Scenario(nodes, delay=0.001, tuning=replace(DEFAULT, **change or {}), tick=0.02, **scenario)
+        runs = [kind(random.Random(seed), scenario, work).run() for seed in range(1 if nodes > 8 else 4)]
+        seconds = statistics.mean(one.now - one.first_task_at for one in runs)
+        return seconds, statistics.mean(float(one.runs.total() - len(one.runs)) for one in runs)
+
+    works = {job.name: timed_tasks(job) for job in (flights(), digits(arguments.digit_columns))}
+
+    def scaling():
+        for name, work in works.items():
+            total = sum(work.seconds.values())
+            yield (
+                name,
+                len(work.seconds),
+                total,
+                max(work.seconds.values()),
+                *(total / run(work, nodes)[0] for nodes in (8, 64)),
+            )
+
+    def failures():
+        work = list(works.values())[-1]
+        middle = sum(work.seconds.values()) / 16
+        yield "None", "Defaults", *run(work, 8)
+        yield "A node joins one", "Defaults", *run(work, 1, faults=[(1, "add_node")])
+        yield "A node joins one", "No stealing", *run(work, 1, {"peers_asked": 0}, faults=[(1, "add_node")])
+        for interval in (0.2, 1, 5):
+            change = {"replication_interval": interval}
+            yield "A node dies", describe(change), *run(work, 8, change, faults=[(middle, "lose_node")])
+        yield "A node dies", "No copies", *run(work, 8, kind=WithoutCopies, faults=[(middle, "lose_node")])
+        for change in ({"peer_timeout": 5}, {"peer_timeout": 30}):
+            yield "A peer freezes", describe(change), *run(work, 8, change, faults=[(middle, "freeze_peer")])
+        for change in ({"answer_timeout": timeout} for timeout in (0.1, 0.5, 3)):
+            yield "1% of messages lost", describe(change), *run(work, 8, change, drop=0.01)
+
+    header = ["Table", "Tasks", "Their seconds", "The longest", "Speed-up on 8 nodes", "On 64"]
+    print_table("Simulated nodes, with measured task times", header, scaling())
+    print_table(
+        "Simulated faults, on eight nodes", ["Fault", "Setting", "Seconds", "Tasks run again"], failures()
+    )

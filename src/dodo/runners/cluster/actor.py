@@ -1,0 +1,130 @@
+"""The Ray actor round a peer: its threads, its clock and its transport."""
+
+import os
+import threading
+import time
+import traceback
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+import psutil
+import ray
+
+from dodo.errors import InputError
+from dodo.kernels.compiling import Array
+from dodo.machine import default_memory
+from dodo.runners.cluster.messages import Message, PeerId, Poll, Status
+from dodo.runners.cluster.peer import Peer
+from dodo.runners.cluster.tuning import Tuning
+from dodo.searches.plan import Plan
+from dodo.searches.tasks import StopFlag
+from dodo.version import __version__
+
+_TICK_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Assignment:
+    plan: Plan
+    tuning: Tuning
+    threads: int
+    memory: int | None
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: Status | None
+    failure: str | None  # of a task
+    cpu_seconds: float  # since it had the table
+    memory: int
+
+
+class PeerActor:
+    def __init__(self, me: PeerId, namespace: str, orphan_timeout: float) -> None:
+        self._me = me
+        self._find = cache(lambda peer: ray.get_actor(peer, namespace))
+        self._changed = threading.Condition()
+        self._peer: Peer | None = None
+        self._failure: str | None = None
+        self._polled = time.monotonic()
+        threading.Thread(target=self._keep_time, args=[orphan_timeout], daemon=True).start()
+
+    def describe(self) -> tuple[str, str, bool]:
+        """In plain values, which any release can read: the release, the node, and whether it has started."""
+        return __version__, ray.get_runtime_context().get_node_id(), self._peer is not None
+
+    def start(self, assignment: Assignment, table: Array | PeerId) -> bool:
+        """Given the ranks or a neighbour that has them. False if that did not deliver."""
+        ranks: Any = table
+        try:
+            if isinstance(table, str):
+                ranks = ray.get(self._find(table).table.remote(), timeout=assignment.tuning.peer_timeout)
+        except (ValueError, ray.exceptions.RayError):
+            return False
+        self._ranks = np.asarray(ranks)
+        self._ranks.flags.writeable = False
+        self._cpu_at_start = time.process_time()
+        self._search = assignment.plan.search(self._ranks, assignment.memory or default_memory() // 2)
+        self._search.prepare()
+        self._peer = Peer(self._me, assignment.tuning)
+        for _ in range(assignment.threads):
+            threading.Thread(target=self._work, args=[self._peer], daemon=True).start()
+        return True
+
+    def table(self) -> Array:
+        return self._ranks
+
+    def poll(self, poll: Poll) -> Answer:
+        self._polled = time.monotonic()
+        with self._event() as peer:
+            status = peer.answer(poll, time.monotonic())
+        return Answer(
+            status, self._failure, time.process_time() - self._cpu_at_start, psutil.Process().memory_info().rss
+        )
+
+    def deliver(self, sender: PeerId, messages: list[Message]) -> None:
+        with self._event() as peer:
+            for message in messages:
+                peer.receive(sender, message, time.monotonic())
+
+    @contextmanager
+    def _event(self) -> Iterator[Peer]:
+        assert self._peer is not None
+        outgoing: dict[PeerId, list[Any]] = defaultdict(list)
+        with self._changed:
+            yield self._peer
+            for receiver, message in self._peer.tick(time.monotonic()):
+                outgoing[receiver].append(message)
+            if self._peer.workload.queue:
+                self._changed.notify_all()
+        for receiver, messages in outgoing.items():
+            with suppress(ValueError, ray.exceptions.RayError):  # it is gone, and the client will say so
+                self._find(receiver).deliver.remote(self._me, messages)
+
+    def _keep_time(self, orphan_timeout: float) -> None:
+        while time.monotonic() < self._polled + orphan_timeout:
+            time.sleep(_TICK_SECONDS)
+            if self._peer is not None:
+                with self._event():
+                    pass
+        os._exit(0)
+
+    def _work(self, peer: Peer) -> None:
+        never = StopFlag()  # a peer is stopped by being killed
+        try:
+            while True:
+                with self._changed:
+                    jobs = self._changed.wait_for(peer.workload.take)
+                for job in jobs:
+                    outcome = self._search.run(job.task, never)
+                    with self._event():
+                        peer.workload.finish(job, outcome)
+        except InputError as error:
+            self._failure = str(error)
+        except BaseException:
+            self._failure = f"a task failed; please report this\n{traceback.format_exc()}"

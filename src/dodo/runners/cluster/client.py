@@ -1,0 +1,187 @@
+"""Running a search on a Ray cluster: the shell that carries out the coordinator's orders."""
+
+import logging
+import secrets
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from dodo.errors import InputError
+from dodo.kernels.compiling import Array
+from dodo.ledger.ledger import Ledger
+from dodo.runners.cluster.activity import NodeActivity
+from dodo.runners.cluster.actor import Answer, Assignment, PeerActor
+from dodo.runners.cluster.connection import Connection, Node, within
+from dodo.runners.cluster.coordinator import Coordinator, SendPoll
+from dodo.runners.cluster.membership import Kill, Spawn
+from dodo.runners.cluster.messages import PeerId
+from dodo.runners.cluster.tuning import Tuning
+from dodo.searches.plan import Plan
+from dodo.searches.tasks import StopFlag
+from dodo.version import __version__
+
+log = logging.getLogger("dodo")
+_NODES_SECONDS = 0.25
+_CLEAN_UP_SECONDS = 5
+_ACTOR: Any = ray.remote(PeerActor)
+
+
+class ClusterRun:
+    """With a `run_id`, the peers outlive a killed client, and the next client with that id finds them."""
+
+    def __init__(
+        self, address: str, ranks: Array, plan: Plan, ledger: Ledger, *, tuning: Tuning, threads: int | None,
+        memory: int | None, run_id: str | None,
+    ) -> None:  # fmt: skip
+        self._address, self._ranks, self._plan, self._ledger = address, ranks, plan, ledger
+        self._tuning, self._threads, self._memory = tuning, threads, memory
+        client = secrets.token_hex(4)
+        self._namespace, self._lifetime = f"dodo-{run_id or client}", "detached" if run_id else None
+        self._coordinator = Coordinator(client, ledger, tuning)
+        self._nodes: dict[str, Node] = {}
+        self._actors: dict[PeerId, Any] = {}
+        self._activity_of: dict[PeerId, NodeActivity] = {}
+        self._calls: dict[Any, tuple[PeerId, Callable[[Any], None]]] = {}
+        self.activities: dict[str, NodeActivity] = {}
+
+    def __call__(self, stop: StopFlag) -> None:
+        connection = Connection(self._address)
+        try:
+            self._nodes = connection.nodes()
+            if self._lifetime:
+                self._attach()
+            if self._ledger.remaining:
+                self._run(connection, stop)
+        finally:
+            with suppress(Exception):  # the head may be gone
+                within(_CLEAN_UP_SECONDS, partial(self._clean_up, connection))
+
+    def _clean_up(self, connection: Connection) -> None:
+        for actor in self._actors.values():
+            ray.kill(actor)
+        connection.close()
+
+    def _run(self, connection: Connection, stop: StopFlag) -> None:
+        membership, now = self._coordinator.membership, time.monotonic()
+        nodes_at = now + _NODES_SECONDS
+        while not (self._coordinator.done or stop.is_set()):
+            before, now = now, time.monotonic()
+            if now - before > 1:
+                membership.excuse(now - before)
+            for order in self._coordinator.tick(self._nodes, now):
+                self._carry_out(order)
+            for call in self._finished_calls():
+                peer, handle = self._calls.pop(call)
+                try:
+                    handle(ray.get(call))
+                except ray.exceptions.RayError as error:
+                    cause = (
+                        "its peer died"
+                        if peer in membership.ring.peers
+                        else str(error).strip().splitlines()[-1]
+                    )
+                    membership.died(peer, cause)
+                    nodes_at = now  # a death with its node does not count against the node
+            if now >= nodes_at:
+                self._nodes, nodes_at = connection.nodes(), now + _NODES_SECONDS
+
+    def _finished_calls(self) -> list[Any]:
+        pause = self._tuning.poll_interval / 4
+        if not self._calls:
+            time.sleep(pause)
+            return []
+        ray.wait(list(self._calls), timeout=pause)
+        finished: list[Any] = ray.wait(list(self._calls), num_returns=len(self._calls), timeout=0)[0]
+        return finished
+
+    def _carry_out(self, order: Spawn | Kill | SendPoll) -> None:
+        peer = order.peer
+        match order:
+            case Spawn(node=node):
+                self._actors[peer] = _ACTOR.options(
+                    num_cpus=0,  # a peer never waits for the work of others on its node to end
+                    max_concurrency=4,
+                    name=peer,
+                    namespace=self._namespace,
+                    lifetime=self._lifetime,
+                    scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False),
+                ).remote(peer, self._namespace, self._tuning.orphan_timeout)
+                self._track(peer, node)
+                threads = self._threads or max(1, self._nodes[node].cpus - 1)
+                assignment = Assignment(self._plan, self._tuning, threads, self._memory)
+                self._call(peer, "describe", [], partial(self._start, peer, assignment, order.neighbour))
+            case Kill(reason=reason):
+                ray.kill(self._actors.pop(peer))
+                activity = self._activity_of.pop(peer)
+                if activity.state != "lost":
+                    log.warning(f"node {activity.name} is lost: {reason}")
+                activity.lose_peer()
+            case SendPoll(poll=poll):
+                self._call(peer, "poll", [poll], partial(self._answered, peer))
+
+    def _call(self, peer: PeerId, method: str, arguments: list[Any], handle: Callable[[Any], None]) -> None:
+        if peer in self._actors:
+            self._calls[getattr(self._actors[peer], method).remote(*arguments)] = peer, handle
+
+    def _track(self, peer: PeerId, node: str) -> NodeActivity:
+        self._activity_of[peer] = self.activities.setdefault(node, NodeActivity(self._nodes[node].name))
+        return self._activity_of[peer]
+
+    def _start(
+        self, peer: PeerId, assignment: Assignment, neighbour: PeerId | None, about: tuple[str, str, bool]
+    ) -> None:
+        release, node, _ = about
+        if release != __version__:
+            raise InputError(
+                f"node {node[:8]} has DODO {release} and this machine {__version__}; install the same on all"
+            )
+
+        def started(has_table: bool) -> None:
+            if not has_table:
+                self._start(peer, assignment, None, about)
+            elif peer in self._actors:
+                self._coordinator.membership.ready(peer, time.monotonic())
+                self._activity_of[peer].state = "working"
+                log.info(
+                    f"node {self._activity_of[peer].name} joined"
+                    + ", with the table from a neighbour" * bool(neighbour)
+                )
+
+        self._call(peer, "start", [assignment, neighbour or self._ranks], started)
+
+    def _answered(self, peer: PeerId, answer: Answer) -> None:
+        if answer.status is None:
+            raise InputError("another client has taken over this run, with a copy of its checkpoint")
+        self._coordinator.receive(peer, answer.status, time.monotonic())
+        if (activity := self._activity_of.get(peer)) is not None:
+            activity.counts, activity.cpu_seconds = answer.status.counts, answer.cpu_seconds
+            activity.memory = max(activity.memory, answer.memory)
+            if answer.failure:
+                raise InputError(f"node {activity.name}: {answer.failure}")
+
+    def _attach(self) -> None:
+        named = ray.util.list_named_actors(all_namespaces=True)
+        for peer in sorted(entry["name"] for entry in named if entry["namespace"] == self._namespace):
+            with suppress(ValueError):
+                self._actors[peer] = ray.get_actor(peer, self._namespace)
+        calls = {peer: actor.describe.remote() for peer, actor in self._actors.items()}
+        deadline = time.monotonic() + self._tuning.peer_timeout
+        for peer, call in calls.items():
+            with suppress(ray.exceptions.RayError):
+                release, node, has_started = ray.get(call, timeout=max(0.1, deadline - time.monotonic()))
+                if (
+                    has_started
+                    and release == __version__
+                    and node in self._nodes
+                    and node not in self.activities
+                ):
+                    self._coordinator.adopt(peer, node, time.monotonic())
+                    self._track(peer, node).state = "working"
+                    log.info(f"attached to node {self._nodes[node].name}")
+                    continue
+            ray.kill(self._actors.pop(peer))

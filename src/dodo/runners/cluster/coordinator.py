@@ -1,0 +1,102 @@
+"""The client's side: it polls peers, commits their outcomes, and reissues what is missing once all are idle."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from dodo.ledger.ledger import Ledger
+from dodo.ledger.packing import unpack_outcome
+from dodo.runners.cluster.membership import Kill, Membership, NodeId, Spawn
+from dodo.runners.cluster.messages import Job, Loan, PeerId, Piece, Poll, Status
+from dodo.runners.cluster.tuning import Tuning
+from dodo.searches.tasks import Outcome, Task
+
+
+@dataclass(frozen=True)
+class SendPoll:
+    peer: PeerId
+    poll: Poll
+
+
+@dataclass
+class _Link:
+    """What is between the client and one peer."""
+
+    poll_at: float = 0.0
+    committed: tuple[Task, ...] = ()
+    pieces: list[Piece] = field(default_factory=list)  # of an outcome that is not yet whole
+    grant: Loan | None = None
+
+    def assemble(self, pieces: Iterable[Piece]) -> list[Outcome]:
+        outcomes = []
+        for piece in pieces:
+            if piece.number == 0:
+                self.pieces = [piece]
+            elif self.pieces and (piece.task, piece.number) == (self.pieces[0].task, len(self.pieces)):
+                self.pieces.append(piece)
+            if self.pieces and len(self.pieces) == self.pieces[0].of:
+                outcomes.append(unpack_outcome(piece.task, [part.data for part in self.pieces]))
+                self.pieces = []
+        return outcomes
+
+
+class Coordinator:
+    def __init__(self, client: str, ledger: Ledger, tuning: Tuning) -> None:
+        self._client, self._ledger, self._tuning = client, ledger, tuning
+        self.membership = Membership(client, tuning)
+        self._links: dict[PeerId, _Link] = defaultdict(_Link)
+        # Where a child's outcome is known before its parent's, queuing children would repeat it.
+        self._ungranted = [Job(task, ledger.has_orphans) for task in ledger.missing()]
+        self._grant_by: float | None = None
+        self.reissued = 0
+        self.done = False
+
+    def adopt(self, peer: PeerId, node: NodeId, now: float) -> None:
+        self.membership.adopt(peer, node, now)
+        self._ungranted = []  # the ring has the work, and what it lacks is reissued
+
+    def receive(self, peer: PeerId, status: Status, now: float) -> None:
+        link, ring = self._links[peer], self.membership.ring
+        outcomes = link.assemble(status.pieces)
+        self._ledger.record(outcomes)
+        if peer not in ring.peers:  # the outcomes of the dead are as good as any
+            return
+        self.membership.heard(peer, now)
+        link.committed = tuple(outcome.task for outcome in outcomes)
+        link.poll_at = now + (0 if link.pieces else self._tuning.poll_interval)
+        if link.grant and status.grant_taken == link.grant.number:
+            link.grant = None
+        if status.all_idle_in == ring.number and not self._ungranted:
+            self._ungranted = [Job(task, reissued=True) for task in self._ledger.missing()]
+            self.reissued += len(self._ungranted)
+            self.done = not self._ungranted
+
+    def tick(self, nodes: Iterable[NodeId], now: float) -> list[Spawn | Kill | SendPoll]:
+        orders: list[Spawn | Kill | SendPoll] = [*self.membership.tick(nodes, now)]
+        for order in orders:
+            if isinstance(order, Kill) and (grant := self._links.pop(order.peer, _Link()).grant):
+                self._ungranted += grant.jobs
+        self._grant(now)
+        for peer in self.membership.ring.peers:
+            if now >= (link := self._links[peer]).poll_at:
+                link.poll_at = now + self._tuning.peer_timeout / 8  # if no answer comes
+                partial = (link.pieces[0].task, len(link.pieces)) if link.pieces else None
+                orders.append(
+                    SendPoll(
+                        peer, Poll(self._client, self.membership.ring, link.committed, partial, link.grant)
+                    )
+                )
+        return orders
+
+    def _grant(self, now: float) -> None:
+        free = [self._links[peer] for peer in self.membership.ring.peers if self._links[peer].grant is None]
+        if not (free and self._ungranted):
+            return
+        self._grant_by = self._grant_by or now + self._tuning.start_grace
+        if self.membership.is_warming_up and now < self._grant_by:
+            return
+        # A peer learns the new number in the same poll as its grant, so no idleness from before counts.
+        number, self._grant_by = self.membership.renumber(), now
+        for place, link in enumerate(free[: len(self._ungranted)]):
+            link.grant = Loan(number, tuple(self._ungranted[place :: len(free)]))
+        self._ungranted = []

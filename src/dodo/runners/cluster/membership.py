@@ -1,0 +1,93 @@
+"""Which peers there are. Only the client makes and removes them, so a false death costs only time."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from dodo.errors import InputError
+from dodo.runners.cluster.messages import PeerId, Ring
+from dodo.runners.cluster.tuning import Tuning
+
+NodeId = str
+_DEATHS_ON_A_NODE = 3
+
+
+@dataclass(frozen=True)
+class Spawn:
+    peer: PeerId
+    node: NodeId
+    neighbour: PeerId | None  # from which it gets the table
+
+
+@dataclass(frozen=True)
+class Kill:
+    peer: PeerId
+    node: NodeId
+    reason: str
+
+
+class Membership:
+    def __init__(self, client: str, tuning: Tuning) -> None:
+        self._client, self._tuning = client, tuning
+        self.ring = Ring()
+        self._node_of: dict[PeerId, NodeId] = {}
+        self._deadlines: dict[PeerId, float] = {}
+        self._causes: dict[PeerId, str] = {}  # of deaths not yet acted on
+        self._deaths: Counter[NodeId] = Counter()
+        self._spawned = 0
+
+    @property
+    def is_warming_up(self) -> bool:
+        return len(self._node_of) > len(self.ring.peers)
+
+    def adopt(self, peer: PeerId, node: NodeId, now: float) -> None:
+        """A peer that an earlier client left running."""
+        self._node_of[peer] = node
+        self.ready(peer, now)
+
+    def ready(self, peer: PeerId, now: float) -> None:
+        if peer in self._node_of and peer not in self.ring.peers:
+            self.ring = Ring(self.ring.number + 1, (*self.ring.peers, peer), self.ring.dead)
+            self.heard(peer, now)
+
+    def heard(self, peer: PeerId, now: float) -> None:
+        self._deadlines[peer] = now + self._tuning.peer_timeout
+
+    def died(self, peer: PeerId, cause: str) -> None:
+        self._causes[peer] = cause
+
+    def renumber(self) -> int:
+        self.ring = Ring(self.ring.number + 1, self.ring.peers, self.ring.dead)
+        return self.ring.number
+
+    def excuse(self, seconds: float) -> None:
+        """The client itself was held up for so long, and could not have heard anyone."""
+        self._deadlines = {peer: deadline + seconds for peer, deadline in self._deadlines.items()}
+
+    def tick(self, nodes: Iterable[NodeId], now: float) -> list[Spawn | Kill]:
+        orders: list[Spawn | Kill] = []
+        alive = list(nodes)
+        for peer, node in list(self._node_of.items()):
+            if node not in alive:
+                orders.append(self._remove(peer, "its node has left the cluster"))
+            elif peer in self._causes or now > self._deadlines[peer]:
+                orders.append(kill := self._remove(peer, self._causes.get(peer, "its peer does not answer")))
+                self._deaths[node] += 1
+                if self._deaths[node] == _DEATHS_ON_A_NODE:
+                    raise InputError(
+                        f"three peers died on the node {node[:8]}, the last because {kill.reason}; check that "
+                        "node's memory and its DODO, or raise --peer-timeout"
+                    )
+        if not alive:
+            raise InputError("the cluster has no node with a CPU; start one with ray start")
+        served = set(self._node_of.values())
+        for node in (node for node in alive if node not in served):
+            self._spawned += 1
+            peer = f"{self._client}-{self._spawned}"
+            self._node_of[peer], self._deadlines[peer] = node, now + self._tuning.warm_up_timeout
+            orders.append(Spawn(peer, node, self.ring.peers[-1] if self.ring.peers else None))
+        return orders
+
+    def _remove(self, peer: PeerId, reason: str) -> Kill:
+        self.ring = Ring(self.ring.number + 1, tuple(self.ring.others(peer)), self.ring.dead | {peer})
+        return Kill(peer, self._node_of.pop(peer), reason)

@@ -1,0 +1,139 @@
+"""Everything that peers and the client say to each other. Any message may be lost, repeated or late."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dodo.searches.tasks import Task
+
+PeerId = str
+
+
+class Job(NamedTuple):
+    task: Task
+    reissued: bool = False  # then its children are not queued: they are elsewhere, or the ledger reissues them
+
+
+@dataclass(frozen=True)
+class Ring:
+    number: int = 0  # rises with each change of members, and with each grant
+    peers: tuple[PeerId, ...] = ()
+    dead: frozenset[PeerId] = frozenset()
+
+    def others(self, peer: PeerId) -> list[PeerId]:
+        return [other for other in self.peers if other != peer]
+
+    def neighbours(self, peer: PeerId) -> frozenset[PeerId]:
+        if peer not in self.peers:
+            return frozenset()
+        place = self.peers.index(peer)
+        return frozenset({self.peers[place - 1], self.peers[(place + 1) % len(self.peers)]} - {peer})
+
+
+class Message:
+    """From one peer to another."""
+
+
+Send = Callable[[PeerId, Message], None]
+
+
+@dataclass(frozen=True)
+class AskLoad(Message):
+    attempt: int
+
+
+@dataclass(frozen=True)
+class Load(Message):
+    attempt: int
+    queued: int
+
+
+@dataclass(frozen=True)
+class AskLoan(Message):
+    attempt: int
+    wanted: int
+
+
+@dataclass(frozen=True)
+class NoLoan(Message):
+    attempt: int
+
+
+@dataclass(frozen=True)
+class Loan(Message):
+    number: int
+    jobs: tuple[Job, ...]
+
+
+@dataclass(frozen=True)
+class LoanTaken(Message):
+    number: int
+
+
+@dataclass(frozen=True)
+class Replica(Message):
+    version: int
+    holders: frozenset[PeerId]
+    jobs: tuple[Job, ...]
+
+
+@dataclass(frozen=True)
+class ReplicaHeld(Message):
+    version: int
+
+
+@dataclass(frozen=True)
+class CopyVersion(Message):
+    """Of the sender's copy of a dead peer's work; 0 if it has none."""
+
+    dead: PeerId
+    version: int
+    wants_answer: bool
+
+
+@dataclass(frozen=True)
+class AskIdle(Message):
+    round: int
+
+
+@dataclass(frozen=True)
+class Idleness(Message):
+    round: int
+    ring_number: int
+    idle: bool
+    received: int
+
+
+@dataclass(frozen=True)
+class Poll:
+    """From the client."""
+
+    client: str
+    ring: Ring
+    committed: tuple[Task, ...] = ()
+    partial: tuple[Task, int] | None = None  # an outcome, and how many of its pieces have come
+    grant: Loan | None = None
+
+
+class Piece(NamedTuple):
+    task: Task
+    number: int
+    of: int
+    data: bytes
+
+
+class Counts(NamedTuple):
+    tasks: int = 0
+    steals: int = 0
+    recoveries: int = 0
+    queued: int = 0
+
+
+@dataclass(frozen=True)
+class Status:
+    """The answer to a poll."""
+
+    pieces: tuple[Piece, ...]
+    grant_taken: int | None
+    all_idle_in: int | None  # the number of the ring
+    counts: Counts

@@ -1,0 +1,74 @@
+"""Work stealing: a peer with an empty queue asks the loaded for enough to reach the average."""
+
+import math
+import random
+from collections.abc import Mapping
+from enum import Enum, auto
+
+from dodo.runners.cluster.messages import AskLoad, AskLoan, Load, Message, NoLoan, PeerId, Ring, Send
+from dodo.runners.cluster.tuning import Tuning
+from dodo.runners.cluster.workload import Workload
+
+
+class _Phase(Enum):
+    RESTING = auto()
+    ASKING_LOADS = auto()
+    ASKING_LOANS = auto()
+
+
+class Stealing:
+    def __init__(self, me: PeerId, workload: Workload, send: Send, tuning: Tuning) -> None:
+        self._me, self._workload, self._send, self._tuning = me, workload, send, tuning
+        self._chance = random.Random(me)
+        self._phase, self._until = _Phase.RESTING, 0.0
+        self._attempt = 0
+        self._awaited: set[PeerId] = set()
+        self._loads: dict[PeerId, int] = {}
+        self._received = 0
+        self.failures = 0  # since it last had work
+
+    def receive(self, sender: PeerId, message: Message) -> None:
+        match message:
+            case AskLoad(attempt):
+                self._send(sender, Load(attempt, len(self._workload.queue)))
+            case Load(self._attempt, queued) if self._phase is _Phase.ASKING_LOADS:
+                self._loads[sender] = queued
+                self._awaited.discard(sender)
+            case NoLoan(self._attempt):
+                self._awaited.discard(sender)
+
+    def tick(self, ring: Ring, now: float) -> None:
+        if self._workload.queue or self._received != self._workload.received:
+            self._phase, self._until, self.failures = _Phase.RESTING, now, 0
+            self._received = self._workload.received
+            return
+        self._awaited -= ring.dead
+        if self._phase is _Phase.RESTING and now >= self._until:
+            self._attempt, self._loads = self._attempt + 1, {}
+            others = ring.others(self._me)
+            asked = self._chance.sample(others, min(len(others), self._tuning.peers_asked))
+            self._ask(_Phase.ASKING_LOADS, dict.fromkeys(asked, AskLoad(self._attempt)), now)
+        if self._phase is _Phase.ASKING_LOADS and (not self._awaited or now >= self._until):
+            requests = {victim: AskLoan(self._attempt, count) for victim, count in shares(self._loads).items()}
+            self._ask(_Phase.ASKING_LOANS, requests, now)
+        if self._phase is _Phase.ASKING_LOANS and (not self._awaited or now >= self._until):
+            backoff = min(
+                self._tuning.longest_backoff, self._tuning.shortest_backoff * 2 ** min(self.failures, 20)
+            )
+            self._phase, self._until, self.failures = _Phase.RESTING, now + backoff, self.failures + 1
+
+    def _ask(self, phase: _Phase, questions: Mapping[PeerId, Message], now: float) -> None:
+        self._phase, self._until, self._awaited = phase, now + self._tuning.answer_timeout, set(questions)
+        for peer, question in questions.items():
+            self._send(peer, question)
+
+
+def shares(loads: dict[PeerId, int]) -> dict[PeerId, int]:
+    """How much to ask of whom. The thief's own load is nothing."""
+    average = sum(loads.values()) / (len(loads) + 1)
+    wanted, asked = math.ceil(average), {}
+    for victim, load in sorted(loads.items(), key=lambda item: -item[1]):
+        if wanted and load > average:
+            asked[victim] = min(wanted, math.ceil(load - average))
+            wanted -= asked[victim]
+    return asked

@@ -1,0 +1,19 @@
+"""The protocols' sizes, and their times in seconds. docs/cluster.md has the measurements behind them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Tuning:
+    peer_timeout: float = 30.0  # of silence, after which a peer is replaced
+    replication_interval: float = 1.0
+    answer_timeout: float = 0.5  # before a peer asks again, or goes on without the answer
+    poll_interval: float = 0.1
+    shortest_backoff: float = 0.02
+    longest_backoff: float = 0.32
+    warm_up_timeout: float = 600.0
+    start_grace: float = 10.0  # that the first peer waits for the others
+    orphan_timeout: float = 3600.0  # without a client, after which a peer exits
+    batch: int = 1  # tasks that a worker takes at once
+    peers_asked: int = 7  # for their load
+    held_bytes: int = 256 << 20  # of outcomes, above which a peer starts no task

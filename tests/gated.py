@@ -1,0 +1,48 @@
+"""The `dodo` command with a search in which some tasks wait for a file, so that a fault can come in mid-run.
+
+In the folder GATE, a task leaves `ran-PID-...` when it ends and `waiting-PID` while it waits for `open`.
+"""
+
+import os
+import secrets
+import time
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from dodo.command import main
+from dodo.library import discovery
+from dodo.searches.plan import Plan
+from dodo.searches.tasks import shortest_rule
+
+
+@dataclass(frozen=True)
+class GatedPlan(Plan):
+    def search(self, ranks, memory):
+        search, gate = super().search(ranks, memory), Path(os.environ["GATE"])
+        run = search.run
+
+        def gated(task, stop):
+            while shortest_rule(task) >= 4 and not (gate / "open").exists():
+                if (gate / "raise").exists():
+                    raise ZeroDivisionError
+                (gate / f"waiting-{os.getpid()}").touch()
+                time.sleep(0.05)
+            outcome = run(task, stop)
+            (gate / f"ran-{os.getpid()}-{zlib.crc32(task)}-{secrets.token_hex(4)}").touch()
+            return outcome
+
+        search.run = gated
+        return search
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.05)
+
+
+def run():
+    discovery.Plan = GatedPlan
+    main()

@@ -1,0 +1,157 @@
+"""The ledger would hide a broken protocol, so each is also shown to do its own work."""
+
+from dataclasses import replace
+
+import pytest
+from simulator import TUNING, Scenario, simulate
+
+from dodo import InputError
+from dodo.ledger import packing
+from dodo.runners.cluster import messages
+from dodo.runners.cluster.downing import Downing
+from dodo.runners.cluster.loans import Loans
+from dodo.runners.cluster.membership import Membership, Spawn
+from dodo.runners.cluster.messages import AskIdle, CopyVersion, Idleness, Job, Poll, Replica, Ring
+from dodo.runners.cluster.peer import Peer
+from dodo.runners.cluster.replication import Replication
+from dodo.runners.cluster.stealing import Stealing, shares
+from dodo.runners.cluster.workload import Workload
+from dodo.searches.tasks import Outcome
+
+UNRULY = Scenario(nodes=5, drop=0.1, repeat=0.2, delay=0.05, tuning=replace(TUNING, peer_timeout=10))
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch):
+    monkeypatch.setattr(packing, "PIECE", 400)
+
+
+def test_every_run_ends_exactly():
+    runs = [simulate(seed) for seed in range(500)]
+    assert any(run.scenario.nodes == 64 for run in runs)
+    assert any(run.scenario.doomed_thieves > run.doomed_thieves for run in runs)
+    assert any(run.reissued for run in runs)
+
+
+def test_without_a_death_no_task_runs_twice_or_is_reissued():
+    for seed in range(30):
+        run = simulate(seed, UNRULY, tasks=60)
+        assert (run.kills, run.reissued, set(run.runs.values())) == (0, 0, {1}), seed
+
+
+def test_stealing_spreads_the_work():
+    run = simulate(1, Scenario(nodes=2, faults=[(0.3, "add_node")] * 4), tasks=300)
+    assert len(run.busy) == 6
+    assert max(run.busy.values()) < 0.25 * run.busy.total()
+
+
+def test_after_one_failure_a_neighbour_brings_the_queue_back():
+    runs = [simulate(seed, replace(UNRULY, faults=[(1.5, "lose_node")]), tasks=150) for seed in range(30)]
+    assert {(run.kills, run.reissued) for run in runs} == {(1, 0)}
+    assert sum(run.recoveries > 0 for run in runs) > 25  # a peer may die before it has any work
+
+
+def test_a_thief_that_dies_before_it_replicates_loses_nothing():
+    for seed in range(30):
+        run = simulate(seed, Scenario(nodes=2, faults=[(0.3, "add_node")], doomed_thieves=1), tasks=100)
+        assert (run.doomed_thieves, run.reissued) == (0, 0), seed
+
+
+def peer_in_ring(name):
+    peer = Peer(name, TUNING)
+    peer.answer(Poll("client", Ring(1, ("a", "b", "c"))), 0)
+    return peer
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "recovers"), [(5, 4, True), (4, 5, False), (4, 4, False), (4, None, True)]
+)
+def test_the_newer_copy_is_recovered(ours, theirs, recovers):
+    peer = peer_in_ring("c")
+    peer.receive("b", Replica(ours, frozenset("ac"), (Job(b"task"),)), 0)
+    peer.answer(Poll("client", Ring(2, ("a", "c"), frozenset("b"))), 0)
+    if theirs:
+        peer.receive("a", CopyVersion("b", theirs, wants_answer=False), 0)
+    for second in range(9):
+        peer.tick(second)
+    assert peer.workload.queue == [Job(b"task")] * recovers
+
+
+def test_all_are_idle_only_after_two_rounds_that_agree():
+    peer = peer_in_ring("a")
+    peer.tick(0)
+    verdicts, sent = [], peer.tick(1)
+    for received in (0, 1, 1):  # a loan reached c after it had answered the first round
+        rounds = {message.round for _, message in sent if isinstance(message, AskIdle)}
+        assert rounds
+        (round,) = rounds
+        peer.receive("b", Idleness(round, 1, True, 0), 1)
+        peer.tick(1)
+        assert peer.answer(Poll("client", Ring(1)), 1).all_idle_in is None  # c is silent so far
+        peer.receive("c", Idleness(round, 1, True, received), 1)
+        sent = peer.tick(1)
+        verdicts.append(peer.answer(Poll("client", Ring(1)), 1).all_idle_in)
+    assert verdicts == [None, None, 1]
+
+
+def test_a_thief_asks_for_the_average_and_a_victim_gives_at_most_half():
+    assert shares({"a": 10, "b": 9, "c": 2}) == {"a": 5, "b": 1}
+    peer = peer_in_ring("a")
+    peer.workload.receive(Job(bytes([number])) for number in range(7))
+    peer.receive("b", messages.AskLoan(1, 6), 0)
+    assert len(peer.workload.queue) == 4
+
+
+def test_a_peer_that_holds_too_much_starts_no_task():
+    workload = Workload(replace(TUNING, held_bytes=1000))
+    workload.receive([Job(b"a"), Job(b"b")])
+    workload.finish(*workload.take(), Outcome(b"a", bytes(1000)))
+    assert (workload.take(), [len(piece.data) for piece in workload.pieces(None)]) == ([], [400])
+    workload.forget([b"a"])
+    assert workload.take() == [Job(b"b")]
+
+
+def test_three_deaths_on_a_node_or_no_node_end_the_run():
+    membership = Membership("client", TUNING)
+    with pytest.raises(InputError, match=r"three peers died.*out of memory"):
+        for _ in range(4):
+            for order in membership.tick(["node"], 0):
+                if isinstance(order, Spawn):
+                    membership.died(order.peer, "it ran out of memory")
+    with pytest.raises(InputError, match="no node"):
+        Membership("client", TUNING).tick([], 0)
+
+
+def forgetting_loans(self, lender, loan, now, take=Loans.take):
+    self._taken.pop((lender, loan.number), None)
+    return take(self, lender, loan, now)
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "broken", "test"),
+    [
+        (
+            Stealing,
+            "_ask",
+            lambda self, phase, *_: setattr(self, "_phase", phase),
+            test_stealing_spreads_the_work,
+        ),
+        (Loans, "take", forgetting_loans, test_without_a_death_no_task_runs_twice_or_is_reissued),
+        (Replication, "is_held", lambda *_: True, test_a_thief_that_dies_before_it_replicates_loses_nothing),
+        (Workload, "jobs", lambda self: (), test_after_one_failure_a_neighbour_brings_the_queue_back),
+        (Downing, "_confirms", lambda *_: True, test_all_are_idle_only_after_two_rounds_that_agree),
+        (Downing, "_is_idle", property(lambda self: self._stealing.failures > 0), test_every_run_ends_exactly),
+    ],
+    ids=[
+        "no stealing",
+        "repeats queued",
+        "early acknowledgement",
+        "empty replicas",
+        "one round",
+        "idle while busy",
+    ],
+)
+def test_a_broken_protocol_fails_a_test(owner, name, broken, test, monkeypatch):
+    monkeypatch.setattr(owner, name, broken)
+    with pytest.raises(AssertionError):
+        test()
