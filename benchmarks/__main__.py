@@ -23,7 +23,7 @@ parser.add_argument("--tables", nargs="+", choices=TABLES, metavar="NAME")
 parser.add_argument("--cap", type=float, default=600, metavar="SECONDS", help="for Desbordante")
 parser.add_argument("--gigabytes", type=int, default=16, help="for Desbordante")
 parser.add_argument(
-    "--digit-columns", type=int, default=270, help="enough to keep one peer busy for over a minute"
+    "--digit-columns", type=int, default=700, help="enough to keep one peer busy for over a minute"
 )
 arguments = parser.parse_args()
 if unknown := set(arguments.sections) - set(SECTIONS):

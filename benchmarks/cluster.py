@@ -79,7 +79,7 @@ def on_cluster(cluster, job, tuning=DEFAULT):
 
 
 def cluster(arguments):
-    long, wide, small = flights(), digits(arguments.digit_columns), digits(arguments.digit_columns // 2)
+    long, wide, small = flights(), digits(arguments.digit_columns), digits(arguments.digit_columns // 3)
     dodo.discover(long.table, max_context=1), dodo.discover(wide.table, max_context=0)
     local = []
     for _ in range(3):
@@ -175,7 +175,7 @@ def simulated(arguments):
         seconds = statistics.mean(one.now - one.first_task_at for one in runs)
         return seconds, statistics.mean(float(one.runs.total() - len(one.runs)) for one in runs)
 
-    works = {job.name: timed_tasks(job) for job in (flights(), digits(arguments.digit_columns))}
+    works = {job.name: timed_tasks(job) for job in (flights(), digits(arguments.digit_columns // 2))}
 
     def scaling():
         for name, work in works.items():

@@ -100,3 +100,34 @@ def rows_where_both_vary(rows, context, a, b):
         return any(other[column] != row[column] for other in rows if all(other[c] == row[c] for c in context))
 
     return sum(varies(row, a) and varies(row, b) for row in rows)
+
+
+def fewest_removals(rows, context, left, relation, right):
+    """Of any conflicting pair, one row or the other must go."""
+    conflicts = [
+        (i, j)
+        for (i, p), (j, q) in combinations(enumerate(rows), 2)
+        if conflict(context, left, relation, right, p, q)
+    ]
+    return next(count for count in range(len(rows)) if can_resolve(conflicts, count))
+
+
+def can_resolve(conflicts, removals):
+    if not conflicts or not removals:
+        return not conflicts
+    return any(
+        can_resolve([pair for pair in conflicts if row not in pair], removals - 1) for row in conflicts[0]
+    )
+
+
+def tolerating(removals):
+    def test(rows, *rule):
+        return can_resolve(
+            [(i, j) for (i, p), (j, q) in combinations(enumerate(rows), 2) if conflict(*rule, p, q)], removals
+        )
+
+    return test
+
+
+def shortest_list(rows, side):
+    return next(list(part) for part in subsets(side) if holds(rows, [], part, "<->", side))

@@ -26,7 +26,7 @@ NODES = 5
 def shared(tmp_path_factory, public_tables):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GATE", str(tmp_path_factory.mktemp("cluster") / "gate"))
-        patch.setenv("PYTHONPATH", str(Path(__file__).parent))
+        patch.setenv("PYTHONPATH", str(Path(__file__).parent), prepend=os.pathsep)
         with loopback_cluster(NODES) as cluster:
             yield cluster
 

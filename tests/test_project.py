@@ -13,8 +13,8 @@ from samples import frame_of, random_rows
 import dodo
 
 ROOT = Path(__file__).parents[1]
-LAYERS = "version errors machine secrecy notation kernels table reading "
-LAYERS += "searches ledger runners results reports library command"
+LAYERS = "version errors machine secrecy tolerance notation kernels table reading "
+LAYERS += "searches checks ledger runners results reports library command"
 
 
 def test_imports_go_one_way():

@@ -3,11 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from dodo.errors import InputError, UndecidedError
+from dodo.errors import CheckFailed, InputError, UndecidedError
 from dodo.version import __version__
 
 if TYPE_CHECKING:
+    from dodo.checks.rules import RuleCheck
+    from dodo.library.checking import CheckResult, check
     from dodo.library.discovery import Interrupted, discover
+    from dodo.library.ordering import OrderBy, SortKeys, order_by
     from dodo.library.result import Result
     from dodo.library.schemas import Schema, schema
     from dodo.reading.tables import read_table
@@ -15,31 +18,22 @@ if TYPE_CHECKING:
     from dodo.table import Column, Table
 
 __all__ = [
-    "Column",
-    "Dependency",
-    "InputError",
-    "Interrupted",
-    "Result",
-    "Schema",
-    "Table",
-    "UndecidedError",
-    "__version__",
-    "discover",
-    "read_table",
-    "schema",
-]
+    "CheckFailed", "CheckResult", "Column", "Dependency", "InputError", "Interrupted", "OrderBy", "Result",
+    "RuleCheck", "Schema", "SortKeys", "Table", "UndecidedError", "__version__", "check", "discover",
+    "order_by", "read_table", "schema",
+]  # fmt: skip
 
 # Imported on first use, so that `dodo --help` waits for neither Numba nor Polars.
 _HOMES = {
-    "Column": "table",
-    "Dependency": "results.findings",
-    "Interrupted": "library.discovery",
-    "Result": "library.result",
-    "Schema": "library.schemas",
-    "Table": "table",
-    "discover": "library.discovery",
-    "read_table": "reading.tables",
-    "schema": "library.schemas",
+    "checks.rules": ["RuleCheck"],
+    "library.checking": ["CheckResult", "check"],
+    "library.discovery": ["Interrupted", "discover"],
+    "library.ordering": ["OrderBy", "SortKeys", "order_by"],
+    "library.result": ["Result"],
+    "library.schemas": ["Schema", "schema"],
+    "reading.tables": ["read_table"],
+    "results.findings": ["Dependency"],
+    "table": ["Column", "Table"],
 }
 
 
@@ -50,6 +44,7 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'dodo' has no attribute {name!r}")
-        return getattr(import_module(f"dodo.{_HOMES[name]}"), name)
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"dodo.{home}"), name)
+        raise AttributeError(f"module 'dodo' has no attribute {name!r}")

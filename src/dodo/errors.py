@@ -12,6 +12,10 @@ class UndecidedError(LookupError):
     """A result does not say whether a rule holds, because its search was bounded, stopped or incomplete."""
 
 
+class CheckFailed(AssertionError):
+    """Some rule does not hold. The message is the report of the check."""
+
+
 def require_whole_number(option: str, value: object, least: int) -> None:
     if value is not None and (not isinstance(value, int) or isinstance(value, bool) or value < least):
         raise InputError(f"{option} must be a whole number of at least {least}, not {value!r}")

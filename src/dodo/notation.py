@@ -10,6 +10,8 @@ from typing import NamedTuple, NoReturn
 from dodo.errors import InputError
 
 ORDERS, EQUIVALENT, COMPATIBLE = "->", "<->", "~"
+METADATA_PREFIX = "-- dodo: "
+RULES_FORMAT = 1  # the version of that metadata
 _KEYWORDS = ("asc", "desc")
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _TOKEN = re.compile(rf'\s*(--.*|<->|->|\[\s*\]|{_QUOTED}|[{{}}:,~]|#?[^\s"{{}}:,~<>\[\]#-]+|\S)')
@@ -33,6 +35,10 @@ class Rule:
     def __str__(self) -> str:
         context = f"{{{name_list(self.context)}}}: " if self.context else ""
         return f"{context}{side_text(self.left)} {self.relation} {side_text(self.right)}"
+
+    @property
+    def uses_row(self) -> bool:
+        return any(item.column is None for item in self.left + self.right)
 
     @property
     def columns(self) -> list[str]:

@@ -1,6 +1,7 @@
 """A table as the searches see it: one matrix of dense ranks, and what is known about each column."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ class Table:
     _values: tuple[pl.Series | None, ...] = field(repr=False)
     _settings: dict[str, Any] = field(repr=False)  # what a rules file needs to read a table like it
     _files: tuple[Path, ...] = field(repr=False)
+    _arguments: tuple[str, ...] = field(repr=False)  # with which a command reads it; none for a frame
 
     @property
     def names(self) -> list[str]:
@@ -45,6 +47,14 @@ class Table:
     @property
     def rows(self) -> int:
         return len(self._ranks)
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {column.name: position for position, column in enumerate(self.columns)}
+
+    def _null_rank(self, position: int) -> int:
+        """Of a column that has nulls."""
+        return 0 if self._settings["null_order"] == "smallest" else self.columns[position].distinct
 
     def _value(self, position: int, rank: int) -> str | None:
         values = self._values[position]

@@ -3,7 +3,7 @@
 import io
 import sys
 from collections.abc import Callable, Iterable
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from dataclasses import asdict
 from typing import Any
 
@@ -12,8 +12,9 @@ import click
 import dodo
 from dodo.command.reading import reads_a_table
 from dodo.notation import json_text
+from dodo.results.destination import open_output
 
-STOPPED = 3
+RULE_FAILS, STOPPED = 1, 3
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
@@ -39,6 +40,9 @@ def commands() -> None:
     "--time-limit", type=float, metavar="SECONDS", help="Stop then, write what was found, and exit 3."
 )
 @click.option("--threads", type=int, metavar="N", help="[default: all cores]")
+@click.option(
+    "--error", type=float, metavar="FRACTION", help="Also find rules that fail for this share of rows."
+)
 @click.option("--checkpoint", metavar="FILE", help="Keep progress here; the same command goes on from it.")
 @click.option("--ray", metavar="ADDRESS", help="Run on the Ray cluster whose head is at HOST:PORT.")
 @click.option(
@@ -52,8 +56,8 @@ def commands() -> None:
 )
 @click.option(
     "--format",
-    type=click.Choice(["text", "rules", "jsonl", "csv", "parquet"]),
-    help="text is a summary; the others hold every rule.  [default: by the ending of -o, else text]",
+    type=click.Choice(["text", "rules", "jsonl", "csv", "parquet", "html"]),
+    help="text and html are for people; the others hold every rule.  [default: by the ending of -o, else text]",
 )
 @click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
 @reads_a_table
@@ -80,8 +84,9 @@ def _format_option(command: Callable[..., int]) -> Callable[..., int]:
 
 
 def _print(lines: Iterable[str]) -> None:
-    with open(sys.stdout.fileno(), "w", encoding="utf-8", closefd=False) as out:
-        out.writelines(f"{line}\n" for line in lines)
+    # A closed pipe must not turn a failed check into a passed one.
+    with suppress(BrokenPipeError), open_output(sys.stdout.buffer, ()) as sink:
+        sink.writelines(f"{line}\n".encode() for line in lines)
 
 
 @commands.command()
@@ -93,3 +98,50 @@ def schema(table: str, format: str, **options: Any) -> int:
     columns = dodo.schema(table, **_given(options))
     _print([str(columns)] if format == "text" else (json_text(asdict(column)) for column in columns))
     return 0
+
+
+@commands.command()
+@click.argument("table")
+@click.argument("rule", nargs=-1)
+@click.option("--rules", metavar="FILE", help="Check the rules in this file, one on each line.")
+@click.option("--error", type=float, metavar="FRACTION", help="Tolerate violations in this share of the rows.")
+@click.option("--skip-nulls", is_flag=True, help="Leave out rows with a null in the rule's columns.")
+@_format_option
+@reads_a_table
+def check(table: str, rule: tuple[str, ...], format: str, **options: Any) -> int:
+    """Check rules on TABLE and show the rows that break them. Exits 1 if one fails.
+
+    \b
+    dodo check trips.csv '{van}: day -> km' '#row -> day'
+    dodo check trips.csv --rules trips.rules
+    """
+    result = dodo.check(table, *rule, **_given(options))
+    fields = "rule", "holds", "compared", "violations", "rows"
+    _print([str(result)] if format == "text" else (_record(one, fields) for one in result))
+    return 0 if result.holds else RULE_FAILS
+
+
+@commands.command("order-by")
+@click.argument("table")
+@click.argument("order", required=False)
+@_format_option
+@reads_a_table
+def order_by(table: str, order: str | None, format: str, **options: Any) -> int:
+    """Shorten an ORDER BY list. Without one, show how TABLE is sorted and suggest sort keys.
+
+    \b
+    dodo order-by orders.csv 'quarter, month, day desc'
+    """
+    answer = dodo.order_by(table, order, **_given(options))
+    if isinstance(answer, dodo.OrderBy):
+        orders = [("given", answer)]
+    else:
+        orders = [("current", answer.current)] if answer.current else []
+        orders += [("suggested", one) for one in answer.suggested]
+    fields = "given", "shortest", "rules", "also_sorted", "exact", "sql"
+    _print([str(answer)] if format == "text" else (_record(one, fields, kind=kind) for kind, one in orders))
+    return 0
+
+
+def _record(item: object, fields: Iterable[str], **more: str) -> str:
+    return json_text({field: getattr(item, field) for field in fields} | more)

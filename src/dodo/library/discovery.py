@@ -25,6 +25,7 @@ from dodo.runners.threads import run_on_threads
 from dodo.searches.plan import Plan
 from dodo.searches.tasks import Search, StopFlag
 from dodo.table import Table
+from dodo.tolerance import checked_error
 
 log = logging.getLogger("dodo")
 _CACHE_MEMORY = 1 << 30
@@ -45,6 +46,7 @@ def discover(
     algorithm: Literal["complete", "ocd"] = "complete",
     max_context: int | None = None,
     max_length: int | None = None,
+    error: float | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
@@ -61,7 +63,7 @@ def discover(
     With `output`, they are also written while the search runs. The options are those of `dodo discover`.
     """
     started = time.monotonic()
-    plan = Plan(algorithm, max_context, max_length)
+    plan = Plan(algorithm, max_context, max_length, checked_error(error))
     require_whole_number("--threads", threads, least=1)
     require_seconds("--time-limit", time_limit)
     tuning = _tuning(ray, peer_timeout=peer_timeout, replication_interval=replication_interval)

@@ -1,5 +1,6 @@
 """What `discover` returns."""
 
+import html
 import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -20,8 +21,17 @@ from dodo.table import Table
 if TYPE_CHECKING:
     import pandas as pd
 
-_REPORTS = {"text": summary}
-_ENDINGS = {".txt": "text", ".ndjson": "jsonl", ".pq": "parquet"} | {f".{name}": name for name in WRITERS}
+
+def _html(findings: Findings) -> str:
+    from dodo.reports.page import page  # Matplotlib is slow to import
+
+    return page(findings)
+
+
+_REPORTS = {"text": summary, "html": _html}
+_ENDINGS = {".txt": "text", ".html": "html", ".htm": "html", ".ndjson": "jsonl", ".pq": "parquet"} | {
+    f".{name}": name for name in WRITERS
+}
 
 
 class Result(Sequence[Dependency]):
@@ -97,6 +107,10 @@ class Result(Sequence[Dependency]):
     def __repr__(self) -> str:
         state = "" if self.complete else ", incomplete"
         return f"<dodo.Result: {len(self):,} rules of {self.table.name!r}{state}>"
+
+    def _repr_html_(self) -> str:
+        # The class keeps a notebook from reading the text between dollar signs as mathematics.
+        return f'<pre class="tex2jax_ignore mathjax_ignore">{html.escape(self.summary())}</pre>'
 
     def __str__(self) -> str:
         return self.summary()

@@ -1,13 +1,15 @@
 """The options with which every command reads its table."""
 
 import codecs
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
 from dodo.errors import InputError, require_whole_number
 from dodo.machine import cores, default_memory
-from dodo.notation import split_names, unquote
+from dodo.notation import quote, split_names, unquote
+from dodo.secrecy import without_passwords
 
 TYPES = ("integer", "number", "boolean", "date", "time", "timestamp", "text")
 ByColumn = str | Sequence[str] | Mapping[str, str] | None
@@ -86,6 +88,22 @@ def settle(options: ReadOptions) -> Settings:
         common_decimal=common_decimals[-1] if common_decimals else None,
         null_order=null_order,
     )
+
+
+def command_arguments(source: object, options: ReadOptions) -> tuple[str, ...]:
+    """Those that make a command read the same values."""
+    if not isinstance(source, str | os.PathLike):
+        return ()
+    arguments = [without_passwords(os.fspath(source))]
+    for name, value in options.items():
+        flag = f"--{name.replace('_', '-')}"
+        if isinstance(value, Mapping):
+            value = [f"{quote(column)}={setting}" for column, setting in value.items()]
+        if isinstance(value, bool):
+            arguments += [flag] * value
+        elif name not in ("columns", "exclude"):
+            arguments += [f"{flag}={text}" for text in _listed(str(value) if isinstance(value, int) else value)]
+    return tuple(arguments)
 
 
 def _listed(value: Any) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 from dodo.errors import InputError
 from dodo.notation import json_text
 from dodo.reading.cells import MOST_ROWS, Sheet, log
-from dodo.reading.options import ReadOptions, Settings, settle
+from dodo.reading.options import ReadOptions, Settings, command_arguments, settle
 from dodo.reading.ranking import Ranked, rank_column
 from dodo.reading.sources import read_source
 from dodo.table import Table
@@ -28,13 +28,13 @@ def as_table(source: Any, options: ReadOptions, most_values: int = MOST_ROWS) ->
     """Columns with more than `most_values` distinct values keep their ranks alone."""
     settings = settle(options)
     if not isinstance(source, Table):
-        return _read(source, settings, most_values)
+        return _read(source, settings, most_values, command_arguments(source, options))
     if options:
         raise InputError(f"the table has been read already; give {next(iter(options))} to read_table")
     return source
 
 
-def _read(source: Any, settings: Settings, most_values: int) -> Table:
+def _read(source: Any, settings: Settings, most_values: int, arguments: tuple[str, ...]) -> Table:
     source = read_source(source, settings)
     sheet: Sheet = source.sheet
     if not sheet.rows:
@@ -63,7 +63,9 @@ def _read(source: Any, settings: Settings, most_values: int) -> Table:
             ranks[start : start + _ROWS_AT_ONCE, position] = one.ranks[start : start + _ROWS_AT_ONCE]
     ranks.flags.writeable = False
     columns, values = tuple(one.column for one in ranked), tuple(one.values for one in ranked)
-    return Table(source.name, columns, ranks, values, _stored_settings(settings, ranked), source.files)
+    return Table(
+        source.name, columns, ranks, values, _stored_settings(settings, ranked), source.files, arguments
+    )
 
 
 def _looks_like_data(header: dict[str, str], ranked: list[Ranked]) -> bool:

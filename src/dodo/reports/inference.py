@@ -1,28 +1,8 @@
 """What a reader can tell from the rules already shown. It is sound, and does not try to be complete."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 
-from dodo import notation
-
-
-@dataclass(frozen=True)
-class Fact:
-    """A rule with at most one column on the left and one on the right."""
-
-    context: tuple[int, ...]
-    left: int | None
-    relation: str
-    right: int
-    opposite: bool = False
-
-    def arrows(self) -> list[tuple[int | None, int]]:
-        """Which side determines which."""
-        if self.relation == notation.COMPATIBLE:
-            return []
-        if self.relation == notation.EQUIVALENT and self.left is not None:
-            return [(self.left, self.right), (self.right, self.left)]
-        return [(self.left, self.right)]
+from dodo.reports.facts import Fact
 
 
 class Premises:

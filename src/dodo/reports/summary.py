@@ -1,24 +1,40 @@
 """A screen or two about what a search found."""
 
+import shlex
 from itertools import islice
 
-from dodo.notation import name_list, quote
-from dodo.reports.highlights import Highlight, choose_highlights
+from dodo.notation import name_list, printable, quote
+from dodo.reports.highlights import Highlights, choose_highlights
+from dodo.reports.weighing import Highlight
 from dodo.reports.wording import aligned, counted, describe_table, flowed, section, share
 from dodo.results.findings import Findings
 from dodo.searches.complete import CompleteSearch
+from dodo.tolerance import allowed_violations
 
 _LINES = 12  # of a section
 
 
+def highlights_of(findings: Findings) -> Highlights | None:
+    search = findings.search
+    return choose_highlights(findings, search, _LINES) if isinstance(search, CompleteSearch) else None
+
+
 def summary(findings: Findings) -> str:
-    table, search = findings.table, findings.search
+    return summary_of(findings, highlights_of(findings))
+
+
+def summary_of(findings: Findings, chosen: Highlights | None) -> str:
+    table = findings.table
     constant = [quote(column.name) for column in table.columns if column.distinct + (column.nulls > 0) == 1]
-    lines = [describe_table(table), *section("Constant columns", flowed(constant))]
-    lines += (
-        _complete_sections(findings, search) if isinstance(search, CompleteSearch) else _ocd_sections(findings)
-    )
-    lines += ["", f"{counted(findings.ledger.found, 'rule')} in all. {coverage(findings)}"]
+    lines = [
+        describe_table(table),
+        *(_near_miss_section(findings, chosen.near_misses) if chosen else []),
+        *section("Constant columns", flowed(constant)),
+    ]
+    lines += _complete_sections(table.rows, chosen) if chosen else _ocd_sections(findings)
+    allowed = allowed_violations(findings.plan.error, table.rows)
+    tolerance = f", each broken by at most {counted(allowed, 'row')}" if findings.plan.error else ""
+    lines += ["", f"{counted(findings.ledger.found, 'rule')} in all{tolerance}. {coverage(findings)}"]
     if findings.ledger.found:
         lines.append(
             "To get every rule, add --format rules, or -o with a .rules, .jsonl, .csv or .parquet file."
@@ -38,8 +54,7 @@ def coverage(findings: Findings) -> str:
     return f"The search was stopped early: it is complete for {extent}."
 
 
-def _complete_sections(findings: Findings, search: CompleteSearch) -> list[str]:
-    chosen, rows = choose_highlights(findings, search, _LINES), findings.table.rows
+def _complete_sections(rows: int, chosen: Highlights) -> list[str]:
     keys = [quote(key[0]) if len(key) == 1 else f"({name_list(key)})" for key in chosen.keys]
     alike = [line for items in chosen.alike for line in flowed([*map(str, items)], " <-> ", most_lines=2)]
     best = "best" if chosen.weighed_all else "best of the shortest"
@@ -57,6 +72,22 @@ def _complete_sections(findings: Findings, search: CompleteSearch) -> list[str]:
             aligned([(f"{share(one.rows, rows):>4}", str(one.rule), _doubt(one)) for one in chosen.in_context]),
         ),
     ]
+
+
+def _near_miss_section(findings: Findings, near_misses: list[Highlight]) -> list[str]:
+    if not near_misses:
+        return ["", "No rule was found that nearly holds."] if findings.plan.error else []
+    lines = aligned(
+        [(f"{counted(one.fact.violations, 'row'):>10}", str(one.rule), _doubt(one)) for one in near_misses]
+    )
+    rule, arguments = str(near_misses[0].rule), findings.table._arguments
+    command = (
+        shlex.join(["dodo", "check", arguments[0], rule, *arguments[1:]])
+        if arguments
+        else f"dodo.check(table, {rule!r})"
+    )
+    heading = "Rules that nearly hold, with the rows that break each"
+    return [*section(heading, lines), f"To see the rows of the first: {printable(command)}"]
 
 
 def _plain(highlights: list[Highlight]) -> list[str]:

@@ -1,6 +1,6 @@
 """Records as Arrow arrays, which share the records' memory."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,9 @@ class RecordBatches:
 
     def __init__(self, findings: Findings) -> None:
         self._names, self._kinds = arrow_texts(findings.table.names), arrow_texts(KINDS)
-        self.schema = _schema(pa.dictionary(pa.int8(), pa.string()), pa.dictionary(pa.int32(), pa.string()))
+        self.schema = _schema(
+            findings, pa.dictionary(pa.int8(), pa.string()), pa.dictionary(pa.int32(), pa.string())
+        )
 
     def of(self, records: Records) -> Any:
         flags = pa.py_buffer(np.packbits(records.opposite, bitorder="little"))
@@ -36,6 +38,7 @@ class RecordBatches:
             pa.DictionaryArray.from_arrays(arrow_numbers(records.kinds), self._kinds, safe=False),
             *map(self._lists, (records.context, records.left, records.right)),
             pa.Array.from_buffers(pa.bool_(), len(records), [None, flags]),
+            *([] if records.errors is None else [arrow_numbers(records.errors)]),
         ]
         return pa.RecordBatch.from_arrays(columns, schema=self.schema)
 
@@ -45,12 +48,12 @@ class RecordBatches:
 
 
 def to_arrow(findings: Findings) -> Any:
-    batches, plain = RecordBatches(findings), _schema(pa.string(), pa.string())
+    batches, plain = RecordBatches(findings), _schema(findings, pa.string(), pa.string())
     return pa.Table.from_batches((batches.of(records).cast(plain) for records in findings.batches()), plain)
 
 
-def _schema(kind: Any, name: Any) -> Any:
+def _schema(findings: Findings, kind: Any, name: Any) -> Any:
     names = pa.list_(pa.field("element", name, nullable=False))
-    types: Sequence[Any] = [kind, names, names, names, pa.bool_()]
-    fields = ["kind", "context", "left", "right", "opposite"]
-    return pa.schema(pa.field(field, type_, nullable=False) for field, type_ in zip(fields, types, strict=True))
+    fields = {"kind": kind, "context": names, "left": names, "right": names, "opposite": pa.bool_()}
+    fields |= {} if findings.plan.error is None else {"error": pa.float64()}
+    return pa.schema(pa.field(field, type_, nullable=False) for field, type_ in fields.items())

@@ -1,8 +1,10 @@
 """The dependencies of a run, read from its ledger."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from dodo import notation
 from dodo.ledger.ledger import Ledger
@@ -12,7 +14,6 @@ from dodo.searches.records import KINDS, Records
 from dodo.searches.tasks import Search
 from dodo.table import Table
 
-FORMAT_VERSION = 1  # of the metadata in rules and Parquet files
 RELATIONS = dict(
     zip(KINDS, (notation.ORDERS, notation.COMPATIBLE, notation.ORDERS, notation.EQUIVALENT), strict=True)
 )
@@ -27,6 +28,7 @@ class Dependency:
     left: tuple[str, ...]
     right: tuple[str, ...]
     opposite: bool
+    error: float | None = None  # the share of rows that break it, if the search allowed any
 
     def __str__(self) -> str:
         right = tuple(Item(name, self.opposite) for name in self.right)
@@ -50,7 +52,7 @@ class Findings:
         return self.plan.bound if missing is None else missing - 1
 
     def settings(self) -> dict[str, Any]:
-        return {"format": FORMAT_VERSION, **self.table._settings, **asdict(self.plan)}
+        return {"format": notation.RULES_FORMAT, **self.table._settings, **asdict(self.plan)}
 
     def ending(self) -> dict[str, Any]:
         return {"complete": self.complete, "complete_up_to": self.complete_up_to, "rules": self.ledger.found}
@@ -65,7 +67,11 @@ class Findings:
                 outcome.count if end is None else min(outcome.count, end - passed),
             )
             if first < last:
-                yield from self.search.unpack(outcome, first, last)
+                for records in self.search.unpack(outcome, first, last):
+                    is_exact = (
+                        self.plan.error is not None and records.errors is None
+                    )  # it allowed less than a row
+                    yield replace(records, errors=np.zeros(len(records))) if is_exact else records
             passed += outcome.count
 
     def dependencies(self, start: int = 0, end: int | None = None) -> Iterator[Dependency]:
@@ -76,6 +82,7 @@ class Findings:
                     tuple(names[position] for position in lists.at(index))
                     for lists in (records.context, records.left, records.right)
                 )
+                error = None if records.errors is None else float(records.errors[index])
                 yield Dependency(
-                    KINDS[records.kinds[index]], context, left, right, bool(records.opposite[index])
+                    KINDS[records.kinds[index]], context, left, right, bool(records.opposite[index]), error
                 )

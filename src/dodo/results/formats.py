@@ -8,12 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dodo.kernels.compiling import Array
-from dodo.notation import json_text, quote
+from dodo.notation import METADATA_PREFIX, json_text, quote
 from dodo.results.arrow import RecordBatches, arrow_numbers, arrow_texts
 from dodo.results.findings import RELATIONS, Findings
 from dodo.searches.records import BATCH_RECORDS, KINDS, Lists, Records
-
-METADATA_PREFIX = "-- dodo: "
 
 
 def write_rules(findings: Findings, sink: BinaryIO) -> None:
@@ -30,14 +28,17 @@ def write_rules(findings: Findings, sink: BinaryIO) -> None:
             _joined(records.left, names),
             _choose([f" {RELATIONS[kind]} " for kind in KINDS], records.kinds),
             _joined(records.right, names),
-            _choose(["\n", " desc\n"], records.opposite),
+            _choose(["", " desc"], records.opposite),
+            *([] if records.errors is None else [arrow_texts(["  -- error "])[0], *_errors(records)]),
+            arrow_texts(["\n"])[0],
         )
     sink.write(f"{METADATA_PREFIX}{json_text(findings.ending())}\n".encode())
 
 
 def write_jsonl(findings: Findings, sink: BinaryIO) -> None:
     names = arrow_texts(map(json_text, findings.table.names))
-    layout = '{"kind": "%s", "context": [%s], "left": [%s], "right": [%s], "opposite": %s}\n'
+    layout = '{"kind": "%s", "context": [%s], "left": [%s], "right": [%s], "opposite": %s'
+    layout += "}\n" if findings.plan.error is None else ', "error": %s}\n'
     for records in findings.batches():
         _write_fields(sink, layout, records, names)
 
@@ -45,9 +46,10 @@ def write_jsonl(findings: Findings, sink: BinaryIO) -> None:
 def write_csv(findings: Findings, sink: BinaryIO) -> None:
     # Every cell with a user's text in it starts with a bracket, so no spreadsheet takes it for a formula.
     names = arrow_texts(json_text(name).replace('"', '""') for name in findings.table.names)
-    sink.write(b"kind,context,left,right,opposite\n")
+    has_error = findings.plan.error is not None
+    sink.write(b"kind,context,left,right,opposite" + b",error" * has_error + b"\n")
     for records in findings.batches():
-        _write_fields(sink, '%s,"[%s]","[%s]","[%s]",%s\n', records, names)
+        _write_fields(sink, '%s,"[%s]","[%s]","[%s]",%s' + ",%s" * has_error + "\n", records, names)
 
 
 def write_parquet(findings: Findings, sink: BinaryIO) -> None:
@@ -81,9 +83,14 @@ def _write_fields(sink: BinaryIO, layout: str, records: Records, names: Any) -> 
         _choose(KINDS, records.kinds),
         *(_joined(lists, names) for lists in (records.context, records.left, records.right)),
         _choose(["false", "true"], records.opposite),
+        *_errors(records),
     ]
     first, *literals = arrow_texts(layout.split("%s"))
     _write_lines(sink, first, *(piece for pair in zip(fields, literals, strict=True) for piece in pair))
+
+
+def _errors(records: Records) -> list[Any]:
+    return [] if records.errors is None else [arrow_numbers(records.errors).cast(pa.string())]
 
 
 def _choose(texts: Sequence[str], choices: Array) -> Any:

@@ -28,7 +28,7 @@ from dodo.searches.tasks import Outcome, StopFlag, Task, decode_task, encode_tas
 
 SHORT_TABLE = 2500  # rows
 TASK_WORDS = 1 << 20  # a task whose contexts take more words than this is cut into smaller ones
-_SINGLE_SIZES = 4  # each of the smallest context sizes has tasks of its own, so a stopped run has them whole
+SINGLE_SIZES = 4  # each of the smallest context sizes has tasks of its own, so a stopped run has them whole
 _TARGETS_PER_TASK = (16384, 4096, 256, 64, 16)  # by smallest size
 _TARGETS_PER_LONG_TASK = 512
 _LEADING_COLUMNS = 32
@@ -55,26 +55,28 @@ class Part:
 
 
 class CompleteSearch:
+    allowed = 0  # rows that a rule may be wrong about
+
     def __init__(self, ranks: Array, max_context: int | None, memory: int) -> None:
         self.ranks, self._memory = ranks, memory
         self.columns = Columns(ranks)
         self.targets = _list_targets(self.columns)
         self.expansion = Expansion(self.columns)
-        self._words = words_for(self.columns.count)
+        self.words = words_for(self.columns.count)
         usable = int(self.columns.in_contexts.sum())
-        self._largest = usable if max_context is None else min(max_context, usable)
+        self.largest = usable if max_context is None else min(max_context, usable)
 
     def roots(self) -> list[Task]:
         parts = []
-        for smallest in range(min(self._largest, _SINGLE_SIZES) + 1):
-            regions = [Region(smallest if smallest < _SINGLE_SIZES else self._largest)]
+        for smallest in range(min(self.largest, SINGLE_SIZES) + 1):
+            regions = [Region(smallest if smallest < SINGLE_SIZES else self.largest)]
             step = _TARGETS_PER_TASK[smallest]
             if len(self.ranks) > SHORT_TABLE and smallest > 0:
                 # Grouping the rows is the cost here, and the contexts with one first column share it.
                 regions = self._by_next_column(regions[0], _LEADING_COLUMNS)
                 step = max(step, _TARGETS_PER_LONG_TASK)
             step = max(step, len(self.targets) * len(regions) // _TASKS_PER_SIZE)
-            for targets in _cut(range(len(self.targets)), step):
+            for targets in cut(range(len(self.targets)), step):
                 parts += [Part(smallest, targets, region) for region in regions]
         return [part.encode() for part in parts]
 
@@ -89,7 +91,7 @@ class CompleteSearch:
 
     def run(self, task: Task, stop: StopFlag) -> Outcome:
         part, evidence = Part.decode(task), self._evidence
-        targets, limit = self._targets_in(part), TASK_WORDS // self._words
+        targets, limit = self._targets_in(part), TASK_WORDS // self.words
         if isinstance(evidence, AllPairs):
             found = minimal_contexts(evidence.pool, self.columns, targets, part.region, limit, stop)
         else:
@@ -116,7 +118,11 @@ class CompleteSearch:
         return Outcome(task, found[found.order(np.repeat(places, np.diff(runs)))].to_bytes(), int(counts.sum()))
 
     def claims(self, outcome: Outcome) -> Claims:
-        return Claims.from_bytes(outcome.found, self._words)
+        return Claims.from_bytes(outcome.found, self.words)
+
+    def violations(self, outcome: Outcome) -> Array:
+        """Of each claim."""
+        return np.broadcast_to(0, len(self.claims(outcome)))
 
     def unpack(self, outcome: Outcome, start: int = 0, end: int | None = None) -> Iterator[Records]:
         return self.expansion.records(self.claims(outcome), start, outcome.count if end is None else end)
@@ -135,7 +141,7 @@ class CompleteSearch:
     def _smaller_parts(self, part: Part) -> list[Part]:
         if len(part.targets) > 1:
             return [
-                replace(part, targets=targets) for targets in _cut(part.targets, -(-len(part.targets) // 16))
+                replace(part, targets=targets) for targets in cut(part.targets, -(-len(part.targets) // 16))
             ]
         return [
             replace(part, region=region) for region in self._by_next_column(part.region, self.columns.count)
@@ -149,7 +155,7 @@ class CompleteSearch:
         return [*(Region(region.largest, column + 1, (*region.required, column)) for column in taken), rest]
 
 
-def _cut(whole: range, step: int) -> list[range]:
+def cut(whole: range, step: int) -> list[range]:
     return [whole[start : start + step] for start in range(0, len(whole), step)]
 
 

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 from dodo.errors import InputError, require_whole_number
 from dodo.kernels.compiling import Array
+from dodo.searches.approximate import ApproximateSearch
 from dodo.searches.complete import CompleteSearch
 from dodo.searches.ocd import OcdSearch
 from dodo.searches.tasks import Search
+from dodo.tolerance import allowed_violations
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,7 @@ class Plan:
     algorithm: str = "complete"
     max_context: int | None = None
     max_length: int | None = None
+    error: float | None = None
 
     def __post_init__(self) -> None:
         if self.algorithm not in ("complete", "ocd"):
@@ -22,6 +25,8 @@ class Plan:
             raise InputError("--max-context bounds the complete search; use --max-length with ocd")
         if self.algorithm == "complete" and self.max_length is not None:
             raise InputError("--max-length bounds the ocd search; use --max-context, or add --algorithm ocd")
+        if self.algorithm == "ocd" and self.error is not None:
+            raise InputError("--error is for the complete search; leave out --algorithm ocd")
         require_whole_number("--max-context", self.max_context, least=0)
         require_whole_number("--max-length", self.max_length, least=2)
 
@@ -33,4 +38,6 @@ class Plan:
         """`memory` is the bytes that its caches may take."""
         if self.algorithm == "ocd":
             return OcdSearch(ranks, self.max_length, memory)
+        if allowed := allowed_violations(self.error, len(ranks)):
+            return ApproximateSearch(ranks, self.max_context, allowed, memory)
         return CompleteSearch(ranks, self.max_context, memory)

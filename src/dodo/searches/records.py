@@ -28,6 +28,7 @@ class Records:
     left: Lists
     right: Lists
     opposite: Array
+    errors: Array | None = None
 
     def __len__(self) -> int:
         return len(self.kinds)

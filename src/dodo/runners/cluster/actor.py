@@ -44,6 +44,16 @@ class Answer:
     memory: int
 
 
+def _warm_up(ranks: Array, plan: Plan) -> None:
+    """Compile or load the kernels on a corner of the table, before the peer is expected to answer promptly."""
+    corner = np.column_stack([np.unique(column, return_inverse=True)[1] for column in ranks[:100, :6].T])
+    (corner := corner.astype(np.int32)).flags.writeable = False
+    search = plan.search(corner, memory=1 << 24)
+    search.prepare()
+    for task in search.roots():
+        search.run(task, StopFlag())
+
+
 class PeerActor:
     def __init__(self, me: PeerId, namespace: str, orphan_timeout: float) -> None:
         self._me = me
@@ -68,6 +78,7 @@ class PeerActor:
             return False
         self._ranks = np.asarray(ranks)
         self._ranks.flags.writeable = False
+        _warm_up(self._ranks, assignment.plan)
         self._cpu_at_start = time.process_time()
         self._search = assignment.plan.search(self._ranks, assignment.memory or default_memory() // 2)
         self._search.prepare()

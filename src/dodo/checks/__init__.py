@@ -1,0 +1,1 @@
+"""Questions about given rules and sort orders, answered from a ranked table."""

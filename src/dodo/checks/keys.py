@@ -1,0 +1,67 @@
+"""Lists of columns as single integers that sort alike."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dodo.notation import Item
+from dodo.table import Table
+
+Numbers = NDArray[np.int64]
+Digit = tuple[Numbers, int]  # values from 0, and a number above them all
+
+
+class Keys:
+    """For some rows of a table, by their numbers, or for all."""
+
+    def __init__(self, table: Table, rows: NDArray[np.integer] | None = None) -> None:
+        self._table, self._rows = table, rows
+        self.count = table.rows if rows is None else len(rows)
+
+    def digit(self, item: Item) -> Digit:
+        table = self._table
+        if item.column is None:
+            values, above = np.arange(table.rows) if self._rows is None else self._rows, table.rows
+        else:
+            position = table._positions[item.column]
+            values = table._ranks[:, position] if self._rows is None else table._ranks[self._rows, position]
+            above = table.columns[position].distinct + 1
+        wide = values.astype(np.int64)
+        return above - 1 - wide if item.descending else wide, above
+
+    def of(self, items: Iterable[Item]) -> Digit:
+        return self.combined(map(self.digit, items))
+
+    def combined(self, digits: Iterable[Digit]) -> Digit:
+        key, above = np.zeros(self.count, np.int64), 1
+        for values, span in digits:
+            if above * span >= 1 << 63:
+                key, above = _dense(key)
+            if above * span >= 1 << 63:
+                values, span = _dense(values)
+            key *= span
+            key += values
+            above *= span
+        return key, above
+
+    def order(self, digits: Iterable[Digit]) -> Numbers:
+        """Ties keep the table's order. Sorting numbers is several times as fast as sorting their places."""
+        bits = self.count.bit_length()
+        key, _ = self.combined(digits)
+        if len(key) and int(key.max()) >> (63 - bits):
+            return np.argsort(key, kind="stable")
+        key <<= bits
+        key |= np.arange(self.count)
+        key.sort()
+        key &= (1 << bits) - 1
+        return key
+
+
+def reverse(digit: Digit) -> Digit:
+    return digit[1] - 1 - digit[0], digit[1]
+
+
+def _dense(values: Numbers) -> Digit:
+    distinct, places = np.unique(values, return_inverse=True)
+    return places, len(distinct)

@@ -1,0 +1,72 @@
+"""Checking rules."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dodo.checks.violations import find_violations, rows_without_nulls
+from dodo.errors import InputError
+from dodo.notation import Rule
+from dodo.table import Table
+from dodo.tolerance import allowed_violations
+
+MANY_RULES = 16
+_EXPLAINED_ROWS = 5
+
+
+@dataclass(frozen=True)
+class RuleCheck:
+    """How one rule fared."""
+
+    rule: str
+    holds: bool
+    compared: int  # rows
+    violations: int  # the fewest rows whose removal makes it hold
+    _rows: NDArray[np.integer] = field(repr=False, compare=False)
+    _partners: list[int] = field(repr=False, compare=False)
+
+    @property
+    def rows(self) -> list[int]:
+        """One such set of rows, numbered from 1."""
+        rows: list[int] = (self._rows + 1).tolist()
+        return rows
+
+    def __bool__(self) -> bool:
+        return self.holds
+
+
+def check_rules(table: Table, rules: Sequence[Rule], error: float | None, skip_nulls: bool) -> list[RuleCheck]:
+    checks: dict[int, RuleCheck] = {}
+    for place, suspects in _suspects(table, rules):
+        rule, compared = rules[place], table.rows
+        if skip_nulls and (whole := rows_without_nulls(table, rule)) is not None:
+            compared = len(whole)
+            suspects = whole if suspects is None else np.intersect1d(whole, suspects, assume_unique=True)
+        if not compared:
+            raise InputError(f"--skip-nulls leaves no row for {rule}, so nothing would be compared")
+        rows, partners = _NO_ROWS, []
+        if suspects is None or len(suspects):
+            found = find_violations(table, rule, suspects, _EXPLAINED_ROWS)
+            rows, partners = found.rows, found.partners
+        holds = not len(rows) or len(rows) <= allowed_violations(error, compared)
+        checks[place] = RuleCheck(str(rule), holds, compared, len(rows), rows.astype(np.int32), partners)
+    return [checks[place] for place in range(len(rules))]
+
+
+_NO_ROWS = np.empty(0, np.int64)
+
+
+def _suspects(table: Table, rules: Sequence[Rule]) -> Iterator[tuple[int, NDArray[np.integer] | None]]:
+    """Each rule's place, with the rows that might violate it, or None for all."""
+    if len(rules) < MANY_RULES:
+        yield from ((place, None) for place in range(len(rules)))
+        return
+    from dodo.checks.batch import Batch
+
+    batch = Batch(table)
+    holds = batch.hold(rules)
+    yield from ((place, _NO_ROWS) for place in np.flatnonzero(holds).tolist())
+    for place in sorted(np.flatnonzero(~holds).tolist(), key=lambda place: batch.context_of(rules[place])):
+        yield place, batch.rows_with_company(rules[place])

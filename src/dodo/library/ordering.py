@@ -1,0 +1,97 @@
+"""`dodo.order_by`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Unpack, overload
+
+from dodo import notation
+from dodo.checks.sorting import EXACT_COLUMNS, SortedRows
+from dodo.notation import Item, Rule, parse_side, require_columns
+from dodo.reading.options import ReadOptions
+from dodo.reading.tables import as_table
+from dodo.reports.order_by import order_by_sql, order_by_text, order_lines, shortening_heading
+from dodo.reports.wording import section
+from dodo.table import Table
+
+_SUGGESTIONS = 5
+_ROW = (Item(None),)
+
+
+@dataclass(frozen=True)
+class OrderBy:
+    """A sort order. Its lists hold items in the notation of rules, such as `b desc`."""
+
+    given: list[str]
+    shortest: list[str]
+    rules: list[str]  # on which `shortest` and `also_sorted` rest
+    also_sorted: list[str]
+    exact: bool  # or else `shortest` is only irreducible
+    sql: str | None  # None if it needs `#row`
+    _table: Table = field(repr=False, compare=False)
+
+    def __str__(self) -> str:
+        heading = shortening_heading(len(self.given), len(self.shortest), self.exact)
+        return _text(self._table, [(heading, [self])])
+
+
+@dataclass(frozen=True)
+class SortKeys:
+    """How a table is sorted, and how it might be."""
+
+    current: OrderBy | None
+    suggested: list[OrderBy]  # best first
+    _table: Table = field(repr=False, compare=False)
+
+    def __str__(self) -> str:
+        now = "The rows are now sorted by" if self.current else "The rows are not sorted by any column now."
+        best = "Sort keys of one or two columns that sort the most"
+        best = best if self.suggested else "No sort key of one or two columns sorts any other column."
+        return _text(self._table, [(now, [self.current] if self.current else []), (best, self.suggested)])
+
+
+def _text(table: Table, parts: list[tuple[str, list[OrderBy]]]) -> str:
+    sections = []
+    for heading, orders in parts:
+        lines = [line for one in orders for line in order_lines(one.sql, one.shortest, one.also_sorted)]
+        sections += section(heading, lines) or ["", heading]
+    every = [one for _, orders in parts for one in orders]
+    names = {str(parse_side(item)[0].column) for one in every for item in one.given + one.also_sorted}
+    # Of the suggestions, only the best is likely to be acted on.
+    rules = [rule for _, orders in parts for one in orders[:1] for rule in one.rules]
+    return order_by_text(table, sections, list(dict.fromkeys(rules)), names)
+
+
+@overload
+def order_by(table: Any, order: None = None, **reading: Unpack[ReadOptions]) -> SortKeys: ...
+@overload
+def order_by(table: Any, order: str | Sequence[str], **reading: Unpack[ReadOptions]) -> OrderBy: ...
+def order_by(
+    table: Any, order: str | Sequence[str] | None = None, **reading: Unpack[ReadOptions]
+) -> OrderBy | SortKeys:
+    """The shortest part of an order such as `"a, b desc"` that sorts the rows alike, and what else it sorts.
+
+    Without an order: how the table is sorted now, and the keys that would leave the most columns sorted.
+    """
+    items = None if order is None else parse_side(order if isinstance(order, str) else ", ".join(order))
+    table = as_table(table, reading, most_values=0)
+    if items is not None:
+        require_columns((item.column for item in items if item.column is not None), table.names)
+        return _describe(table, items)
+
+    from dodo.checks.sort_keys import best_sort_keys
+
+    present = tuple(SortedRows(table, _ROW).present_list())
+    current = _describe(table, present, [Rule((), _ROW, notation.ORDERS, present)]) if present else None
+    return SortKeys(current, [_describe(table, key) for key in best_sort_keys(table, _SUGGESTIONS)], table)
+
+
+def _describe(table: Table, given: Sequence[Item], premises: Sequence[Rule] = ()) -> OrderBy:
+    rows = SortedRows(table, given)
+    shortest, also_sorted = tuple(rows.shortest()), rows.also_sorted()
+    rules = [*premises, *[Rule((), shortest, notation.EQUIVALENT, tuple(given))] * (len(shortest) < len(given))]
+    rules += [Rule((), shortest, notation.ORDERS, (item,)) for item in also_sorted]
+    given_text, shortest_text, rules_text, also_text = (
+        [*map(str, part)] for part in (given, shortest, rules, also_sorted)
+    )
+    sql = order_by_sql(table, shortest)
+    return OrderBy(given_text, shortest_text, rules_text, also_text, len(given) <= EXACT_COLUMNS, sql, table)
