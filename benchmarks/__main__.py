@@ -1,6 +1,6 @@
 import argparse
 
-from benchmarks import cluster, reading, searching
+from benchmarks import checking, cluster, reading, searching
 from benchmarks.tables import TABLES, WORK
 
 SECTIONS = {
@@ -8,6 +8,8 @@ SECTIONS = {
     "reading": reading.reading,
     "complete": searching.complete,
     "ocd": searching.ocd,
+    "check": checking.check,
+    "approximate": checking.approximate,
     "checkpoints": cluster.checkpoints,
     "cluster": cluster.cluster,
     "simulated": cluster.simulated,

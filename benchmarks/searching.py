@@ -78,16 +78,22 @@ def ocd(arguments):
     print_table("The ocd search", ["Table", "Rules", "DODO, s", "Less start-up", "MB"], rows())
 
 
+def desbordante_run(name, arguments, *error):
+    command = [sys.executable, HERE / "desbordante_fastod.py", ranks_file(name), arguments.gigabytes, *error]
+    return once(command, cap=arguments.cap, codes=())
+
+
+def ending(measure, arguments):
+    return "finished" if measure.code == 0 else "time cap" if measure.seconds >= arguments.cap else "failed"
+
+
 def desbordante(arguments):
     def rows():
         for name in arguments.tables or [name for name in COUNTED if "shuffled" not in name]:
-            command = [sys.executable, HERE / "desbordante_fastod.py", ranks_file(name), arguments.gigabytes]
-            theirs = once(command, cap=arguments.cap, codes=())
+            theirs = desbordante_run(name, arguments)
             ours, _ = checked_run(name)
             net = max(0.01, ours.seconds - start_up().seconds)
-            end = (
-                "finished" if theirs.code == 0 else "time cap" if theirs.seconds >= arguments.cap else "failed"
-            )
+            end = ending(theirs, arguments)
             ratio = (
                 f"{'' if theirs.code == 0 else 'over '}{theirs.seconds / net:,.0f}"
                 if theirs.seconds > 2

@@ -1,4 +1,4 @@
-"""Write a year of a web shop's orders, made up from a seed, to the file that is named."""
+"""Write a year of a web shop's orders, made up from a seed: `make_orders.py FILE [--messy]`."""
 
 import csv
 import random
@@ -37,9 +37,22 @@ def orders(count=2000):
         }
 
 
+def as_exported(rows):
+    """In German spelling, with two typos and a weight that nobody measured."""
+    rows[700]["ordered"] = rows[700]["ordered"].replace(year=2052)
+    rows[1200]["postage"] *= 10
+    for row in rows:
+        row["ordered"] = row["ordered"].strftime("%d.%m.%Y")
+        for name in ("total", "kilograms", "postage"):
+            row[name] = f"{float(row[name]):.2f}".replace(".", ",")
+    rows[40]["kilograms"] = "k.A."
+    return rows
+
+
 if __name__ == "__main__":
-    rows = list(orders())
+    rows, messy = list(orders()), "--messy" in sys.argv
     with open(sys.argv[1], "w", newline="") as file:
-        writer = csv.DictWriter(file, rows[0])
+        file.write("Orders 2025\r\n\r\n" * messy)
+        writer = csv.DictWriter(file, rows[0], delimiter=";" if messy else ",")
         writer.writeheader()
-        writer.writerows(rows)
+        writer.writerows(as_exported(rows) if messy else rows)

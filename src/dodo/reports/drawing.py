@@ -59,11 +59,14 @@ def graph(arrows: Sequence[tuple[str, str, bool]], labels: dict[str, str]) -> st
     layers: dict[str, int] = {}
     for name in TopologicalSorter(sources).static_order():
         layers[name] = max((layers[source] + 1 for source in sources[name]), default=0)
+    starts = [name for name in labels if not layers[name]]
+    for name in starts:  # short arrows cross fewer boxes
+        layers[name] = min((layers[right] - 1 for left, right, _ in arrows if left == name), default=0)
 
     # Depth first from each start, so that a chain keeps to one line and its branches lie just below.
     heights: dict[str, float] = {}
     next_line = 0.0
-    for start in (name for name in labels if not layers[name]):
+    for start in starts:
         waiting = [start]
         while waiting:
             if (name := waiting.pop()) not in heights:
@@ -129,11 +132,13 @@ def rule_plot(table: Table, rule: Rule) -> str:
     keys, context = Keys(table), [*map(Item, rule.context)]
     violating = find_violations(table, rule).rows
     groups = np.unique(keys.of(context if rule.left else [])[0], return_inverse=True)[1]
-    merit = np.bincount(groups) + table.rows * (np.bincount(groups[violating], minlength=groups.max() + 1) > 0)
-    shown = np.argsort(-merit, kind="stable")[: len(_GROUP_COLOURS)]
     sides = [rule.left or tuple(context) or (Item(None),), rule.right[:1] if not rule.left else rule.right]
     sides = [(side[0]._replace(descending=False), *side[1:]) if len(side) == 1 else side for side in sides]
     x, y = (np.unique(keys.of(side)[0], return_inverse=True)[1] for side in sides)
+    # Groups with a violation first, and then those with the most values to show.
+    merit = np.bincount(np.unique(groups * table.rows + y) // table.rows)
+    merit[groups[violating]] += table.rows
+    shown = np.argsort(-merit, kind="stable")[: len(_GROUP_COLOURS)]
 
     def spread(rows: Any, most: int) -> Any:
         return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).astype(int)]

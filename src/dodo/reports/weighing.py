@@ -12,6 +12,7 @@ from dodo.table import Table
 _WORK = 100_000_000  # rows visited in weighing rules
 _MOST_WEIGHED = 6000
 _FEW = 0.05  # of the rows
+_CLEAR = 20  # rows that could break a near miss, for each that does
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,11 @@ class Scales:
         doubt = None
         if company < _FEW * total:
             doubt = "nearly every row is alone in its group"
-        elif varied < min(_FEW * total, 20) or varied < 5 * fact.violations:
+        elif varied < min(_FEW * total, 20) or varied < _CLEAR * fact.violations:
             doubt = f"{quote(self._names[flattest])} hardly varies"
         elif rows < _FEW * total:
             doubt = "few groups vary on both sides"
-        elif fact.violations and rows - groups < 10 * fact.violations:
+        elif fact.violations and rows - groups < _CLEAR * fact.violations:
             doubt = "it fails in many of the groups that test it"
         # Rows count for less where a column is nearly constant. Among equals, fewer groups and more values win.
         return Highlight(

@@ -118,9 +118,10 @@ _FIRST, _LAST, _OPEN, _ADDED, _NEXT = range(5)
 
 @kernel
 def _walk_contexts(
-    ranks: Array, positions: Array, by_column: Array, distinct: Array, stand_ins: Array, free: Array, targets: Array,
-    allowed: int, rows: Array, bounds: Array, levels: Array, still_open: Array, context: Array, latest: Array,
-    contexts: Array, found: Array, keys: Array, spare: Array, tally: Array, values: Array, stop: Array,
+    ranks: Array, positions: Array, by_column: Array, distinct: Array, stand_ins: Array, free: Array,
+    targets: Array, allowed: int, rows: Array, bounds: Array, levels: Array, still_open: Array, context: Array,
+    latest: Array, contexts: Array, found: Array, keys: Array, spare: Array, tally: Array, values: Array,
+    stop: Array,
 ) -> int:  # fmt: skip
     """Returns how many minimal contexts it found, or -1 if there is no room for them.
 

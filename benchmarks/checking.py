@@ -1,0 +1,65 @@
+"""Checking rules, and finding those that nearly hold."""
+
+import sys
+
+import polars as pl
+
+from benchmarks.measure import DODO, OUTPUT, discover_command, median, once, print_table, start_up
+from benchmarks.reading import LINEITEM_TYPES
+from benchmarks.searching import desbordante_run, ending
+from benchmarks.tables import TABLES, WORK
+from dodo.notation import parse_rule
+
+POLARS = LINEITEM_TYPES + "pl.read_csv(sys.argv[1], schema=schema, columns=sys.argv[2:]).sort(sys.argv[2:])"
+RULES = [
+    "l_shipdate -> l_linestatus",
+    "l_shipdate ~ l_receiptdate",
+    "{l_partkey}: l_quantity <-> l_extendedprice",
+]
+
+
+def check(arguments):
+    def rows():
+        path = TABLES["lineitem_1"].path
+        for rule in RULES:
+            ours, theirs = (
+                [DODO, "check", path, rule],
+                [sys.executable, "-c", POLARS, path, *parse_rule(rule).columns],
+            )
+            pairs = [(once(ours, codes=(0, 1)), once(theirs)) for _ in range(5)]
+            ours, theirs = (median(side) for side in zip(*pairs, strict=True))
+            yield (
+                f"`{rule}`",
+                "fails" if ours.code else "holds",
+                ours.seconds,
+                theirs.seconds,
+                ours.seconds / theirs.seconds,
+            )
+
+    print_table("Checking one rule on lineitem_1", ["Rule", "It", "DODO, s", "Polars, s", "Ratio"], rows())
+    once(discover_command("nycflights13", output=(rules := WORK / "found.rules")))
+    every = once([DODO, "check", TABLES["nycflights13"].path, "--rules", rules])
+    print_table(
+        "Checking a rules file",
+        ["Table", "Rules", "Seconds"],
+        [["nycflights13", rules.read_text().count("\n") - 2, every.seconds]],
+    )
+
+
+def approximate(arguments):
+    def rows():
+        for name, flags in (("abalone", []), ("adult", []), ("nycflights13", ["--max-context", "2"])):
+            ours = once(discover_command(name, "--error", "0.01", *flags))
+            rules = pl.scan_parquet(OUTPUT).select(pl.len()).collect().item()
+            row = [" ".join([name, *flags]), rules, ours.seconds, ours.megabytes]
+            if flags:
+                yield *row, "", "", "has no such bound"
+            else:
+                theirs = desbordante_run(name, arguments, "0.01")
+                yield *row, theirs.seconds, theirs.megabytes, ending(theirs, arguments)
+
+    start_up()
+    once(discover_command("iris", "--error", "0.01"))
+    print_table(
+        "With --error 0.01", ["Table", "Rules", "DODO, s", "MB", "Desbordante, s", "MB", "Its end"], rows()
+    )

@@ -1,0 +1,35 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import dodo
+from dodo.command.commands import commands
+
+ROOT = Path(__file__).parents[1]
+MANUAL = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
+
+
+def test_the_walk_through_prints_what_it_shows(tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs" / "walkthrough.md").read_text(), re.S)
+    steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks), re.M)
+    assert len(steps) > 8
+    for line, shown in steps:
+        done = subprocess.run(
+            f"{line} 2>&1", shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        printed = re.sub(r"dodo: compiling.*\n", "", done.stdout)
+        assert re.fullmatch(re.escape(shown).replace(re.escape("...\n"), r"(?:.*\n)*?"), printed), (
+            line,
+            printed,
+        )
+        assert done.returncode == ("FAIL" in shown)
+
+
+def test_every_option_and_public_name_is_documented():
+    options = {name for one in commands.commands.values() for option in one.params for name in option.opts}
+    wanted = {name for name in options if name.startswith("--")} | set(dodo.__all__) - {"__version__"}
+    assert not {name for name in wanted if not re.search(rf"`[^`\n]*{name}\b", MANUAL)}
