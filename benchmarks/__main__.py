@@ -1,6 +1,6 @@
 import argparse
 
-from benchmarks import checking, cluster, reading, searching
+from benchmarks import checking, cluster, reading, scaling, searching
 from benchmarks.tables import TABLES, WORK
 
 SECTIONS = {
@@ -8,6 +8,9 @@ SECTIONS = {
     "reading": reading.reading,
     "complete": searching.complete,
     "ocd": searching.ocd,
+    "large": scaling.large,
+    "threads": scaling.threads,
+    "growth": scaling.growth,
     "check": checking.check,
     "approximate": checking.approximate,
     "checkpoints": cluster.checkpoints,
@@ -27,6 +30,7 @@ parser.add_argument("--gigabytes", type=int, default=16, help="for Desbordante")
 parser.add_argument(
     "--digit-columns", type=int, default=700, help="enough to keep one peer busy for over a minute"
 )
+parser.add_argument("--plot", metavar="FILE", help="draw the comparison with Desbordante, as SVG")
 arguments = parser.parse_args()
 if unknown := set(arguments.sections) - set(SECTIONS):
     parser.error(f"there is no section {unknown.pop()}")

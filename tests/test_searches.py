@@ -8,7 +8,7 @@ import pytest
 from samples import frame_of, numbered, random_rows
 
 import dodo
-from dodo.library import discovery
+from dodo import budget
 from dodo.searches import complete, evidence, hitting_sets, ocd, refinement
 from dodo.searches.support import Support
 
@@ -17,7 +17,7 @@ STRATEGIES = {
     "all pairs": [],
     "all pairs, with subsets": [(evidence, "_CLAIMS_WORTH_A_SUBSET", 0)],
     "all pairs, tasks cut small": [(complete, "TASK_WORDS", 2)],
-    "no memory": [(discovery, "_CACHE_MEMORY", 0), (evidence, "SAMPLED_ROWS", 1)],
+    "no memory": [(budget, "default_memory", lambda: 1), (evidence, "SAMPLED_ROWS", 1)],
     "long table": LONG,
     "long table, few leading columns": [*LONG, (complete, "_LEADING_COLUMNS", 1)],
     "long table, tasks cut small": [*LONG, (complete, "TASK_WORDS", 3)],

@@ -4,6 +4,7 @@ import json
 import random
 from collections import Counter
 
+import polars as pl
 import pytest
 from spellings import dense_ranks, random_column
 
@@ -92,6 +93,12 @@ def test_equal_values_in_different_spellings(read):
 def test_types_come_from_all_rows(file):  # case 10
     table = dodo.read_table(file("n\n" + "".join(f"{n}\n" for n in range(300_000)) + "2.5\n"))
     assert (table.columns[0].type, table._ranks[[2, -1, 3], 0].tolist()) == ("number", [2, 3, 4])
+
+
+def test_many_dates_that_repeat():
+    days = [[None, "31.12.2024", "01.01.2025", "NA"][row % 4] for row in range(6000)]
+    table = dodo.read_table(pl.DataFrame({"day": days}), type="day=date")
+    assert table._ranks[:, 0].tolist() == [0, 1, 2, 0] * 1500
 
 
 def test_an_ambiguous_date_is_refused(file, refusal, command):  # case 6

@@ -1,8 +1,11 @@
 """The cores and the memory that this process may use."""
 
+import math
 import os
 from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -13,8 +16,6 @@ def cores() -> int:
 
 def default_memory() -> int:
     """Half of what the machine or the container allows."""
-    import psutil
-
     limits: list[int] = [psutil.virtual_memory().total]
     for path in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):
@@ -23,4 +24,6 @@ def default_memory() -> int:
 
 
 def size_text(size: float) -> str:
-    return f"{size / 2**30:.1f} GB" if size >= 2**30 else f"{size / 2**20:.0f} MB"
+    if size >= 2**30:
+        return f"{size / 2**30:.1f} GB"
+    return f"{math.ceil(size / 2**20)} MB" if size >= 2**20 else f"{math.ceil(size / 2**10)} kB"

@@ -1,6 +1,7 @@
 """The subcommands and their options."""
 
 import io
+import os
 import sys
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout, suppress
@@ -43,6 +44,7 @@ def commands() -> None:
 @click.option(
     "--error", type=float, metavar="FRACTION", help="Also find rules that fail for this share of rows."
 )
+@click.option("--memory", metavar="SIZE", help="For the whole process, such as 4GB.  [default: half of all]")
 @click.option("--checkpoint", metavar="FILE", help="Keep progress here; the same command goes on from it.")
 @click.option("--ray", metavar="ADDRESS", help="Run on the Ray cluster whose head is at HOST:PORT.")
 @click.option(
@@ -68,6 +70,8 @@ def discover(table: str, output: str | None, **options: Any) -> int:
     dodo discover orders.csv
     dodo discover orders.csv --max-context 2 -o orders.rules
     """
+    if options["threads"] and options["threads"] > 0:
+        os.environ.setdefault("POLARS_MAX_THREADS", str(options["threads"]))  # it is read on import
     to_standard_output = output in (None, "-")
     if to_standard_output and options["format"] == "parquet" and sys.stdout.isatty():
         raise dodo.InputError("Parquet is not for a terminal; name a file with -o")

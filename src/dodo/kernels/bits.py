@@ -15,8 +15,10 @@ from numba.core import cgutils, types
 
 LANE_WORDS = 8
 LANE_BITS = 64 * LANE_WORDS
+CELLS_AT_ONCE = 16
 ZERO = np.uint64(0)
 ONE = np.uint64(1)
+MIXER = np.uint64(0x9E3779B97F4A7C15)  # multiplying by it spreads the low bits over the high ones
 
 # A literal or a narrower integer passed to a kernel would compile it once more.
 signed: Callable[[Any], Any] = np.int64
@@ -134,6 +136,33 @@ def prefetch_row(typing: Any, matrix: Any, row: Any) -> Any:
         builder.call(function, [address, flag(0), flag(3), flag(1)])  # to read, to keep, data
 
     return types.void(matrix, types.int64), emit
+
+
+@_intrinsic
+def equal_cells(typing: Any, matrix: Any, first: Any, second: Any, start: Any) -> Any:
+    """Which of CELLS_AT_ONCE int32 cells from column `start` on are equal in two rows; past the end, all."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        array, first, second, start = values
+        cell = ir.IntType(32)
+        cells = ir.VectorType(cell, CELLS_AT_ONCE)
+        width = builder.extract_value(context.make_array(matrix)(context, builder, array).shape, 1)
+        rest = builder.insert_element(cells(None), builder.trunc(builder.sub(width, start), cell), cell(0))
+        inside = builder.icmp_signed(
+            "<", cells([*range(CELLS_AT_ONCE)]), builder.shuffle_vector(rest, rest, cells(None))
+        )
+        shape = ir.FunctionType(cells, [cells.as_pointer(), cell, inside.type, cells])
+        load = cgutils.get_or_insert_function(builder.module, shape, f"llvm.masked.load.v{CELLS_AT_ONCE}i32.p0")
+        addresses = (
+            builder.gep(_address(context, builder, matrix, array, [row]), [start]) for row in (first, second)
+        )
+        rows = (
+            builder.call(load, [builder.bitcast(at, cells.as_pointer()), cell(4), inside, cells(None)])
+            for at in addresses
+        )
+        return builder.zext(builder.bitcast(builder.icmp_signed("==", *rows), ir.IntType(CELLS_AT_ONCE)), _WORD)
+
+    return types.uint64(matrix, types.int64, types.int64, types.int64), emit
 
 
 def _define_operator(symbol: Any, arity: int, emit: Callable[..., Any]) -> None:

@@ -1,18 +1,23 @@
 """A run is complete when every task that can be reached from the roots has an outcome."""
 
 import heapq
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 
+from dodo.ledger.shelf import Place, Shelf
 from dodo.searches.tasks import Outcome, Task, shortest_rule
 
 
 class Ledger:
     """Recording an outcome twice, or before its parent's, changes nothing. One thread records; any may read."""
 
-    def __init__(self, roots: Iterable[Task]) -> None:
+    def __init__(self, roots: Iterable[Task], memory: float = math.inf) -> None:
         self._roots = sorted(roots)
-        self._outcomes: dict[Task, Outcome] = {}
+        self._outcomes: dict[Task, Outcome] = {}  # less their results, which are on the shelf
+        self._shelf = Shelf(memory)
+        self._places: dict[Task, Place] = {}
         self._missing = set(self._roots)
         self._changed = threading.Condition()
         self._closed = False
@@ -30,8 +35,9 @@ class Ledger:
             return []
         if self.save is not None:
             self.save(list(new.values()))
+        self._places |= {task: self._shelf.put(outcome.found) for task, outcome in new.items()}
         with self._changed:
-            self._outcomes |= new
+            self._outcomes |= {task: replace(outcome, found=b"") for task, outcome in new.items()}
             reached, missing = [task for task in new if task in self._missing], []
             self._missing.difference_update(reached)
             while reached:
@@ -80,4 +86,4 @@ class Ledger:
             if (outcome := self._outcomes.get(task)) is not None:
                 for child in outcome.children:
                     heapq.heappush(waiting, child)
-                yield outcome
+                yield replace(outcome, found=self._shelf.get(self._places[task]))

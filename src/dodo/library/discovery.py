@@ -9,10 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
+from dodo.budget import Budget, parse_size
 from dodo.errors import InputError, require_extra, require_seconds, require_whole_number
 from dodo.ledger.ledger import Ledger
 from dodo.library.result import Result, choose_format, write_findings
-from dodo.machine import cores
+from dodo.machine import cores, size_text
 from dodo.reading.options import ReadOptions
 from dodo.reading.tables import as_table
 from dodo.reports.summary import coverage
@@ -28,7 +29,6 @@ from dodo.table import Table
 from dodo.tolerance import checked_error
 
 log = logging.getLogger("dodo")
-_CACHE_MEMORY = 1 << 30
 _VALUES_KEPT = 100_000  # of a column, for reports
 
 
@@ -49,6 +49,7 @@ def discover(
     error: float | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
+    memory: int | str | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     ray: str | None = None,
     peer_timeout: float | None = None,
@@ -71,21 +72,27 @@ def discover(
         raise InputError("format says how to write the output; give an output too")
     format = "" if output is None else choose_format(output, format)
 
-    table = as_table(table, reading, _VALUES_KEPT)
-    search = plan.search(table._ranks, _CACHE_MEMORY)
+    memory = None if memory is None else parse_size(memory)
+    table = as_table(table, reading, _VALUES_KEPT, threads=threads, memory=memory)
+    budget = Budget.share(memory, table._ranks, threads or cores())
+    if memory is not None and memory < budget.needed:
+        log.warning(
+            f"this run may need {size_text(budget.needed)}, more than --memory; it keeps as little as it can"
+        )
+    search = plan.search(table._ranks, budget.caches)
     inputs = [*table._files, *([] if checkpoint is None else [Path(checkpoint)])]
 
     with ExitStack() as stack:
         sink = None if output is None else stack.enter_context(open_output(output, inputs))
-        ledger, run_id = stack.enter_context(_ledger(table, plan, search, checkpoint))
+        ledger, run_id = stack.enter_context(_ledger(table, plan, search, checkpoint, budget.results))
         findings = Findings(table, plan, search, ledger)
-        runner: Callable[[StopFlag], None] = partial(run_on_threads, search, ledger, threads or cores())
+        runner: Callable[[StopFlag], None] = partial(run_on_threads, search, ledger, budget.threads)
         nodes: dict[str, NodeActivity] = {}
         if ray is not None:
             from dodo.runners.cluster.client import ClusterRun
 
             runner = ClusterRun(
-                ray, table._ranks, plan, ledger, tuning=tuning, threads=threads, memory=None, run_id=run_id
+                ray, table._ranks, plan, ledger, tuning=tuning, threads=threads, memory=memory, run_id=run_id
             )
             nodes = runner.activities
         seconds = None if time_limit is None else started + time_limit - time.monotonic()
@@ -121,16 +128,16 @@ def _tuning(address: str | None, **seconds: float | None) -> Tuning:
 
 @contextmanager
 def _ledger(
-    table: Table, plan: Plan, search: Search, path: str | os.PathLike[str] | None
+    table: Table, plan: Plan, search: Search, path: str | os.PathLike[str] | None, memory: int
 ) -> Iterator[tuple[Ledger, str | None]]:
     """With the id of the run, if a checkpoint gives it one."""
     if path is None:
-        yield Ledger(search.roots()), None
+        yield Ledger(search.roots(), memory), None
         return
     from dodo.ledger.checkpoint import Checkpoint, fingerprint
 
     with closing(Checkpoint(Path(path), fingerprint(table._ranks, plan), search.roots)) as checkpoint:
-        ledger = Ledger(checkpoint.roots)
+        ledger = Ledger(checkpoint.roots, memory)
         for outcome in checkpoint.outcomes():
             ledger.record([outcome])
         if ledger.finished:

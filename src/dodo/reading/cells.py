@@ -103,11 +103,16 @@ def chosen_columns(names: list[str], settings: Settings) -> dict[str, int]:
     return {name: position for position, name in enumerate(names) if name in wanted}
 
 
+class NoRoomError(InputError):
+    pass
+
+
 def require_room(rows: int, columns: int, settings: Settings) -> None:
     if rows > MOST_ROWS:
         raise InputError(f"the table is over the limit of {MOST_ROWS:,} rows; use a part of it")
     if 4 * rows * columns > settings.memory:
-        raise InputError(
-            f"the table needs over {size_text(4 * rows * columns)}, more than the {size_text(settings.memory)} "
-            "allowed; choose fewer columns with --columns"
+        raise NoRoomError(
+            f"the table's ranks alone need {size_text(4 * rows * columns)} or more, and "
+            f"{size_text(settings.memory)} is allowed; choose fewer columns with --columns, or give discover "
+            "more with --memory"
         )

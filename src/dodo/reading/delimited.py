@@ -22,7 +22,7 @@ import pyarrow.csv
 
 from dodo.errors import InputError
 from dodo.machine import size_text
-from dodo.reading.cells import LONGEST_ROW, Sheet
+from dodo.reading.cells import LONGEST_ROW, NoRoomError, Sheet, require_room
 from dodo.reading.dialect import Dialect, ends_inside_quotes, find_dialect
 from dodo.reading.layout import SheetBuilder, find_layout
 from dodo.reading.options import Settings
@@ -30,6 +30,7 @@ from dodo.reading.options import Settings
 BLOCK = 8 << 20
 _FIRST_BLOCK = 1 << 16
 _ROWS_FOR_LAYOUT = 200
+_BLOCKS_COUNTED = 256
 _QUOTE, _LINE_FEED, _RETURN = b'"\n\r'
 
 
@@ -69,14 +70,21 @@ def read_delimited(stream: BinaryIO, settings: Settings, source: str, separator:
                 )
         builder.add_rows([row for _, row in rows])
 
-    add(rows[layout.first_data_row :])
-    for block, split in _split_ahead(blocks, dialect, builder, settings.threads):
-        if split is None or reader.unfinished:
-            add(reader.rows(block))
-        else:
-            builder.add_pieces(iter(split.pieces), split.rows)
-            builder.empty_rows += split.empty_rows
-            reader.line += split.lines
+    ahead = _split_ahead(blocks, dialect, builder, settings.threads)
+    try:
+        add(rows[layout.first_data_row :])
+        for block, split in ahead:
+            if split is None or reader.unfinished:
+                add(reader.rows(block))
+            else:
+                reader.line += split.lines
+                builder.empty_rows += split.empty_rows
+                builder.add_pieces(iter(split.pieces), split.rows)
+    except NoRoomError:  # count the rest, to say how much is needed
+        for _, split in islice(ahead, _BLOCKS_COUNTED):
+            reader.line += split.lines if split else 0
+        require_room(reader.line, len(builder.chosen), settings)
+        raise
     reader.finish()
     return builder.finish()
 

@@ -1,5 +1,6 @@
 """Working out the type of a column of text from all its values, and refusing to guess."""
 
+import re
 import shlex
 from collections.abc import Sequence
 
@@ -14,6 +15,7 @@ from dodo.reading.options import Settings
 from dodo.reading.spelling import BOOLEANS, DECLARED_BOOLEANS, Reading, Spelling
 
 _NULL_MARKERS = r"^(?i:|na|n/a|null|\?|-|#n/a|[-+]?nan)$"
+_PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,9}(?:\.[0-9]{1,6})?")
 _SAMPLE = 48
 _ALSO_FITS = {"number": "integer", "timestamp": "date"}
 
@@ -45,6 +47,8 @@ class Inference:
             integers = self._texts.cast(pl.Int64, strict=False)
             if integers.null_count() == self._texts.null_count() and self._origin is not Origin.JSON_STRINGS:
                 return Reading("integer", "digits", integers)
+            if self._are_plain_decimals():
+                return Reading("number", "decimal point", self._texts.cast(pl.Float64), ("--decimal", "point"))
         if not self.is_declared and not self._may_be_typed():
             return None
         texts = self._texts.set(self._texts.str.contains(_NULL_MARKERS).fill_null(False), None)
@@ -65,6 +69,17 @@ class Inference:
             tried += [(reading, self._misfits(reading, texts)) for reading in readings]
         self._explain_text(tried, texts, sample)
         return None
+
+    def _are_plain_decimals(self) -> bool:
+        """The commonest case, in one pass. Floats tell these apart, and some rule out a decimal comma."""
+        if self._origin is Origin.JSON_STRINGS or self._settings.common_decimal == "comma":
+            return False
+        sample = _sample(self._texts)
+        return (
+            all(map(_PLAIN_DECIMAL.fullmatch, sample))
+            and any(len(text.partition(".")[2]) not in (0, 3) for text in sample)
+            and self._texts.str.contains(f"^{_PLAIN_DECIMAL.pattern}$").all()
+        )
 
     def _may_be_typed(self) -> bool:
         """Spares a long column of plain words every test."""

@@ -1,6 +1,7 @@
 """Dates, times and timestamps. A format is written as for strptime, and any time of day may follow a date."""
 
 import re
+from dataclasses import replace
 
 import polars as pl
 
@@ -45,6 +46,7 @@ _DIRECTIVES = {
     **dict.fromkeys("aA", _WEEKDAY),
     **dict.fromkeys("zZ", _ZONE),
 }
+_MANY_TEXTS = 5000  # from which it pays to read each only once
 _FIRST_SHORT_YEAR = 1969  # as in strptime
 
 # Loosely: what a reader would take for a date, though no one format may fit.
@@ -64,6 +66,14 @@ class Moments(Spelling):
         self.pattern = f"(?i:{pattern})"
 
     def read(self, texts: pl.Series) -> Reading:
+        if len(texts) < _MANY_TEXTS or 2 * len(distinct := texts.unique()) > len(texts):
+            return self._read_each(texts)
+        reading = self._read_each(distinct)
+        return replace(
+            reading, keys=reading.keys.gather(texts.replace_strict(distinct, [*range(len(distinct))]))
+        )
+
+    def _read_each(self, texts: pl.Series) -> Reading:
         parts = texts.str.extract_groups(f"^{self.pattern}$").struct.unnest()
         dated = not {"year", "short_year", "month", "month_name", "day"}.isdisjoint(parts.columns)
 

@@ -6,15 +6,17 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from dodo.budget import release_freed_memory
 from dodo.errors import InputError
 from dodo.notation import json_text
-from dodo.reading.cells import MOST_ROWS, Sheet, log
+from dodo.reading.cells import MOST_ROWS, Sheet, log, require_room
 from dodo.reading.options import ReadOptions, Settings, command_arguments, settle
 from dodo.reading.ranking import Ranked, rank_column
 from dodo.reading.sources import read_source
 from dodo.table import Table
 
 _ROWS_AT_ONCE = 1 << 13
+_BYTES_TO_RANK = 100  # for each value
 _VALUE = re.compile(r"(?i)[^a-z]*[0-9][^a-z]*(t[0-9:.+-]+z?|e[-+]?[0-9]+| ?[ap]m)?|true|false|\?|na|")
 _YEAR = re.compile(r"(19|20)[0-9]{2}")
 
@@ -24,13 +26,21 @@ def read_table(source: Any, **options: Unpack[ReadOptions]) -> Table:
     return as_table(source, options)
 
 
-def as_table(source: Any, options: ReadOptions, most_values: int = MOST_ROWS) -> Table:
+def as_table(
+    source: Any,
+    options: ReadOptions,
+    most_values: int = MOST_ROWS,
+    threads: int | None = None,
+    memory: int | None = None,
+) -> Table:
     """Columns with more than `most_values` distinct values keep their ranks alone."""
     settings = settle(options)
+    settings.threads, settings.memory = threads or settings.threads, memory or settings.memory
     if not isinstance(source, Table):
         return _read(source, settings, most_values, command_arguments(source, options))
     if options:
         raise InputError(f"the table has been read already; give {next(iter(options))} to read_table")
+    require_room(source.rows, len(source.columns), settings)
     return source
 
 
@@ -48,8 +58,15 @@ def _read(source: Any, settings: Settings, most_values: int, arguments: tuple[st
     def rank(name: str) -> Ranked:
         return rank_column(name, sheet.columns.pop(name), settings, most_values)
 
-    with ThreadPoolExecutor(settings.threads) as pool:
-        ranked = list(pool.map(rank, list(sheet.columns)))
+    # Ranking a column takes several times its size, so where memory is tight the small ones make room first.
+    sizes = {name: sum(map(len, cells.values)) for name, cells in sheet.columns.items()}
+    is_tight = _BYTES_TO_RANK * sum(sizes.values()) > settings.memory
+    names = sorted(sizes, key=sizes.__getitem__, reverse=not is_tight)
+    release_freed_memory()
+    with ThreadPoolExecutor(1 if is_tight else settings.threads) as pool:
+        by_name = dict(zip(names, pool.map(rank, names), strict=True))
+    ranked = [by_name[name] for name in sizes]
+    release_freed_memory()
     for warning in (warning for one in ranked for warning in one.warnings):
         log.warning(warning)
     if sheet.header and _looks_like_data(dict(zip(sheet.names, sheet.header, strict=True)), ranked):

@@ -1,6 +1,7 @@
 """Writing every record, batch by batch as the search delivers them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -56,18 +57,31 @@ def write_parquet(findings: Findings, sink: BinaryIO) -> None:
     import pyarrow.parquet
 
     batches = RecordBatches(findings)
+    # Names are a few bits each, so compression gains nothing.
     # Without Arrow's own schema in the file, readers see plain text and not dictionaries.
-    options = {"store_schema": False, "write_statistics": False, "write_batch_size": 8192}
-    with pyarrow.parquet.ParquetWriter(sink, batches.schema, **options) as writer:
-        row_group: list[Any] = []
-        for records in findings.batches():
-            row_group.append(batches.of(records))
-            if sum(map(len, row_group)) >= 2 * BATCH_RECORDS:
-                writer.write_table(pa.Table.from_batches(row_group))
-                row_group.clear()
-        if row_group:
-            writer.write_table(pa.Table.from_batches(row_group))
+    options = {"store_schema": False, "write_statistics": False, "compression": "none"}
+    with (
+        pyarrow.parquet.ParquetWriter(sink, batches.schema, **options) as writer,
+        ThreadPoolExecutor(1) as encoder,
+    ):
+        # Encoding is the longest serial part of a large run, so the next row group is made meanwhile.
+        encoding = encoder.submit(lambda: None)
+        for row_group in _row_groups(map(batches.of, findings.batches())):
+            encoding.result()
+            encoding = encoder.submit(writer.write_table, row_group)
+        encoding.result()
         writer.add_key_value_metadata({"dodo": json_text(findings.settings() | findings.ending())})
+
+
+def _row_groups(batches: Iterable[Any]) -> Iterator[Any]:
+    waiting: list[Any] = []
+    for batch in batches:
+        waiting.append(batch)
+        if sum(map(len, waiting)) >= 2 * BATCH_RECORDS:
+            yield pa.Table.from_batches(waiting)
+            waiting = []
+    if waiting:
+        yield pa.Table.from_batches(waiting)
 
 
 WRITERS: dict[str, Callable[[Findings, BinaryIO], None]] = {

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterable
 
 import numpy as np
 
-from dodo.kernels.bits import ONE
+from dodo.kernels.bits import MIXER, ONE
 from dodo.kernels.compiling import Array, kernel
 
 
@@ -71,7 +71,7 @@ def _profile(ranks: Array, starts: Array, seen: Array, ties: Array, shapes: Arra
     """For each column: its pairs of equal rows, and a digest of how it groups the rows."""
     rows, width = ranks.shape
     for row in range(rows):
-        weight = (np.uint64(row) + ONE) * np.uint64(0x9E3779B97F4A7C15)
+        weight = (np.uint64(row) + ONE) * MIXER
         for column in range(width):
             value = starts[column] + ranks[row, column]
             ties[column] += seen[value]

@@ -93,7 +93,9 @@ class CompleteSearch:
         part, evidence = Part.decode(task), self._evidence
         targets, limit = self._targets_in(part), TASK_WORDS // self.words
         if isinstance(evidence, AllPairs):
-            found = minimal_contexts(evidence.pool, self.columns, targets, part.region, limit, stop)
+            found = minimal_contexts(
+                evidence.pool, self.columns, targets, part.region, limit, stop, evidence.memo
+            )
         else:
             found = validated_contexts(evidence, self.columns, targets, part.region, limit, stop)
         if len(found) > limit:  # the count is a fact about the table, whatever the caches held

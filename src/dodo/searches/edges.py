@@ -23,6 +23,8 @@ from dodo.kernels.compiling import Array, inner_kernel, kernel
 from dodo.searches.claims import words_for
 from dodo.searches.pool import Pool, lanes, violating
 
+_NEW_PAIRS = 1 << 20  # that one search can hand to the memo
+_ENTRY_WORDS = 40
 _SMALLEST_EDGES = 6  # tried on every block, before any pair is looked at alone
 
 
@@ -35,6 +37,40 @@ class Edges(NamedTuple):
     def with_room(cls, room: int, columns: int) -> "Edges":
         sets = np.empty((room, words_for(columns)), np.uint64)
         return cls(sets, np.empty(room, np.int64), lanes(room // LANE_BITS, columns + 1))
+
+
+class Seeds(NamedTuple):
+    pairs: Array  # with room after them, into which the search writes those that it collects
+    spans: (
+        Array  # for each target: the range of its pairs, and the blocks that they cover. Then the room's start
+    )
+
+
+class EdgeMemo:
+    """The pairs that gave each target's edges, in a pool that never changes. Each context size needs them."""
+
+    def __init__(self, memory: int) -> None:
+        self._room = max(0, memory) // 8
+        self._known: dict[int, tuple[Array, int]] = {}
+
+    def seeds(self, targets: Array) -> Seeds:
+        spans, parts, used = np.zeros((len(targets) + 1, 3), np.int64), [], 0
+        for index, target in enumerate(targets.tolist() if self._known else ()):
+            if (known := self._known.get(target)) is not None:
+                parts.append(known[0])
+                spans[index] = used, used + len(known[0]), known[1]
+                used += len(known[0])
+        spans[-1, 0] = used
+        pairs = np.empty(used + min(max(0, self._room), _NEW_PAIRS), np.int64)
+        pairs[:used] = np.concatenate([np.empty(0, np.int64), *parts])
+        return Seeds(pairs, spans)
+
+    def keep(self, targets: Array, seeds: Seeds) -> None:
+        for index in np.flatnonzero(seeds.spans[: len(targets), 2] if self._room > 0 else []).tolist():
+            start, end, blocks = seeds.spans[index].tolist()
+            if blocks > self._known.get(target := int(targets[index]), ((), 0))[1]:
+                self._known[target] = seeds.pairs[start:end].copy(), blocks
+                self._room -= end - start + _ENTRY_WORDS
 
 
 def word_range(columns: int) -> Any:

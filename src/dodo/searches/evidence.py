@@ -12,7 +12,7 @@ from dodo.kernels.bits import LANE_BITS
 from dodo.kernels.compiling import Array
 from dodo.searches.claims import FIXED, Claims, column_set, pack_sets, parts_of, words_for
 from dodo.searches.columns import Columns
-from dodo.searches.edges import deciding_pairs
+from dodo.searches.edges import EdgeMemo, deciding_pairs
 from dodo.searches.partitions import Partition
 from dodo.searches.pool import Pool, all_pairs
 from dodo.searches.tasks import StopFlag
@@ -31,7 +31,8 @@ class AllPairs:
         self.pool = Pool.of(ranks, columns.positions, all_pairs(np.arange(len(ranks))))
         self._free = pack_sets(columns.in_contexts[None])[0]
         self._subsets: dict[int, Pool] = {}
-        self._memory = memory
+        self._memory = memory // 2
+        self.memo = EdgeMemo(memory // 2)
 
     def holds(self, claims: Claims, stop: StopFlag) -> Array:
         holds = np.empty(len(claims), bool)

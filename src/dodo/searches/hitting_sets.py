@@ -31,8 +31,8 @@ from dodo.kernels.bits import (
 from dodo.kernels.compiling import Array, inner_kernel, kernel
 from dodo.searches.claims import FIXED, Claims, column_set, pack_sets, split_target
 from dodo.searches.columns import Columns
-from dodo.searches.edges import Edges, add_edge, collect_edges, word_range
-from dodo.searches.pool import Pool, first_violation, lanes
+from dodo.searches.edges import EdgeMemo, Edges, add_edge, collect_edges, word_range
+from dodo.searches.pool import Pool, first_violation, lanes, violating
 from dodo.searches.tasks import StopFlag
 
 _DONE, _NEEDS_EDGES, _NO_ROOM_FOR_EDGES, _NO_ROOM_FOR_CONTEXTS, _STOPPED = range(5)
@@ -51,7 +51,13 @@ class Region:
 
 
 def minimal_contexts(
-    pool: Pool, columns: Columns, targets: Array, region: Region, limit: int, stop: StopFlag
+    pool: Pool,
+    columns: Columns,
+    targets: Array,
+    region: Region,
+    limit: int,
+    stop: StopFlag,
+    memo: EdgeMemo | None = None,
 ) -> Claims:
     """The contexts of the region that the pool allows and that need each of their free columns.
 
@@ -64,7 +70,9 @@ def minimal_contexts(
     depth = min(region.largest - len(region.required), int(free.sum()))
     members = np.zeros(len(region.required) + depth + 1, np.int64)
     members[: len(region.required)] = region.required
-    first_edges = 0 if depth <= 2 else 64 if depth == 3 else 2048
+    if memo is None or region.first_free or depth <= 1:  # edges hold only for the same free columns
+        memo = EdgeMemo(0)
+    seeds = memo.seeds(targets)
 
     counts = np.zeros(len(targets), np.int64)
     contexts = np.empty((min(limit + 1, 1 << 18), len(required)), np.uint64)
@@ -72,7 +80,7 @@ def minimal_contexts(
     while True:
         status, done = _search_targets(
             pool.differences, pool.differ, pool.less, targets, done, columns.stand_ins, free_sets, required,
-            members, first_edges, *Edges.with_room(room, columns.count),
+            members, 2048 if depth > 3 else 64 * (depth == 3), *seeds, *Edges.with_room(room, columns.count),
             lanes(depth + 2, room // LANE_BITS), lanes(depth + 2, room // LANE_BITS),
             np.empty((2 * depth + 4, len(required)), np.uint64), contexts, counts, stop.cell,
             word_range(columns.count),
@@ -83,13 +91,14 @@ def minimal_contexts(
         elif status == _NO_ROOM_FOR_CONTEXTS and len(contexts) <= limit:
             contexts = np.resize(contexts, (min(limit + 1, 8 * len(contexts)), len(required)))
         else:
+            memo.keep(targets[:done], seeds)
             return Claims(np.repeat(targets, counts), contexts[: counts.sum()])
 
 
 @kernel
 def _search_targets(
     differences: Array, differ: Array, less: Array, targets: Array, start: int, stand_ins: Array,
-    free_sets: Array, required: Array, members: Array, first_edges: int,
+    free_sets: Array, required: Array, members: Array, first_edges: int, kept: Array, spans: Array,
     sets: Array, pairs: Array, missed_by: Array, unhit: Array, hit_once: Array, choices: Array,
     contexts: Array, counts: Array, stop: Array, words: Any,
 ) -> tuple[int, int]:  # fmt: skip
@@ -107,8 +116,17 @@ def _search_targets(
         if relation != FIXED:
             free[stand_ins[left] >> 6] &= ~bit(stand_ins[left])
             free[stand_ins[right] >> 6] &= ~bit(stand_ins[right])
-        count, block, limit = signed(0), signed(0), first_edges
-        status = _NEEDS_EDGES
+        status, block, limit = _NEEDS_EDGES, spans[index, 2], first_edges
+        count = spans[index, 1] - spans[index, 0]
+        if count > len(pairs):
+            return _NO_ROOM_FOR_EDGES, index
+        for edge in range(count):
+            add_edge(differences, kept[spans[index, 0] + edge], free, sets, pairs, missed_by, edge, words)
+        if len(unhit) <= 3:
+            status, end = _single_columns(
+                differ, less, target, members, base, free, required, contexts, used, words
+            )
+            counts[index] = end - used
         while status == _NEEDS_EDGES:
             if limit > len(pairs):
                 return _NO_ROOM_FOR_EDGES, index
@@ -125,10 +143,47 @@ def _search_targets(
             )  # fmt: skip
             counts[index] = end - used
             limit = max(4 * limit, 2 * count, 256)
-        if status != _DONE:
+        if status != _DONE or stop[0]:
             return status, index
         used += counts[index]
+        start_of_room = spans[-1, 0]
+        if block > spans[index, 2] and start_of_room + count <= len(kept):
+            for edge in range(count):
+                kept[start_of_room + edge] = pairs[edge]
+            spans[index, 0], spans[index, 1], spans[index, 2] = start_of_room, start_of_room + count, block
+            spans[-1, 0] += count
     return _DONE, len(targets)
+
+
+@inner_kernel
+def _single_columns(
+    differ: Array, less: Array, target: int, members: Array, base: int, free: Array, required: Array,
+    contexts: Array, used: int, words: Any,
+) -> tuple[int, int]:  # fmt: skip
+    """With at most one column to add, trying each is quicker than collecting edges."""
+    start = first_violation(differ, less, signed(0), target, members, base) // LANE_BITS
+    if start < 0:
+        if used == len(contexts):
+            return _NO_ROOM_FOR_CONTEXTS, used
+        for word in range(len(words)):
+            contexts[used, word] = required[word]
+        return _DONE, used + 1
+    violating_pairs = violating(differ, less, start, target, members, base)
+    for word in range(len(words) if len(members) > base + 1 else 0):
+        rest = free[word]
+        while rest:
+            members[base] = column = 64 * word + lowest_bit(rest)
+            rest &= rest - ONE
+            if any_in_lane(violating_pairs & ~load_lane(differ, start, column)):
+                continue
+            if first_violation(differ, less, start, target, members, base + 1) < 0:
+                if used == len(contexts):
+                    return _NO_ROOM_FOR_CONTEXTS, used
+                for other in range(len(words)):
+                    contexts[used, other] = required[other]
+                contexts[used, word] |= bit(column)
+                used += 1
+    return _DONE, used
 
 
 @inner_kernel
@@ -158,8 +213,6 @@ def _walk(
             if pair >= 0:
                 if count == len(pairs):
                     return _NO_ROOM_FOR_EDGES, count, used
-                if deepest == 0:
-                    return _DONE, count, used
                 add_edge(differences, pair, free, sets, pairs, missed_by, count, words)
                 for level in range(depth + 1):
                     if count % LANE_BITS == 0:

@@ -42,11 +42,19 @@ def split_group(
     tally: Array, values: Array,
 ) -> int:  # fmt: skip
     """Append the groups into which a column splits `source[start:end]`. `tally` is zero before and after."""
+    differences = 0
     for index in range(end - start):
         value = ranks[unsigned(source[np.uint64(start + index)]), np.uint64(position)]
         values[index] = value
-        tally[unsigned(value)] += 1
-    base = bounds[groups]
+        differences |= value ^ values[0]
+    base, before = bounds[groups], groups
+    if not differences and end - start > 1:
+        for index in range(end - start):
+            rows[np.uint64(base + index)] = source[np.uint64(start + index)]
+        bounds[groups + 1] = base + end - start
+        return groups + 1
+    for index in range(end - start):
+        tally[unsigned(values[index])] += 1
     for index in range(end - start):
         # A count becomes the complement of the group's next free place once its first row is met.
         value = unsigned(values[index])
@@ -57,10 +65,11 @@ def split_group(
         if state > 1:
             bounds[groups + 1] = bounds[groups] + state
             state = ~(bounds[groups] - base)
+            values[groups - before] = value  # its own value there is no longer needed
             groups += 1
         rows[np.uint64(base + ~state)] = source[np.uint64(start + index)]
         tally[value] = state - 1
-    for index in range(end - start):
+    for index in range(groups - before):
         tally[unsigned(values[index])] = 0
     return groups
 

@@ -6,11 +6,14 @@ from typing import Any, Self
 import numpy as np
 
 from dodo.kernels.bits import (
+    CELLS_AT_ONCE,
     LANE_BITS,
     LANE_WORDS,
     ONE,
     ZERO,
     any_in_lane,
+    count_bits,
+    equal_cells,
     first_in_lane,
     load_lane,
     lowest_bit,
@@ -34,14 +37,20 @@ class Pool:
     @classmethod
     def of(cls, ranks: Array, positions: Array, pairs: Array) -> Self:
         counts = np.empty(len(pairs), np.uint16)
-        _count_differences(ranks, positions, pairs, counts)
+        _count_differences(*_compact(ranks, positions, pairs), counts)
         return cls._in_order(ranks, positions, pairs.take(np.argsort(counts, kind="stable"), axis=0))
 
     @classmethod
     def _in_order(cls, ranks: Array, positions: Array, pairs: Array) -> Self:
         differences = np.zeros((len(pairs), words_for(len(positions))), np.uint64)
         differ, less = (lanes(-(-len(pairs) // LANE_BITS), len(positions)) for _ in range(2))
-        _encode(ranks, positions, pairs, differences, differ, less, *np.zeros((2, len(positions)), np.uint64))
+        _encode(
+            *_compact(ranks, positions, pairs),
+            differences,
+            differ,
+            less,
+            *np.zeros((2, len(positions)), np.uint64),
+        )
         return cls(ranks, positions, pairs, differences, differ, less)
 
     def subset(self, which: Array) -> Self:
@@ -66,6 +75,13 @@ class Pool:
         members = np.empty(len(self.positions), np.int64)
         _allows(self.differ, self.less, claims.targets, claims.contexts, members, allowed)
         return allowed
+
+
+def _compact(ranks: Array, positions: Array, pairs: Array) -> tuple[Array, Array]:
+    """With the search's columns side by side, so that the kernels compare many at once."""
+    if 2 * len(pairs) < len(ranks):
+        ranks, pairs = ranks[pairs.ravel()], np.arange(pairs.size, dtype=np.int32).reshape(-1, 2)
+    return np.ascontiguousarray(ranks[:, positions]), pairs
 
 
 def bytes_per_pair(columns: int) -> int:
@@ -128,31 +144,29 @@ def _allows(differ: Array, less: Array, targets: Array, contexts: Array, members
 
 
 @kernel
-def _count_differences(ranks: Array, positions: Array, pairs: Array, counts: Array) -> None:
+def _count_differences(ranks: Array, pairs: Array, counts: Array) -> None:
     for pair in range(len(pairs)):
         first, second = pairs[pair, 0], pairs[pair, 1]
         count = 0
-        for column in range(len(positions)):
-            position = np.uint64(positions[column])
-            count += ranks[first, position] != ranks[second, position]
+        for start in range(0, ranks.shape[1], CELLS_AT_ONCE):
+            count += CELLS_AT_ONCE - count_bits(equal_cells(ranks, first, second, start))
         counts[pair] = count
 
 
 @kernel
 def _encode(
-    ranks: Array, positions: Array, pairs: Array, masks: Array, differ: Array, less: Array, differing: Array,
+    ranks: Array, pairs: Array, masks: Array, differ: Array, less: Array, differing: Array,
     lesser: Array,
 ) -> None:  # fmt: skip
     """`differing` and `lesser` gather one word for each column."""
-    columns = len(positions)
+    columns = ranks.shape[1]
     for pair in range(len(pairs)):
         first, second, place = pairs[pair, 0], pairs[pair, 1], np.uint64(pair & 63)
         for word in range(masks.shape[1]):
             mask = ZERO
             for within in range(min(64, columns - 64 * word)):
                 column = np.uint64(64 * word + within)
-                position = np.uint64(positions[column])
-                one, other = ranks[first, position], ranks[second, position]
+                one, other = ranks[first, column], ranks[second, column]
                 mask |= np.uint64(one != other) << np.uint64(within)
                 differing[column] |= np.uint64(one != other) << place
                 lesser[column] |= np.uint64(one < other) << place

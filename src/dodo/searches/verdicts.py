@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from dodo.kernels.bits import MIXER
 from dodo.kernels.compiling import Array, atomic_kernel
 from dodo.searches.claims import Claims
 
 UNKNOWN, FAILS, HOLDS = range(3)
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Verdicts:
@@ -50,9 +50,9 @@ def _exchange(slots: Array, targets: Array, contexts: Array, verdicts: Array) ->
     words = contexts.shape[1]
     for claim in range(len(targets)):
         key = np.uint64(targets[claim])
-        mixed = key * _MIXER
+        mixed = key * MIXER
         for word in range(words):
-            mixed = (mixed ^ mixed >> np.uint64(29) ^ contexts[claim, word]) * _MIXER
+            mixed = (mixed ^ mixed >> np.uint64(29) ^ contexts[claim, word]) * MIXER
         home = np.int64(mixed >> np.uint64(32))
         for probe in range(32):  # bounded, so that a full table forgets instead of looping
             slot = (home + probe) & (len(slots) - 1)

@@ -7,7 +7,7 @@ import traceback
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -15,9 +15,9 @@ import numpy as np
 import psutil
 import ray
 
+from dodo.budget import Budget
 from dodo.errors import InputError
 from dodo.kernels.compiling import Array
-from dodo.machine import default_memory
 from dodo.runners.cluster.messages import Message, PeerId, Poll, Status
 from dodo.runners.cluster.peer import Peer
 from dodo.runners.cluster.tuning import Tuning
@@ -80,10 +80,13 @@ class PeerActor:
         self._ranks.flags.writeable = False
         _warm_up(self._ranks, assignment.plan)
         self._cpu_at_start = time.process_time()
-        self._search = assignment.plan.search(self._ranks, assignment.memory or default_memory() // 2)
+        budget = Budget.share(assignment.memory, self._ranks, assignment.threads)
+        self._search = assignment.plan.search(self._ranks, budget.caches)
         self._search.prepare()
-        self._peer = Peer(self._me, assignment.tuning)
-        for _ in range(assignment.threads):
+        self._peer = Peer(
+            self._me, replace(assignment.tuning, held_bytes=min(assignment.tuning.held_bytes, budget.results))
+        )
+        for _ in range(budget.threads):
             threading.Thread(target=self._work, args=[self._peer], daemon=True).start()
         return True
 

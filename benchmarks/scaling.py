@@ -1,0 +1,71 @@
+"""Large tables, threads, and how time grows with the table."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import polars as pl
+
+import dodo
+from benchmarks.measure import discover_command, once, print_table, start_up
+from benchmarks.searching import baseline_run, checked_run
+from benchmarks.tables import TABLES, WORK
+
+
+def large(arguments):
+    def rows():
+        for name, *flags in (
+            ["lineitem_0.1"],
+            ["lineitem_1"],
+            ["lineitem_1", "--memory", "1.5GB"],
+            ["digits", "--max-context", "1"],
+        ):
+            ours, net, rules = checked_run(name, *flags, runs=1 if name == "lineitem_1" else 3)
+            row = [" ".join([name, *flags]), rules, ours.seconds, net, ours.megabytes]
+            theirs = baseline_run(name, arguments) if arguments.baseline and not flags else None
+            yield row + ([theirs.seconds, theirs.megabytes, net / theirs.seconds] if theirs else ["", "", ""])
+
+    print_table(
+        "Large tables",
+        ["Table", "Rules", "DODO, s", "Less start-up", "MB", "Baseline, s", "MB", "Ratio"],
+        rows(),
+    )
+
+
+def threads(arguments):
+    """Two separate runs side by side show what the second core is worth on this machine."""
+
+    def rows():
+        for name in arguments.tables or ("nycflights13", "lineitem_1"):
+
+            def seconds(threads, number=0, name=name):
+                command = discover_command(name, threads=threads, output=WORK / f"found{number}.parquet")
+                return once(command).seconds - start_up().seconds
+
+            one, two = seconds(1), seconds(2)
+            with ThreadPoolExecutor(2) as pool:
+                possible = sum(one / beside for beside in pool.map(seconds, [1, 1], [0, 1]))
+            yield name, one, two, one / two, possible, f"{one / two / possible:.0%}"
+
+    start_up()
+    print_table(
+        "Threads", ["Table", "One, s", "Two, s", "Gain", "Gain of two runs side by side", "Share"], rows()
+    )
+
+
+def growth(arguments):
+    def timed(frame):
+        table, started = dodo.read_table(frame), time.perf_counter()
+        rules = len(dodo.discover(table, threads=2))
+        return *frame.shape, rules, time.perf_counter() - started
+
+    flights = pl.read_csv(TABLES["nycflights13"].path, null_values="NA").sample(
+        fraction=1, shuffle=True, seed=0
+    )
+    timed(flights[:1000]), timed(flights[:5000])
+    parts = [flights[: flights.height // share] for share in (64, 16, 4)]
+    parts += [flights[:, :columns] for columns in (7, 11, 15, 19)]
+    print_table(
+        "Growth: the search alone, on parts of nycflights13",
+        ["Rows", "Columns", "Rules", "Seconds"],
+        map(timed, parts),
+    )

@@ -1,0 +1,53 @@
+"""`--memory`: sharing out what a process may use."""
+
+import ctypes
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from dodo.errors import InputError
+from dodo.machine import default_memory
+
+_UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
+_KERNELS_AND_WRITING = 120 << 20
+_USUAL_PROCESS = 300 << 20
+# What a thread needs for one task: its results at their most, and its groups of rows.
+_PER_THREAD, _PER_THREAD_AND_ROW = 80 << 20, 24
+
+
+def parse_size(size: int | str) -> int:
+    match = re.fullmatch(r"([0-9]+(?:\.[0-9]*)?) *([kmgt]?)(?:i?b)?", str(size).strip().lower())
+    if match is None or not float(match[1]):
+        raise InputError(f"--memory takes a size such as 500MB or 4GB, not {size!r}")
+    return int(float(match[1]) * _UNITS[match[2]])
+
+
+@dataclass(frozen=True)
+class Budget:
+    threads: int
+    caches: int
+    results: int
+    needed: int  # at the least
+
+    @classmethod
+    def share(cls, memory: int | None, ranks: NDArray[Any], threads: int) -> "Budget":
+        """Once the table is read. The default leaves aside whatever else the caller's process holds."""
+        release_freed_memory()
+        used = _USUAL_PROCESS + ranks.nbytes if memory is None else psutil.Process().memory_info().rss
+        per_thread = _PER_THREAD + _PER_THREAD_AND_ROW * len(ranks)
+        spare = (memory or default_memory()) - used - _KERNELS_AND_WRITING
+        threads = max(1, min(threads, spare // per_thread))
+        spare = max(0, spare - threads * per_thread)
+        return cls(threads, spare * 2 // 3, spare // 3, used + _KERNELS_AND_WRITING + per_thread)
+
+
+def release_freed_memory() -> None:
+    """Allocators keep what reading has freed, where the search cannot use it."""
+    pa.default_memory_pool().release_unused()
+    with suppress(AttributeError, OSError, TypeError):  # only glibc has this
+        ctypes.CDLL(None).malloc_trim(0)

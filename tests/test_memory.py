@@ -1,0 +1,53 @@
+import resource
+import subprocess
+import sys
+
+import definitions
+import pytest
+from samples import frame_of, numbered, random_rows
+
+import dodo
+from dodo.budget import parse_size
+
+
+@pytest.mark.parametrize(
+    ("options", "twin"),
+    [({}, definitions.complete_search), ({"algorithm": "ocd"}, definitions.ocd_search)],
+    ids=["complete", "ocd"],
+)
+def test_a_tiny_budget_changes_nothing(options, twin, caplog):
+    spilled = 0
+    for seed in range(40):
+        rows = random_rows(seed)
+        result = dodo.discover(frame_of(rows), memory="1kB", **options)
+        assert sorted(numbered(result)) == sorted(twin(rows)), seed
+        assert list(result) == list(dodo.discover(frame_of(rows), **options))
+        spilled += result._findings.ledger._shelf._end > 0
+    assert spilled > 20
+    assert "more than --memory" in caplog.text
+
+
+def test_sizes():
+    assert [*map(parse_size, ["1.5GB", "500 mb", "2GiB", "3k", 77])] == [3 << 29, 500 << 20, 2 << 30, 3072, 77]
+    for size in ("lots", "-1GB", "0", ""):
+        with pytest.raises(dodo.InputError, match="--memory"):
+            parse_size(size)
+
+
+def test_ranks_over_the_budget_are_refused_with_their_size(refusal, file):
+    table = file("a,b\n" + "1,2\n" * (3 << 17))
+    assert "ranks alone need 4 MB" in refusal("discover", table, "--memory", "10kB")
+    with pytest.raises(dodo.InputError, match="ranks alone need 3 MB"):
+        dodo.discover(dodo.read_table(table), memory="1MB")
+
+
+def test_more_results_than_the_disk_holds(tmp_path):
+    frame_of([[row * (c + 1) % (c + 3) for c in range(12)] for row in range(60)]).write_csv(tmp_path / "t.csv")
+    dodo.discover(tmp_path / "t.csv", memory="1MB").summary()
+    done = subprocess.run(
+        [sys.executable, "-m", "dodo", "discover", tmp_path / "t.csv", "--memory", "1MB"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stdout, "--max-context" in done.stderr.splitlines()[-1]) == (2, "", True)
