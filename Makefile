@@ -12,7 +12,7 @@ cluster-demo: .venv/has-ray
 	$(BIN)/python -m examples.cluster_demo
 
 test: .venv/has-test
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .

@@ -1,4 +1,6 @@
 import argparse
+import multiprocessing
+import sys
 
 from benchmarks import checking, cluster, reading, scaling, searching
 from benchmarks.tables import TABLES, WORK
@@ -14,7 +16,8 @@ SECTIONS = {
     "check": checking.check,
     "approximate": checking.approximate,
     "checkpoints": cluster.checkpoints,
-    "cluster": cluster.cluster,
+    "two-peers": cluster.two_peers,
+    "eight-peers": cluster.eight_peers,
     "simulated": cluster.simulated,
     "desbordante": searching.desbordante,
 }
@@ -28,7 +31,7 @@ parser.add_argument("--tables", nargs="+", choices=TABLES, metavar="NAME")
 parser.add_argument("--cap", type=float, default=600, metavar="SECONDS", help="for Desbordante")
 parser.add_argument("--gigabytes", type=int, default=16, help="for Desbordante")
 parser.add_argument(
-    "--digit-columns", type=int, default=700, help="enough to keep one peer busy for over a minute"
+    "--digit-columns", type=int, default=450, help="enough to keep one peer busy for over a minute"
 )
 parser.add_argument("--plot", metavar="FILE", help="draw the comparison with Desbordante, as SVG")
 arguments = parser.parse_args()
@@ -37,4 +40,9 @@ if unknown := set(arguments.sections) - set(SECTIONS):
 
 WORK.mkdir(parents=True, exist_ok=True)
 for section in arguments.sections or SECTIONS:
-    SECTIONS[section](arguments)
+    # Each in a process of its own, since Ray takes its settings only once.
+    process = multiprocessing.get_context("spawn").Process(target=SECTIONS[section], args=[arguments])
+    process.start()
+    process.join()
+    if process.exitcode:
+        sys.exit(process.exitcode)

@@ -78,25 +78,30 @@ def on_cluster(cluster, job, tuning=DEFAULT):
     return ends[-1] - timer.started, list(run.activities.values())
 
 
-def cluster(arguments):
-    long, wide, small = flights(), digits(arguments.digit_columns), digits(arguments.digit_columns // 3)
-    dodo.discover(long.table, max_context=1), dodo.discover(wide.table, max_context=0)
-    local = []
-    for _ in range(3):
+def two_peers(arguments):
+    def on_threads():
         started = time.perf_counter()
-        dodo.discover(long.table, threads=2)
-        local.append(time.perf_counter() - started)
+        dodo.discover(job.table, threads=2)
+        return time.perf_counter() - started
 
+    job = flights()
+    dodo.discover(job.table, max_context=1)
+    with loopback_cluster(2) as nodes:
+        pairs = [(on_threads(), on_cluster(nodes, job)[0]) for _ in range(3)]
+    threads, peers = map(statistics.median, zip(*pairs, strict=True))
+    print_table(
+        "Two peers",
+        ["Table", "Two threads, s", "Two peers, s", "Ratio"],
+        [[job.name, threads, peers, peers / threads]],
+    )
+
+
+def eight_peers(arguments):
+    long, wide, small = flights(), digits(arguments.digit_columns), digits(arguments.digit_columns // 2)
+    dodo.discover(long.table, max_context=1), dodo.discover(wide.table, max_context=0)
     with loopback_cluster(1) as nodes:
         alone = {job.name: on_cluster(nodes, job)[1][0] for job in (long, wide)}
-        nodes.add_node()
-        two, threads = statistics.median(on_cluster(nodes, long)[0] for _ in range(3)), statistics.median(local)
-        print_table(
-            "Two peers",
-            ["Table", "Two threads, s", "Two peers, s", "Ratio"],
-            [[long.name, threads, two, two / threads]],
-        )
-        for _ in range(6):
+        for _ in range(7):
             nodes.add_node()
 
         def shares():
@@ -175,7 +180,7 @@ def simulated(arguments):
         seconds = statistics.mean(one.now - one.first_task_at for one in runs)
         return seconds, statistics.mean(float(one.runs.total() - len(one.runs)) for one in runs)
 
-    works = {job.name: timed_tasks(job) for job in (flights(), digits(arguments.digit_columns // 2))}
+    works = {job.name: timed_tasks(job) for job in (flights(), digits(arguments.digit_columns))}
 
     def scaling():
         for name, work in works.items():

@@ -31,7 +31,7 @@ class Work:
 
 
 def random_work(chance, tasks):
-    names = [number.to_bytes(4) for number in range(tasks)]
+    names = [bytes(4) + number.to_bytes(4) for number in range(tasks)]
     roots = chance.choice([1, 3, tasks // 2 + 1])
     children = {name: [] for name in names}
     for number in range(roots, tasks):

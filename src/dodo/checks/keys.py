@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from dodo.notation import Item
 from dodo.table import Table
 
-Numbers = NDArray[np.int64]
+Numbers = NDArray[np.signedinteger]
 Digit = tuple[Numbers, int]  # values from 0, and a number above them all
 
 
 class Keys:
     """For some rows of a table, by their numbers, or for all."""
 
-    def __init__(self, table: Table, rows: NDArray[np.integer] | None = None) -> None:
+    def __init__(self, table: Table, rows: Numbers | None = None) -> None:
         self._table, self._rows = table, rows
         self.count = table.rows if rows is None else len(rows)
 
@@ -27,15 +27,18 @@ class Keys:
             position = table._positions[item.column]
             values = table._ranks[:, position] if self._rows is None else table._ranks[self._rows, position]
             above = table.columns[position].distinct + 1
-        wide = values.astype(np.int64)
-        return above - 1 - wide if item.descending else wide, above
+        return reverse((values, above)) if item.descending else (values, above)
 
     def of(self, items: Iterable[Item]) -> Digit:
         return self.combined(map(self.digit, items))
 
     def combined(self, digits: Iterable[Digit]) -> Digit:
-        key, above = np.zeros(self.count, np.int64), 1
-        for values, span in digits:
+        """It may be one of the digits themselves, so it must not be changed."""
+        (key, above), *rest = [digit for digit in digits if digit[1] > 1] or [
+            (np.zeros(self.count, np.int8), 1)
+        ]
+        key = key.astype(np.int64) if rest else key
+        for values, span in rest:
             if above * span >= 1 << 63:
                 key, above = _dense(key)
             if above * span >= 1 << 63:
@@ -51,8 +54,8 @@ class Keys:
         key, _ = self.combined(digits)
         if len(key) and int(key.max()) >> (63 - bits):
             return np.argsort(key, kind="stable")
-        key <<= bits
-        key |= np.arange(self.count)
+        key = np.left_shift(key, bits, dtype=np.int64)
+        key |= np.arange(self.count, dtype=np.int32)
         key.sort()
         key &= (1 << bits) - 1
         return key

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dodo.checks.violations import find_violations, rows_without_nulls
+from dodo.checks.violations import Rows, find_violations, rows_without_nulls
 from dodo.errors import InputError
 from dodo.notation import Rule
 from dodo.table import Table
@@ -24,7 +23,7 @@ class RuleCheck:
     holds: bool
     compared: int  # rows
     violations: int  # the fewest rows whose removal makes it hold
-    _rows: NDArray[np.integer] = field(repr=False, compare=False)
+    _rows: Rows = field(repr=False, compare=False)
     _partners: list[int] = field(repr=False, compare=False)
 
     @property
@@ -58,7 +57,7 @@ def check_rules(table: Table, rules: Sequence[Rule], error: float | None, skip_n
 _NO_ROWS = np.empty(0, np.int64)
 
 
-def _suspects(table: Table, rules: Sequence[Rule]) -> Iterator[tuple[int, NDArray[np.integer] | None]]:
+def _suspects(table: Table, rules: Sequence[Rule]) -> Iterator[tuple[int, Rows | None]]:
     """Each rule's place, with the rows that might violate it, or None for all."""
     if len(rules) < MANY_RULES:
         yield from ((place, None) for place in range(len(rules)))

@@ -12,14 +12,13 @@ The context leads both the order and the key, so no group disturbs another.
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dodo import notation
 from dodo.checks.keys import Keys, Numbers, reverse
 from dodo.notation import Item, Rule
 from dodo.table import Table
 
-Rows = NDArray[np.integer]
+Rows = Numbers
 
 
 @dataclass(frozen=True)
@@ -41,19 +40,20 @@ def find_violations(table: Table, rule: Rule, rows: Rows | None = None, explaine
 
     from dodo.searches.removal import longest_rise  # a rule that holds does not wait for Numba
 
-    kept = longest_rise(heights)
+    kept = longest_rise(heights.astype(np.int64, copy=False))
     numbers = order if rows is None else rows[order].astype(np.int64)
     removed = np.flatnonzero(~kept)
-    removed = removed[np.argsort(numbers[removed])]
+    violating = np.sort(numbers[removed])
     partners = []
     if explained:
         staying = np.flatnonzero(kept)
-        for place in removed[:explained]:
+        earliest = removed[numbers[removed] <= violating[:explained][-1]]
+        for place in earliest[np.argsort(numbers[earliest])]:
             # It does not fit between the rows that stay on either side of it, or it would have stayed.
             after = int(np.searchsorted(staying, place))
             is_too_low = after > 0 and heights[staying[after - 1]] > heights[place]
             partners.append(int(numbers[staying[after - is_too_low]]))
-    return Violations(numbers[removed], partners)
+    return Violations(violating, partners)
 
 
 def rows_without_nulls(table: Table, rule: Rule) -> Rows | None:

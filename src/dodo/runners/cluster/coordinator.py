@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import groupby
 
 from dodo.ledger.ledger import Ledger
 from dodo.ledger.packing import unpack_outcome
 from dodo.runners.cluster.membership import Kill, Membership, NodeId, Spawn
 from dodo.runners.cluster.messages import Job, Loan, PeerId, Piece, Poll, Status
 from dodo.runners.cluster.tuning import Tuning
-from dodo.searches.tasks import Outcome, Task
+from dodo.searches.tasks import Outcome, Task, shortest_rule
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,9 @@ class Coordinator:
             return
         # A peer learns the new number in the same poll as its grant, so no idleness from before counts.
         number, self._grant_by = self.membership.renumber(), now
-        for place, link in enumerate(free[: len(self._ungranted)]):
-            link.grant = Loan(number, tuple(self._ungranted[place :: len(free)]))
+        # Dealing starts afresh for each size of rule: tasks at one place in each share their caches.
+        sizes = [list(jobs) for _, jobs in groupby(self._ungranted, lambda job: shortest_rule(job.task))]
+        for place, link in enumerate(free):
+            if hand := tuple(job for jobs in sizes for job in jobs[place :: len(free)]):
+                link.grant = Loan(number, hand)
         self._ungranted = []
