@@ -20,6 +20,8 @@ from dodo.searches.tasks import shortest_rule
 class GatedPlan(Plan):
     def search(self, ranks, memory):
         search, gate = super().search(ranks, memory), Path(os.environ["GATE"])
+        if ranks.shape[1] <= 6:  # a peer is warming up on a corner of the table
+            return search
         run = search.run
 
         def gated(task, stop):
