@@ -49,11 +49,11 @@ class Keys:
         return key, above
 
     def order(self, digits: Iterable[Digit]) -> Numbers:
-        """Ties keep the table's order. Sorting numbers is several times as fast as sorting their places."""
+        """Sorting numbers that carry their places is several times as fast as sorting the places."""
         bits = self.count.bit_length()
         key, _ = self.combined(digits)
         if len(key) and int(key.max()) >> (63 - bits):
-            return np.argsort(key, kind="stable")
+            return np.argsort(key)
         key = np.left_shift(key, bits, dtype=np.int64)
         key |= np.arange(self.count, dtype=np.int32)
         key.sort()

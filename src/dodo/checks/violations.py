@@ -31,10 +31,9 @@ def find_violations(table: Table, rule: Rule, rows: Rows | None = None, explaine
     """Among `rows`, or all."""
     keys = Keys(table, rows)
     group, left, right = keys.of(map(Item, rule.context)), keys.of(rule.left), keys.of(rule.right)
-    if rule.relation == notation.EQUIVALENT:
-        right = keys.combined([right, reverse(left)])
     order = keys.order([group, left, right if rule.relation == notation.COMPATIBLE else reverse(right)])
-    heights = keys.combined([group, right])[0][order]
+    tie_break = [reverse(left)] if rule.relation == notation.EQUIVALENT else []
+    heights = keys.combined([group, right, *tie_break])[0][order]
     if not (heights[1:] < heights[:-1]).any():
         return Violations(np.empty(0, np.int64), [])
 

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute
 
 from dodo.errors import InputError, require_extra
 from dodo.reading.cells import Sheet, require_room
@@ -52,6 +51,8 @@ def _fetch(cursor: Any, query: str, settings: Settings) -> Any:
 
 
 def _read_postgresql(url: str, query: str, settings: Settings) -> Sheet:
+    import pyarrow.compute  # noqa: F401 (slow to import, and used as `pa.compute`)
+
     driver = require_extra("adbc_driver_postgresql.dbapi", "database", "reading PostgreSQL")
     with driver.connect(url) as connection, connection.cursor() as cursor:
         cursor.execute("set transaction read only")

@@ -54,8 +54,6 @@ def find_dialect(head: bytes, separator: str | None, source: str) -> Dialect:
 
 
 def _find_separator(text: str, source: str) -> str:
-    import clevercsv
-
     lines = io.StringIO(text[:_LONGEST_SAMPLE], newline="")
     sample = "".join(islice(lines, _SAMPLE_LINES))
     sample += "".join(lines.readlines(max(1, _SAMPLE_BYTES - len(sample))))
@@ -67,6 +65,10 @@ def _find_separator(text: str, source: str) -> str:
         return "\t"
     # Offered one that leaves the header whole, the detector may take it, and the header would pass for a title.
     even = [candidate for candidate in in_first_line if _splits_evenly(unquoted, candidate)]
+    if len(even) == 1:
+        return even[0]
+    import clevercsv  # it takes longer to import than a small table takes to search
+
     offered = even or [candidate for candidate in _SEPARATORS if candidate in sample]
     found = clevercsv.Detector().detect(sample, delimiters=offered) if offered else None
     # Commas occur in numbers and prose, so a comma in step with a rarer separator proves nothing.
