@@ -85,9 +85,10 @@ class ApproximateSearch(CompleteSearch):
     def _can_hold(self, target: int, scratch: tuple[Array, Array, Array], stop: StopFlag) -> bool:
         """In the largest context there is. If not, the walk would try every other in vain."""
         columns, partition = self.columns, Partition.whole(len(self.ranks))
-        own = {columns.stand_ins[column] for column in parts_of(target)[:2] if target & 3 != FIXED}
-        if target & 3 == FIXED and len(columns.equal_groups[left := parts_of(target)[0]]) == 1:
-            own = {left}
+        left, right, relation = parts_of(target)
+        own = {columns.stand_ins[left], columns.stand_ins[right]}
+        if relation == FIXED and len(columns.equal_groups[left]) > 1:
+            own = set()  # another column of its class may be the context
         for column in np.flatnonzero(columns.in_contexts):
             stop.check()
             if column not in own and len(partition.rows) > self.allowed:
