@@ -1,6 +1,7 @@
 """The `dodo` command with a search in which some tasks wait for a file, so that a fault can come in mid-run.
 
 In the folder GATE, a task leaves `ran-PID-...` when it ends and `waiting-PID` while it waits for `open`.
+A peer leaves `copied-PID` whenever a neighbour confirms a copy of its work.
 """
 
 import os
@@ -12,8 +13,21 @@ from pathlib import Path
 
 from dodo.command import main
 from dodo.library import discovery
+from dodo.runners.cluster.messages import ReplicaHeld
+from dodo.runners.cluster.replication import Replication
 from dodo.searches.plan import Plan
 from dodo.searches.tasks import shortest_rule
+
+
+def report_copies(gate):
+    receive = Replication.receive
+
+    def reporting(self, sender, message, now):
+        receive(self, sender, message, now)
+        if isinstance(message, ReplicaHeld):
+            (gate / f"copied-{os.getpid()}").touch()
+
+    Replication.receive = reporting
 
 
 @dataclass(frozen=True)
@@ -23,6 +37,7 @@ class GatedPlan(Plan):
         if ranks.shape[1] <= 6:  # a peer is warming up on a corner of the table
             return search
         run = search.run
+        report_copies(gate)
 
         def gated(task, stop):
             while shortest_rule(task) >= 4 and not (gate / "open").exists():

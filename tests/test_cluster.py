@@ -89,6 +89,12 @@ class Run:
     def waiting(self):
         return [int(path.name.removeprefix("waiting-")) for path in self.gate.glob("waiting-*")]
 
+    def wait_for_a_copy_of(self, node):
+        """A peer that dies before it has one is not recovered: the client deals its tasks again."""
+        (peer,) = (peer for peer in peer_processes() if peer.ppid() == raylet(node))
+        (copied := self.gate / f"copied-{peer.pid}").unlink(missing_ok=True)
+        wait_for(copied.exists)
+
     def workers_in_ring_order(self):
         """Starting after the head, so any three in a row are neighbours."""
         joined = re.findall(r"node (\w+) at \S+ joined", self.said)
@@ -124,6 +130,7 @@ def test_the_papers_table_1_with_nodes_killed(killed, run):
     busy = {psutil.Process(peer).ppid() for peer in run.waiting()}
     busy_first = sorted(run.cluster.workers, key=lambda node: raylet(node) not in busy)
     for count, node in enumerate(busy_first[:killed], 1):
+        run.wait_for_a_copy_of(node)
         run.cluster.kill(node)
         run.wait_to_hear("is lost", count)
     run.finish()
