@@ -6,7 +6,6 @@ that is still open there.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -104,12 +103,10 @@ class ApproximateSearch(CompleteSearch):
     def claims(self, outcome: Outcome) -> Claims:
         return Claims.from_bytes(outcome.found[self.violations(outcome).nbytes :], self.words)
 
-    def unpack(self, outcome: Outcome, start: int = 0, end: int | None = None) -> Iterator[Records]:
-        violations, ends = self.violations(outcome), np.cumsum(self.expansion.counts(self.claims(outcome)))
-        for records in super().unpack(outcome, start, end):
-            sources = np.searchsorted(ends, np.arange(start, start + len(records)), "right")
-            start += len(records)
-            yield replace(records, errors=violations[sources] / len(self.ranks))
+    def unpack(self, outcome: Outcome, start: int, end: int) -> Iterator[Records]:
+        return self.expansion.records(
+            self.claims(outcome), start, end, self.violations(outcome) / len(self.ranks)
+        )
 
 
 # A level's fields: its groups' range, how many targets are open, the column that it added (as a place

@@ -64,6 +64,8 @@ class Claims:
     def __getitem__(self, which: Array | slice) -> Self:
         if isinstance(which, slice):
             return type(self)(self.targets[which], self.contexts[which])
+        if which.dtype == bool and which.all():
+            return self
         places = np.flatnonzero(which) if which.dtype == bool else which
         return type(self)(self.targets.take(places), self.contexts.take(places, axis=0))
 
@@ -75,9 +77,16 @@ class Claims:
         sizes: Array = np.bitwise_count(self.contexts).sum(axis=1, dtype=np.uint16)
         return sizes
 
+    def about_side(self, side: int, stand_ins: Array) -> Self:
+        """That the left column (0) or the right one (1) is constant, in the same contexts."""
+        constant = fixed_target(stand_ins).astype(np.int32)
+        return type(self)(constant.take(parts_of(self.targets)[side]), self.contexts)
+
     def runs(self) -> Array:
         """Where each run of claims with one target starts, and where the last ends."""
-        return np.flatnonzero(np.diff(self.targets, prepend=-1, append=-1))
+        is_bound = np.full(len(self) + 1, True)
+        is_bound[1:-1] = self.targets[1:] != self.targets[:-1]
+        return np.flatnonzero(is_bound)
 
     def order(self, keys: Array) -> Array:
         """By size, key and context. NumPy sorts 16-bit digits in linear time."""

@@ -101,14 +101,11 @@ class CompleteSearch:
         if len(found) > limit:  # the count is a fact about the table, whatever the caches held
             return Outcome(task, children=tuple(child.encode() for child in self._smaller_parts(part)))
 
-        found = found[found.sizes() >= part.smallest]
+        in_band, is_fixed = found.sizes() >= part.smallest, found.targets & 3 == FIXED
+        paired = found[in_band & ~is_fixed]
         for side in range(2):  # `~` is not reported where the context determines one of its columns
-            paired = np.flatnonzero(found.targets & 3 != FIXED)
-            columns = self.columns.stand_ins[parts_of(found.targets[paired])[side]]
-            fixed = Claims(fixed_target(columns).astype(np.int32), found.contexts.take(paired, axis=0))
-            kept = np.ones(len(found), bool)
-            kept[paired] = ~evidence.holds(fixed, stop)
-            found = found[kept]
+            paired = paired[~evidence.holds(paired.about_side(side, self.columns.stand_ins), stop)]
+        found = Claims.join([found[in_band & is_fixed], paired])
         for column in part.region.required:
             without = Claims(found.targets, found.contexts ^ column_set([column], self.columns.count))
             found = found[~evidence.holds(without, stop)]
@@ -126,8 +123,8 @@ class CompleteSearch:
         """Of each claim."""
         return np.broadcast_to(0, len(self.claims(outcome)))
 
-    def unpack(self, outcome: Outcome, start: int = 0, end: int | None = None) -> Iterator[Records]:
-        return self.expansion.records(self.claims(outcome), start, outcome.count if end is None else end)
+    def unpack(self, outcome: Outcome, start: int, end: int) -> Iterator[Records]:
+        return self.expansion.records(self.claims(outcome), start, end)
 
     def _targets_in(self, part: Part) -> Array:
         """Less those `~` that a required column determines for certain."""

@@ -14,7 +14,7 @@ from dodo.searches.claims import FIXED, Claims, column_set, pack_sets, parts_of,
 from dodo.searches.columns import Columns
 from dodo.searches.edges import EdgeMemo, deciding_pairs
 from dodo.searches.partitions import Partition
-from dodo.searches.pool import Pool, all_pairs
+from dodo.searches.pool import Pool
 from dodo.searches.tasks import StopFlag
 from dodo.searches.validation import validate
 from dodo.searches.verdicts import HOLDS, UNKNOWN, Verdicts
@@ -28,7 +28,7 @@ class AllPairs:
     """For a short table: the pool has every pair of rows, so what it allows holds."""
 
     def __init__(self, ranks: Array, columns: Columns, memory: int) -> None:
-        self.pool = Pool.of(ranks, columns.positions, all_pairs(np.arange(len(ranks))))
+        self.pool = Pool.of(ranks, columns.positions, np.arange(len(ranks)))
         self._free = pack_sets(columns.in_contexts[None])[0]
         self._subsets: dict[int, Pool] = {}
         self._memory = memory // 2
@@ -62,7 +62,7 @@ class Validator:
         self._partition_memory = memory // 2
         sample = np.unique(np.linspace(0, len(ranks) - 1, SAMPLED_ROWS).astype(np.int32))
         self._learned: list[Array] = []
-        self._latest = Pool.of(ranks, columns.positions, all_pairs(sample)), 0
+        self._latest = Pool.of(ranks, columns.positions, sample), 0
 
     @property
     def pool(self) -> Pool:

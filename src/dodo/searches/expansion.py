@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from dodo.errors import InputError
-from dodo.kernels.bits import ONE, ZERO, bit, lowest_bit
-from dodo.kernels.compiling import Array, kernel
-from dodo.searches.claims import FIXED, OPPOSITE, Claims, split_target, words_for
+from dodo.kernels.bits import ONE, ZERO, bit, lowest_bit, signed, unsigned
+from dodo.kernels.compiling import Array, inner_kernel, kernel
+from dodo.searches.claims import FIXED, OPPOSITE, Claims, pack_sets, split_target, words_for
 from dodo.searches.columns import Columns
 from dodo.searches.records import BATCH_RECORDS, COMPATIBLE, CONSTANT, Lists, Records
 
@@ -20,127 +20,159 @@ class Expansion:
         classes = [*columns.equal_groups, *columns.equal_ranks]
         self._starts = np.cumsum([0, *map(len, classes)])
         self._members = np.concatenate(classes)
-        self._width = len(columns.of_position)
+        self._with_choice = pack_sets(np.diff(self._starts)[None, : columns.count] > 1)[0]
+        self._words = words_for(len(columns.of_position))
 
     def counts(self, claims: Claims) -> Array:
-        counts = np.empty(len(claims), np.float64)
-        _count(_read_only(claims.targets), _read_only(claims.contexts), self._starts, counts)
-        if counts.sum() > 2**53:
+        counts = np.empty(len(claims), np.int64)
+        if _count(*_read_only(claims), self._starts, self._with_choice, counts) > 2**53:
             raise InputError(
                 "so many columns group the rows alike that the rules cannot be counted; "
                 "leave some out with --exclude, or set --max-context"
             )
-        return counts.astype(np.int64)
+        return counts
 
-    def records(self, claims: Claims, start: int, end: int) -> Iterator[Records]:
+    def records(self, claims: Claims, start: int, end: int, errors: Array | None = None) -> Iterator[Records]:
+        """`errors` has one for each claim."""
         ends = np.cumsum(self.counts(claims))
         largest = int(claims.sizes().max(initial=0))
+        each_has_one = np.arange(min(BATCH_RECORDS, end - start) + 1, dtype=np.int32)
         for first in range(start, end, BATCH_RECORDS):
             count = min(BATCH_RECORDS, end - first)
-            offsets, context = np.zeros(count + 1, np.int32), np.empty(count * largest, np.int32)
-            left, right, sources = (np.empty(count, np.int32) for _ in range(3))
+            context = Lists(np.zeros(count + 1, np.int32), np.empty(count * largest, np.int32))
+            left = Lists(np.zeros(count + 1, np.int32), np.empty(count, np.int32))
+            right = Lists(each_has_one[: count + 1], np.empty(count, np.int32))
+            kinds, opposite = np.empty(count, np.int8), np.empty(count, bool)
             _expand(
-                _read_only(claims.targets), _read_only(claims.contexts), self._starts, self._members, ends,
-                int(np.searchsorted(ends, first, "right")), first, offsets, context, left, right, sources,
-                np.empty((largest, 3), np.int64), np.zeros(words_for(self._width), np.uint64),
+                *_read_only(claims), self._starts, self._members, self._with_choice, ends,
+                int(np.searchsorted(ends, first, "right")), first, kinds, *context, *left, right.columns,
+                opposite, np.empty((largest, 3), np.int64), np.empty(self._words, np.uint64),
             )  # fmt: skip
-            relations = claims.targets[sources] & 3
-            has_left = relations != FIXED
-            left_offsets = np.zeros(count + 1, np.int32)
-            np.cumsum(has_left, out=left_offsets[1:])
-            yield Records(
-                kinds=np.where(has_left, np.int8(COMPATIBLE), np.int8(CONSTANT)),
-                context=Lists(offsets, context[: offsets[-1]]),
-                left=Lists(left_offsets, left[has_left]),
-                right=Lists(np.arange(count + 1, dtype=np.int32), right),
-                opposite=relations == OPPOSITE,
-            )
+            own = None if errors is None else errors[np.searchsorted(ends, first + np.arange(count), "right")]
+            yield Records(kinds, context.trimmed(), left.trimmed(), right, opposite, own)
 
 
-def _read_only(array: Array) -> Array:
+def _read_only(claims: Claims) -> tuple[Array, Array]:
     # Stored claims are read-only, and Numba would compile a second kernel for the others.
-    view = array.view()
-    view.flags.writeable = False
-    return view
+    targets, contexts = claims.targets.view(), claims.contexts.view()
+    targets.flags.writeable = contexts.flags.writeable = False
+    return targets, contexts
+
+
+@inner_kernel
+def _has_own_class(contexts: Array, claim: int, left: int) -> bool:
+    """`{a}: [] -> a` stands for every two different columns of a's class."""
+    return contexts[claim, left >> 6] & bit(left) != 0  # type: ignore[no-any-return]
 
 
 @kernel
-def _count(targets: Array, contexts: Array, starts: Array, counts: Array) -> None:
-    columns = len(starts) // 2
+def _count(targets: Array, contexts: Array, starts: Array, with_choice: Array, counts: Array) -> float:
+    """Returns their sum, in a float since it may overflow."""
+    columns, total = len(starts) // 2, 0.0
     for claim in range(len(targets)):
-        left, right, relation = split_target(np.int64(targets[claim]))
+        left, right, relation = split_target(signed(targets[claim]))
         if relation == FIXED:
-            count = starts[left + 1] - starts[left] + 0.0
+            count = starts[left + 1] - starts[left] - _has_own_class(contexts, claim, left) + 0.0
         else:
             count = starts[columns + left + 1] - starts[columns + left] + 0.0
             count *= (count - 1) / 2 if left == right else starts[columns + right + 1] - starts[columns + right]
-        for word in range(contexts.shape[1]):
-            rest = contexts[claim, word]
+        for word in range(len(with_choice)):
+            rest = contexts[claim, word] & with_choice[word]
             while rest:
                 column = 64 * word + lowest_bit(rest)
                 rest &= rest - ONE
-                count *= starts[column + 1] - starts[column] - (column == left)
-        counts[claim] = count
+                count *= starts[column + 1] - starts[column]
+        counts[claim] = min(count, 2.0**62)
+        total += count
+    return total
 
 
 @kernel
 def _expand(
-    targets: Array, contexts: Array, starts: Array, members: Array, ends: Array, claim: int, first: int,
-    offsets: Array, context: Array, lefts: Array, rights: Array, sources: Array, digits: Array, chosen: Array,
+    targets: Array, contexts: Array, starts: Array, members: Array, with_choice: Array, ends: Array, claim: int,
+    first: int, kinds: Array, offsets: Array, context: Array, left_offsets: Array, lefts: Array, rights: Array,
+    opposite: Array, digits: Array, chosen: Array,
 ) -> None:  # fmt: skip
     """Write records from number `first` on. A digit has its class's start and end, and the member chosen."""
-    columns, record, used = len(starts) // 2, 0, 0
-    while record < len(sources):
-        left, right, relation = split_target(np.int64(targets[claim]))
+    record, used, paired = 0, 0, 0
+    while record < len(kinds):
+        left, right, relation = split_target(signed(targets[claim]))
         number = first + record - (ends[claim - 1] if claim else 0)
-        size, own_class = 0, False
-        for word in range(contexts.shape[1]):
+        for word in range(len(chosen)):
+            chosen[word] = ZERO
+        size, own_class = 0, _has_own_class(contexts, claim, left)
+        for word in range(0 if own_class else len(with_choice)):
             rest = contexts[claim, word]
             while rest:
-                column = 64 * word + lowest_bit(rest)
+                column = unsigned(64 * word + lowest_bit(rest))
                 rest &= rest - ONE
-                own_class = column == left  # `{a}: [] -> a`, for two different columns of a's class
-                start, end = starts[column], starts[column + 1] - own_class
-                digits[size, 0], digits[size, 1], digits[size, 2] = start, end, start
-                if number and end - start > 1:
-                    digits[size, 2] += number % (end - start)
-                    number //= end - start
-                size += 1
-
-        # What is left of `number` chooses the target's columns.
-        one, other = starts[left], starts[left] + number
-        if relation != FIXED:
-            one, other = starts[columns + left], starts[columns + right]
-            choices = starts[columns + right + 1] - other
-            if left == right:
-                other += 1
-                while number >= other - one:
-                    number -= other - one
-                    other += 1
-                one += number
-            elif number:
-                one, other = one + number // choices, other + number % choices
-        left, right = members[one], members[other]
-        if relation != FIXED and left > right:
-            left, right = right, left
+                member = starts[column]
+                if with_choice[word] & bit(column):
+                    digits[size, 0], digits[size, 1] = member, starts[column + 1]
+                    if number:
+                        number, choice = divmod(number, starts[column + 1] - member)
+                        member += choice
+                    digits[size, 2] = member
+                    size += 1
+                _flip(chosen, members, member)
+        if own_class:
+            number, choice = divmod(number, starts[left + 1] - starts[left] - 1)
+            _flip(chosen, members, starts[left] + choice + (choice >= number))
+        left, right = _target_columns(left, right, relation, number, starts, members)
 
         digit = -1
-        while digit < size and record < len(sources) and first + record < ends[claim]:
-            for index in range(size):
-                position = members[digits[index, 2] + (own_class and digits[index, 2] >= other)]
-                chosen[position >> 6] |= bit(position)
+        while digit < size and record < len(kinds):
             for word in range(len(chosen)):
-                rest, chosen[word] = chosen[word], ZERO
+                rest = chosen[word]
                 while rest:
-                    context[used] = 64 * word + lowest_bit(rest)
+                    context[np.uint64(used)] = 64 * word + lowest_bit(rest)
                     rest &= rest - ONE
                     used += 1
-            lefts[record], rights[record], sources[record], offsets[record + 1] = left, right, claim, used
+            here = np.uint64(record)
+            kinds[here], opposite[here] = CONSTANT if relation == FIXED else COMPATIBLE, relation == OPPOSITE
+            lefts[np.uint64(paired)], rights[here] = left, right
+            paired += relation != FIXED
+            offsets[here + ONE], left_offsets[here + ONE] = used, paired
             record += 1
-            digit = 0
-            while digit < size and digits[digit, 2] + 1 == digits[digit, 1]:
-                digits[digit, 2] = digits[digit, 0]
-                digit += 1
-            if digit < size:
-                digits[digit, 2] += 1
+            digit = _advance(digits, size, chosen, members)
         claim += first + record == ends[claim]
+
+
+@inner_kernel
+def _flip(chosen: Array, members: Array, member: int) -> None:
+    position = members[unsigned(member)]
+    chosen[unsigned(position >> 6)] ^= bit(position)
+
+
+@inner_kernel
+def _advance(digits: Array, size: int, chosen: Array, members: Array) -> int:
+    """Count on by one. Returns the digit at which the carry ended, which is `size` after the last context."""
+    for digit in range(size):
+        member = digits[digit, 2]
+        following = digits[digit, 2] = member + 1 if member + 1 < digits[digit, 1] else digits[digit, 0]
+        _flip(chosen, members, member)
+        _flip(chosen, members, following)
+        if following > member:
+            return digit
+    return size
+
+
+@inner_kernel
+def _target_columns(
+    left: int, right: int, relation: int, number: int, starts: Array, members: Array
+) -> tuple[int, int]:
+    """The target's choice of columns with this number, in table order."""
+    if relation == FIXED:
+        return members[starts[left] + number], members[starts[left] + number]
+    columns = len(starts) // 2
+    one, other = starts[columns + left], starts[columns + right]
+    if left == right:
+        other += 1
+        while number >= other - one:
+            number -= other - one
+            other += 1
+        one += number
+    elif number:
+        choices = starts[columns + right + 1] - other
+        one, other = one + number // choices, other + number % choices
+    return min(members[one], members[other]), max(members[one], members[other])

@@ -137,9 +137,7 @@ class OcdSearch:
             rows += [[EQUIVALENT, 1, first, other] for other in others]
         return np.array(rows).reshape(-1, 4)
 
-    def unpack(self, outcome: Outcome, start: int = 0, end: int | None = None) -> Iterator[Records]:
-        if not outcome.count:
-            return
+    def unpack(self, outcome: Outcome, start: int, end: int) -> Iterator[Records]:
         rows = np.frombuffer(outcome.found, "<i2").reshape(outcome.count, -1)[start:end].astype(np.int32)
         kinds, columns = rows[:, 0].astype(np.int8), rows[:, 2:]
         on_left = np.arange(columns.shape[1]) < rows[:, 1:2]

@@ -6,14 +6,11 @@ from typing import Any, Self
 import numpy as np
 
 from dodo.kernels.bits import (
-    CELLS_AT_ONCE,
     LANE_BITS,
     LANE_WORDS,
     ONE,
     ZERO,
     any_in_lane,
-    count_bits,
-    equal_cells,
     first_in_lane,
     load_lane,
     lowest_bit,
@@ -21,12 +18,11 @@ from dodo.kernels.bits import (
 )
 from dodo.kernels.compiling import Array, inner_kernel, kernel
 from dodo.searches.claims import FIXED, SAME, Claims, split_target, words_for
+from dodo.searches.pairs import telling_pairs
 
 
 @dataclass(frozen=True)
 class Pool:
-    """Pairs with few differing columns refute the most claims, so they come first."""
-
     ranks: Array
     positions: Array  # of the search's columns in `ranks`
     pairs: Array  # (pair, 2): row numbers
@@ -35,10 +31,10 @@ class Pool:
     less: Array  # likewise, those whose first row is the lesser
 
     @classmethod
-    def of(cls, ranks: Array, positions: Array, pairs: Array) -> Self:
-        counts = np.empty(len(pairs), np.uint16)
-        _count_differences(*_compact(ranks, positions, pairs), counts)
-        return cls._in_order(ranks, positions, pairs.take(np.argsort(counts, kind="stable"), axis=0))
+    def of(cls, ranks: Array, positions: Array, rows: Array) -> Self:
+        """As good as every pair of these rows."""
+        pairs = telling_pairs(np.ascontiguousarray(ranks[np.ix_(rows, positions)]))
+        return cls._in_order(ranks, positions, rows.astype(np.int32)[pairs])
 
     @classmethod
     def _in_order(cls, ranks: Array, positions: Array, pairs: Array) -> Self:
@@ -89,16 +85,6 @@ def bytes_per_pair(columns: int) -> int:
     return 26 + 8 * words_for(columns) + columns // 4
 
 
-def all_pairs(rows: Array) -> Array:
-    pairs = np.empty((len(rows) * (len(rows) - 1) // 2, 2), np.int32)
-    end = 0
-    for index, row in enumerate(rows):
-        end += index
-        pairs[end - index : end, 0] = rows[:index]
-        pairs[end - index : end, 1] = row
-    return pairs
-
-
 def lanes(first: int, second: int) -> Array:
     """Zeroed lanes, each within one cache line."""
     size = first * second * LANE_WORDS
@@ -141,16 +127,6 @@ def _allows(differ: Array, less: Array, targets: Array, contexts: Array, members
                 size += 1
                 rest &= rest - ONE
         out[claim] = first_violation(differ, less, signed(0), signed(targets[claim]), members, size) < 0
-
-
-@kernel
-def _count_differences(ranks: Array, pairs: Array, counts: Array) -> None:
-    for pair in range(len(pairs)):
-        first, second = pairs[pair, 0], pairs[pair, 1]
-        count = 0
-        for start in range(0, ranks.shape[1], CELLS_AT_ONCE):
-            count += CELLS_AT_ONCE - count_bits(equal_cells(ranks, first, second, start))
-        counts[pair] = count
 
 
 @kernel

@@ -20,6 +20,9 @@ class Lists(NamedTuple):
         columns: list[int] = self.columns[self.offsets[index] : self.offsets[index + 1]].tolist()
         return columns
 
+    def trimmed(self) -> "Lists":
+        return Lists(self.offsets, self.columns[: self.offsets[-1]])
+
 
 @dataclass(frozen=True)
 class Records:

@@ -66,5 +66,5 @@ class Search(Protocol):
     def run(self, task: Task, stop: StopFlag) -> Outcome:
         """A pure function of the ranks and the options. Several calls may be under way at once."""
 
-    def unpack(self, outcome: Outcome, start: int = 0, end: int | None = None) -> Iterator[Records]:
-        """The records of an outcome, or a range of them, in batches of bounded size."""
+    def unpack(self, outcome: Outcome, start: int, end: int) -> Iterator[Records]:
+        """A range of the records of an outcome, in batches of bounded size."""

@@ -9,7 +9,7 @@ import numpy as np
 from dodo.kernels.bits import CELLS_AT_ONCE, MIXER, equal_cells, prefetch_row, signed, unsigned
 from dodo.kernels.compiling import Array, inner_kernel, kernel
 from dodo.searches.claim_tree import AFTER, FIRST_CLAIM, OPEN, PARENT, POSITION, ClaimTree
-from dodo.searches.claims import FIXED, SAME, Claims, fixed_target, parts_of
+from dodo.searches.claims import FIXED, SAME, Claims
 from dodo.searches.columns import Columns
 from dodo.searches.partitions import Partition, split_group, split_scratch
 from dodo.searches.tasks import StopFlag
@@ -41,12 +41,8 @@ def validate(
 def _has_constant_side(claims: Claims, constants: Claims, columns: Columns) -> Array:
     known = Verdicts(claims.contexts.shape[1], memory=1 << 40)
     known.remember(constants, True)
-    left, right, relation = parts_of(claims.targets)
-    sides = (
-        Claims(fixed_target(columns.stand_ins[side]).astype(np.int32), claims.contexts)
-        for side in (left, right)
-    )
-    found: Array = np.logical_or(*(known.recall(side) == HOLDS for side in sides)) & (relation != FIXED)
+    sides = (known.recall(claims.about_side(side, columns.stand_ins)) == HOLDS for side in range(2))
+    found: Array = np.logical_or(*sides) & (claims.targets & 3 != FIXED)
     return found
 
 
