@@ -1,13 +1,19 @@
+import random
 import resource
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import definitions
+import polars as pl
 import pytest
 from samples import frame_of, numbered, random_rows
 
 import dodo
+from dodo import budget
 from dodo.budget import parse_size
+from dodo.library import discovery
+from dodo.reading import cells, delimited, frames, matrix, ranking
 
 
 @pytest.mark.parametrize(
@@ -22,7 +28,7 @@ def test_a_tiny_budget_changes_nothing(options, twin, caplog):
         result = dodo.discover(frame_of(rows), memory="1kB", **options)
         assert sorted(numbered(result)) == sorted(twin(rows)), seed
         assert list(result) == list(dodo.discover(frame_of(rows), **options))
-        spilled += result._findings.ledger._shelf._end > 0
+        spilled += result._findings.ledger._shelf._file is not None
     assert spilled > 20
     assert "more than --memory" in caplog.text
 
@@ -51,3 +57,77 @@ def test_more_results_than_the_disk_holds(tmp_path):
         text=True,
     )
     assert (done.returncode, done.stdout, "--max-context" in done.stderr.splitlines()[-1]) == (2, "", True)
+
+
+@pytest.fixture
+def reading_in_crumbs(monkeypatch):
+    for setting in (
+        (budget, "FEW_CELLS", 0),
+        (delimited, "BLOCK", 300),
+        (frames, "PIECE_ROWS", 30),
+        (cells, "PIECE_ROWS", 30),
+        (ranking, "RANGE_SIZE", 500),
+        (matrix, "STRETCH_ROWS", 64),
+    ):
+        monkeypatch.setattr(*setting)
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet", "ndjson"])
+@pytest.mark.parametrize("null_order", ["smallest", "largest"])
+def test_reading_under_a_tiny_budget(ending, null_order, reading_in_crumbs, tmp_path, monkeypatch):
+    chance = random.Random(ending)
+
+    def column(make):
+        return [make() if chance.random() < 0.9 else None for _ in range(400)]
+
+    columns = {
+        "words": column(lambda: "".join(chance.choices("aBé𝄞", k=chance.randint(1, 16)))),
+        "few": column(lambda: chance.choice(["north", "south", "east"])),
+        "numbers": column(lambda: chance.randrange(-50, 5000)),
+    }
+    getattr(pl.DataFrame(columns), f"write_{ending}")(path := tmp_path / f"t.{ending}")
+    monkeypatch.setattr(ranking, "_rank_by_ranges", by_ranges := Mock(wraps=ranking._rank_by_ranges))
+    table = dodo.discover(path, memory="10kB", null_order=null_order).table
+
+    assert by_ranges.call_args.args[-1].shelf._file is not None
+    for position, values in enumerate(columns.values()):
+        present = sorted(set(values) - {None})
+        order = [None, *present] if null_order == "smallest" else [*present, None]
+        assert table._ranks[:, position].tolist() == [*map(order.index, values)]
+        assert [table._value(position, rank) for rank in range(len(order))] == [
+            None if value is None else str(value) for value in order
+        ]
+        read = table.columns[position]
+        assert (read.nulls, read.least, read.greatest) == (
+            values.count(None),
+            str(present[0]),
+            str(present[-1]),
+        )
+
+
+def test_a_sample_of_long_text_decides_only_what_it_proves(reading_in_crumbs, monkeypatch, file, caplog):
+    monkeypatch.setattr(ranking, "_SAMPLE", 4)
+
+    def type_of(common, rare):
+        lines = [
+            "a",
+            *(common.format(row) for row in range(333)),
+            rare,
+            *(common.format(row) for row in range(9)),
+        ]
+        return dodo.read_table(file("\n".join(lines))).columns[0].type
+
+    assert [type_of("({})", "5"), type_of("n/a", "5"), type_of("{}", "five")] == ["integer", "integer", "text"]
+    caplog.clear()
+    assert type_of("row {}", "padded ") == "text"
+    assert '"padded ", have spaces' in caplog.text
+
+
+def test_a_budget_that_was_exceeded_is_reported(monkeypatch, caplog):
+    peaks = iter([1 << 30])
+    monkeypatch.setattr(discovery, "peak_memory", lambda: next(peaks, 20 << 30))
+    dodo.discover(frame_of(random_rows(0)), memory="16GB")
+    assert "took 20.0 GB, more than --memory" in caplog.text
+    caplog.clear()
+    dodo.discover(frame_of(random_rows(0)), memory="16GB")  # now the peak is an earlier one
+    assert not caplog.text

@@ -13,7 +13,7 @@ from samples import frame_of, random_rows
 import dodo
 
 ROOT = Path(__file__).parents[1]
-LAYERS = "version errors machine budget secrecy tolerance notation kernels table reading "
+LAYERS = "version errors machine budget shelf secrecy tolerance notation kernels table reading "
 LAYERS += "searches checks ledger runners results reports library command"
 
 

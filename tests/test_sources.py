@@ -13,7 +13,7 @@ import xlsxwriter
 from spellings import dense_ranks
 
 import dodo
-from dodo.reading import cells, delimited
+from dodo.reading import delimited, sheet
 from dodo.reading.options import TYPES
 
 NAMES = ["id", "price", "day", "note"]
@@ -265,7 +265,7 @@ def test_limits(file, monkeypatch):
         with pytest.raises(dodo.InputError, match="limit of 8 MB"):
             ranks(file(gzip.compress(endless, 1), "t.csv.gz"))
     assert ranks(file(f"a,b\n1,{'x' * 10**6}\n2,y\n")) == [[0, 1]] * 2
-    monkeypatch.setattr(cells, "MOST_ROWS", 39)
+    monkeypatch.setattr(sheet, "MOST_ROWS", 39)
     with pytest.raises(dodo.InputError, match="limit of 39 rows"):
         ranks(file(CLEAN))
 

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from dodo.ledger.shelf import Place, Shelf
 from dodo.searches.tasks import Outcome, Task, shortest_rule
+from dodo.shelf import Shelf
 
 
 class Ledger:
@@ -16,8 +16,8 @@ class Ledger:
     def __init__(self, roots: Iterable[Task], memory: float = math.inf) -> None:
         self._roots = sorted(roots)
         self._outcomes: dict[Task, Outcome] = {}  # less their results, which are on the shelf
-        self._shelf = Shelf(memory)
-        self._places: dict[Task, Place] = {}
+        self._shelf = Shelf(memory, "ask for fewer rules with --max-context")
+        self._results: dict[Task, Callable[[], bytes]] = {}
         self._missing = set(self._roots)
         self._changed = threading.Condition()
         self._closed = False
@@ -35,7 +35,7 @@ class Ledger:
             return []
         if self.save is not None:
             self.save(list(new.values()))
-        self._places |= {task: self._shelf.put(outcome.found) for task, outcome in new.items()}
+        self._results |= {task: self._shelf.keep(one.found, len(one.found)) for task, one in new.items()}
         with self._changed:
             self._outcomes |= {task: replace(outcome, found=b"") for task, outcome in new.items()}
             reached, missing = [task for task in new if task in self._missing], []
@@ -76,6 +76,12 @@ class Ledger:
             return shortest_rule(min(self._missing)) if self._missing else None
 
     def outcomes(self) -> Iterator[Outcome]:
+        return map(self.with_results, self.bare_outcomes())
+
+    def with_results(self, outcome: Outcome) -> Outcome:
+        return replace(outcome, found=self._results[outcome.task]())
+
+    def bare_outcomes(self) -> Iterator[Outcome]:
         """In the order of output. While the run goes on, it waits for each in turn."""
         waiting = list(self._roots)
         while waiting:
@@ -86,4 +92,4 @@ class Ledger:
             if (outcome := self._outcomes.get(task)) is not None:
                 for child in outcome.children:
                     heapq.heappush(waiting, child)
-                yield replace(outcome, found=self._shelf.get(self._places[task]))
+                yield outcome

@@ -13,7 +13,7 @@ from dodo.budget import Budget, parse_size
 from dodo.errors import InputError, require_extra, require_seconds, require_whole_number
 from dodo.ledger.ledger import Ledger
 from dodo.library.result import Result, choose_format, write_findings
-from dodo.machine import cores, size_text
+from dodo.machine import cores, peak_memory, size_text
 from dodo.reading.options import ReadOptions
 from dodo.reading.tables import as_table
 from dodo.reports.summary import coverage
@@ -30,6 +30,7 @@ from dodo.tolerance import checked_error
 
 log = logging.getLogger("dodo")
 _VALUES_KEPT = 100_000  # of a column, for reports
+_LEEWAY = 1.1  # of --memory
 
 
 class Interrupted(KeyboardInterrupt):
@@ -72,7 +73,7 @@ def discover(
         raise InputError("format says how to write the output; give an output too")
     format = "" if output is None else choose_format(output, format)
 
-    memory = None if memory is None else parse_size(memory)
+    memory, peak_before = None if memory is None else parse_size(memory), peak_memory()
     table = as_table(table, reading, _VALUES_KEPT, threads=threads, memory=memory)
     budget = Budget.share(memory, table._ranks, threads or cores())
     if memory is not None and memory < budget.needed:
@@ -108,6 +109,10 @@ def discover(
 
     for node in nodes.values():
         log.info(str(node))
+    if memory is not None and memory >= budget.needed and peak_memory() > max(peak_before, _LEEWAY * memory):
+        log.warning(
+            f"this run took {size_text(peak_memory())}, more than --memory; that much cannot wait on disk"
+        )
     if not findings.complete:
         log.warning(coverage(findings))
     if run.interrupted:

@@ -1,26 +1,16 @@
-"""What every source delivers: named columns of cells, not yet interpreted."""
+"""One column as a source delivers it, not yet interpreted."""
 
-import logging
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
 from enum import Enum
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dodo.errors import InputError
-from dodo.machine import size_text
-from dodo.notation import name_list, require_columns
-from dodo.reading.options import Settings
+from dodo.shelf import Shelf
 
-MOST_COLUMNS = 4096
-MOST_ROWS = 1_000_000_000
-LONGEST_ROW = 8 << 20  # bytes of text
-
-log = logging.getLogger("dodo")
+PIECE_ROWS = 1 << 16
 
 
 class Origin(Enum):
@@ -30,89 +20,71 @@ class Origin(Enum):
     TYPED = "values that keep their type"
 
 
-@dataclass
+class Piece(NamedTuple):
+    """Some rows. The codes say which of the values each row has; without codes, each its own."""
+
+    values: pl.Series
+    codes: NDArray[Any] | None = None
+
+
 class Cells:
-    """A column in pieces. A piece's codes say which of its values each row has; without codes, each its own."""
+    """A column in pieces, which wait on a shelf. A *place* counts through the values of all the pieces."""
 
-    origin: Origin
-    values: list[pl.Series] = field(default_factory=list)
-    codes: list[NDArray[Any] | None] = field(default_factory=list)
+    def __init__(self, origin: Origin, shelf: Shelf) -> None:
+        self.origin, self._shelf = origin, shelf
+        self._values: list[Callable[[], pl.Series]] = []
+        self._codes: list[Callable[[], NDArray[Any] | None]] = []
+        self._starts = [0]
+        self.text_size = 0  # in memory; nothing for other types
 
-    def append(self, values: pl.Series, codes: NDArray[Any] | None = None) -> None:
-        self.values.append(values)
-        self.codes.append(codes)
+    @classmethod
+    def of(cls, origin: Origin, values: pl.Series) -> Self:
+        """For values that are in memory anyway."""
+        cells = cls(origin, Shelf())
+        for start in range(0, len(values), PIECE_ROWS):
+            cells.append(Piece(values.slice(start, PIECE_ROWS)))
+        return cells
 
-    def for_rows(self, of_value: NDArray[Any]) -> NDArray[Any]:
-        """From an entry for each value of all the pieces to an entry for each row."""
-        parts = np.split(of_value, np.cumsum([len(values) for values in self.values[:-1]], dtype=int))
-        pieces = zip(parts, self.codes, strict=True)
+    def append(self, piece: Piece) -> None:
+        size = size_of(piece.values)
+        self._values.append(self._shelf.keep(piece.values, size))
+        self._codes.append(self._shelf.keep(piece.codes, 0 if piece.codes is None else piece.codes.nbytes))
+        self._starts.append(self.places + len(piece.values))
+        self.text_size += size * (piece.values.dtype == pl.String)
+
+    @property
+    def places(self) -> int:
+        return self._starts[-1]
+
+    def pieces(self) -> Iterator[Piece]:
+        return (Piece(values(), codes()) for values, codes in zip(self._values, self._codes, strict=True))
+
+    def values(self) -> Iterator[tuple[int, pl.Series]]:
+        """Of each piece, after its first place."""
+        return ((start, values()) for start, values in zip(self._starts, self._values, strict=False))
+
+    def at(self, places: NDArray[Any]) -> pl.Series:
+        order = np.argsort(places)
+        parts = np.split(places[order], np.searchsorted(places[order], self._starts[1:-1]))
+        found = [
+            compact(fetch().gather(part - start))
+            for start, fetch, part in zip(self._starts, self._values, parts, strict=False)
+            if len(part)
+        ]
+        return pl.concat(found).gather(np.argsort(order))
+
+    def for_rows(self, of_place: NDArray[Any]) -> NDArray[Any]:
+        """From an entry for each place to an entry for each row."""
+        pieces = zip(np.split(of_place, self._starts[1:-1]), (codes() for codes in self._codes), strict=True)
         return np.concatenate([part if codes is None else part.take(codes) for part, codes in pieces])
 
-    def spread(self, most: int) -> NDArray[Any]:
-        """The positions, among the values of all the pieces, of evenly spaced rows."""
-        rows = [
-            np.arange(len(values)) if codes is None else codes
-            for values, codes in zip(self.values, self.codes, strict=True)
-        ]
-        step = sum(map(len, rows)) // most + 1
-        starts = np.cumsum([0, *map(len, self.values[:-1])])
-        return np.concatenate(
-            [codes[::step].astype(np.int64) + start for codes, start in zip(rows, starts, strict=True)]
-        )
+
+def size_of(values: pl.Series) -> int:
+    return int(values.estimated_size()) + 16 * len(values) * (values.dtype == pl.String)
 
 
-@dataclass
-class Sheet:
-    """One file, frame or query result."""
-
-    names: list[str]  # of all its columns
-    columns: dict[str, Cells]  # those that were asked for and can be ordered
-    rows: int = 0
-    header: list[str] | None = None  # the cells that were taken for names, if they might have been data
-    has_title: bool = False
-
-
-def unique_names(header: Sequence[object]) -> list[str]:
-    # No output could hold a lone surrogate.
-    given = [str(cell).strip().encode(errors="backslashreplace").decode() for cell in header]
-    names: dict[str, None] = {}
-    taken = set(given)
-    repeats: Counter[str] = Counter()
-    for position, cell in enumerate(given, 1):
-        name = stem = cell or f"column_{position}"
-        while name in names or (name != cell and name in taken):
-            repeats[stem] += 1
-            name = f"{stem}_{repeats[stem] + 1}"
-        names[name] = None
-    if renamed := [name for name, cell in zip(names, given, strict=True) if cell and name != cell]:
-        log.info(f"repeated column names became {name_list(renamed[:5])}" + ", ..." * (len(renamed) > 5))
-    return list(names)
-
-
-def chosen_columns(names: list[str], settings: Settings) -> dict[str, int]:
-    """Each with its position, in table order."""
-    mentioned = [*settings.exclude, *settings.types, *settings.date_formats, *settings.decimals]
-    require_columns([*(settings.columns or ()), *mentioned], dict.fromkeys(names))
-    wanted = set(names if settings.columns is None else settings.columns) - set(settings.exclude)
-    if len(wanted) > MOST_COLUMNS:
-        raise InputError(
-            f"{len(wanted):,} columns are over the limit of {MOST_COLUMNS:,}; choose some with --columns"
-        )
-    if not wanted and names:
-        raise InputError("--columns and --exclude leave no column")
-    return {name: position for position, name in enumerate(names) if name in wanted}
-
-
-class NoRoomError(InputError):
-    pass
-
-
-def require_room(rows: int, columns: int, settings: Settings) -> None:
-    if rows > MOST_ROWS:
-        raise InputError(f"the table is over the limit of {MOST_ROWS:,} rows; use a part of it")
-    if 4 * rows * columns > settings.memory:
-        raise NoRoomError(
-            f"the table's ranks alone need {size_text(4 * rows * columns)} or more, and "
-            f"{size_text(settings.memory)} is allowed; choose fewer columns with --columns, or give discover "
-            "more with --memory"
-        )
+def compact(values: pl.Series) -> pl.Series:
+    """A few texts keep in memory all those that they were taken from, unless they are copied."""
+    if values.dtype != pl.String:
+        return values
+    return pl.Series(values.to_arrow(compat_level=pl.CompatLevel.oldest()))

@@ -7,9 +7,9 @@ from typing import Any
 import pyarrow as pa
 
 from dodo.errors import InputError, require_extra
-from dodo.reading.cells import Sheet, require_room
 from dodo.reading.frames import read_arrow
 from dodo.reading.options import Settings
+from dodo.reading.sheet import Sheet, require_room
 from dodo.secrecy import without_passwords
 
 _SQLITE = "sqlite:///"

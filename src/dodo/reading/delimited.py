@@ -22,10 +22,11 @@ import pyarrow.csv
 
 from dodo.errors import InputError
 from dodo.machine import size_text
-from dodo.reading.cells import LONGEST_ROW, NoRoomError, Sheet, require_room
+from dodo.reading.cells import Piece
 from dodo.reading.dialect import Dialect, ends_inside_quotes, find_dialect
 from dodo.reading.layout import SheetBuilder, find_layout
 from dodo.reading.options import Settings
+from dodo.reading.sheet import LONGEST_ROW, NoRoomError, Sheet, require_room
 
 BLOCK = 8 << 20
 _FIRST_BLOCK = 1 << 16
@@ -70,7 +71,7 @@ def read_delimited(stream: BinaryIO, settings: Settings, source: str, separator:
                 )
         builder.add_rows([row for _, row in rows])
 
-    ahead = _split_ahead(blocks, dialect, builder, settings.threads)
+    ahead = _split_ahead(blocks, dialect, builder, settings.budget.threads)
     try:
         add(rows[layout.first_data_row :])
         for block, split in ahead:
@@ -141,7 +142,7 @@ class _StrictReader:
 
 @dataclass(frozen=True)
 class _Split:
-    pieces: list[tuple[pl.Series, np.ndarray]]
+    pieces: list[Piece]
     rows: int
     empty_rows: int
     lines: int
@@ -179,7 +180,7 @@ def _split(block: bytes, dialect: Dialect, width: int, positions: list[int]) -> 
             column.dictionary_decode().filter(pa.array(~empty)).dictionary_encode() for column in columns
         ]
     pieces = [
-        (pl.Series(column.dictionary), _codes(column).astype(np.min_scalar_type(len(column.dictionary))))
+        Piece(pl.Series(column.dictionary), _codes(column).astype(np.min_scalar_type(len(column.dictionary))))
         for column in columns
     ]
     lines = np.count_nonzero(data == _LINE_FEED)

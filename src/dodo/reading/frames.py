@@ -15,9 +15,11 @@ import pyarrow as pa
 
 from dodo.errors import InputError
 from dodo.notation import quote
-from dodo.reading.cells import Cells, Origin, Sheet, chosen_columns, log, require_room, unique_names
+from dodo.reading.cells import PIECE_ROWS, Cells, Origin
 from dodo.reading.layout import encoded
 from dodo.reading.options import Settings
+from dodo.reading.sheet import Sheet, chosen_columns, log, require_room, unique_names
+from dodo.shelf import Shelf
 
 _UNNAMED_INDEX = "__index_level_"  # as pandas stores one
 
@@ -73,19 +75,30 @@ def read_arrow_file(path: Path, settings: Settings) -> Sheet:
 def read_parquet(path: Path, settings: Settings) -> Sheet:
     import pyarrow.parquet
 
-    with pyarrow.parquet.ParquetFile(path) as file:
+    with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
         schema = file.schema_arrow
         names = [name for name in schema.names if not name.startswith(_UNNAMED_INDEX)]
         described = json.loads((schema.metadata or {}).get(b"pandas", "{}")).get("columns", [])
         ordered = {one.get("field_name") for one in described if (one.get("metadata") or {}).get("ordered")}
 
         def column(name: str, at: int) -> Cells | None:
-            values = file.read([names[at]]).column(names[:at].count(names[at]))
-            if names[at] in ordered and not pa.types.is_dictionary(values.type):
+            stored, namesakes = names[at], names[:at].count(names[at])
+            has_categories = pa.types.is_dictionary(
+                schema.field(schema.get_all_field_indices(stored)[namesakes]).type
+            )
+            if stored in ordered and not has_categories:
                 log.warning(
                     f"Parquet does not keep the order of the categories of {quote(name)}; ordered by value"
                 )
-            return _from_arrow(name, values, Origin.TYPED)
+            in_one = has_categories or not file.metadata.num_rows
+            cells = None
+            for rows in [file.read([stored])] if in_one else file.iter_batches(PIECE_ROWS, columns=[stored]):
+                if (part := _from_arrow(name, rows.column(namesakes), Origin.TYPED)) is None:
+                    return None
+                cells = cells or Cells(part.origin, settings.shelf)
+                for piece in part.pieces():
+                    cells.append(piece)
+            return cells
 
         return _sheet(names, file.metadata.num_rows, settings, column)
 
@@ -118,9 +131,10 @@ def _from_pandas(name: str, column: Any) -> Cells | None:
     cells = [None if missing else value for value, missing in zip(column, column.isna(), strict=True)]
     if not all(isinstance(value, str | Real | Decimal | date | time | None) for value in cells):
         return _from_polars(name, pl.Series(dtype=pl.Object))
-    texts, codes = encoded([None if value is None else str(value) for value in cells])
     is_text = all(isinstance(value, str | None) for value in cells)
-    return Cells(Origin.TYPED if is_text else Origin.PRINTED, [texts], [codes])
+    printed = Cells(Origin.TYPED if is_text else Origin.PRINTED, Shelf())
+    printed.append(encoded([None if value is None else str(value) for value in cells]))
+    return printed
 
 
 def _from_arrow(name: str, values: Any, origin: Origin) -> Cells | None:
@@ -154,9 +168,7 @@ def _from_categories(name: str, values: Any) -> Cells:
             raise InputError(
                 f"the parts of {quote(name)} order its categories differently; give them one order"
             )
-    return Cells(
-        Origin.TYPED, [pl.Series(labels, dtype=pl.Enum(labels)).gather(pl.Series(unified.indices))], [None]
-    )
+    return Cells.of(Origin.TYPED, pl.Series(labels, dtype=pl.Enum(labels)).gather(pl.Series(unified.indices)))
 
 
 def _from_polars(
@@ -172,4 +184,4 @@ def _from_polars(
     ):
         leave_out(name, kind or values.dtype)
         return None
-    return Cells(origin, [values], [None])
+    return Cells.of(origin, values)

@@ -24,6 +24,11 @@ def fits_type(found: str, declared: str) -> bool:
     return found in (declared, _ALSO_FITS.get(declared), "empty")
 
 
+def has_words(texts: pl.Series) -> bool:
+    """Other than those that might stand for null."""
+    return (texts.str.contains(r"\pL") & ~texts.str.contains(_NULL_MARKERS)).any()
+
+
 def option_text(flag: str, name: str, value: str) -> str:
     return f"{flag} {shlex.quote(f'{quote(name)}={value}')}"
 

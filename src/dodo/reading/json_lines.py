@@ -11,19 +11,11 @@ import polars as pl
 
 from dodo.errors import InputError
 from dodo.machine import size_text
-from dodo.reading.cells import (
-    LONGEST_ROW,
-    MOST_COLUMNS,
-    Cells,
-    Origin,
-    Sheet,
-    chosen_columns,
-    require_room,
-    unique_names,
-)
+from dodo.reading.cells import Cells, Origin, Piece
 from dodo.reading.frames import leave_out
 from dodo.reading.layout import encoded
 from dodo.reading.options import Settings
+from dodo.reading.sheet import LONGEST_ROW, MOST_COLUMNS, Sheet, chosen_columns, require_room, unique_names
 
 _BATCH_ROWS = 20_000
 _MOST_KEYS = 4 * MOST_COLUMNS
@@ -44,9 +36,9 @@ def read_json_lines(stream: BinaryIO, settings: Settings, source: str) -> Sheet:
     rows = 0
     while batch := list(islice(records, _BATCH_ROWS)):
         for key in dict.fromkeys(key for record in batch for key in record if key not in columns):
-            columns[key] = Cells(Origin.PRINTED)
+            columns[key] = Cells(Origin.PRINTED, settings.shelf)
             if rows:
-                columns[key].append(pl.Series([None], dtype=pl.String), np.zeros(rows, np.uint8))
+                columns[key].append(Piece(pl.Series([None], dtype=pl.String), np.zeros(rows, np.uint8)))
         if len(columns) > _MOST_KEYS:
             raise InputError(f"{source} is over the limit of {_MOST_KEYS:,} keys; is each line a row?")
         rows += len(batch)
@@ -57,7 +49,7 @@ def read_json_lines(stream: BinaryIO, settings: Settings, source: str) -> Sheet:
             # The option describes strings, so true numbers are printed to match them.
             if settings.decimals.get(key.strip()) == "comma":
                 values = [value.replace(".", ",") if isinstance(value, _Number) else value for value in values]
-            cells.append(*encoded([None if value is None else str(value) for value in values]))
+            cells.append(encoded([None if value is None else str(value) for value in values]))
 
     sheet, keys = Sheet(unique_names(list(columns)), {}, rows), list(columns)
     for name, position in chosen_columns(sheet.names, settings).items():

@@ -10,8 +10,9 @@ import polars as pl
 
 from dodo.errors import InputError
 from dodo.notation import json_text
-from dodo.reading.cells import Cells, Origin, Sheet, chosen_columns, log, require_room, unique_names
+from dodo.reading.cells import Cells, Origin, Piece
 from dodo.reading.options import Settings
+from dodo.reading.sheet import Sheet, chosen_columns, log, require_room, unique_names
 
 _LONGEST_TITLE = 50  # lines
 _NUMBER = re.compile(r"\s*[-+]?[0-9.,]+\s*")
@@ -58,7 +59,7 @@ class SheetBuilder:
         self._settings, self._source = settings, source
         names = unique_names([""] * self.width if settings.no_header else layout.header)
         self.chosen = chosen_columns(names, settings)
-        columns = {name: Cells(Origin.TEXT) for name in self.chosen}
+        columns = {name: Cells(Origin.TEXT, settings.shelf) for name in self.chosen}
         self._sheet = Sheet(
             names, columns, header=None if settings.no_header else layout.header, has_title=layout.has_title
         )
@@ -76,9 +77,9 @@ class SheetBuilder:
             columns = list(zip(*kept, strict=True))
             self.add_pieces((encoded(columns[position]) for position in self.chosen.values()), len(kept))
 
-    def add_pieces(self, pieces: Iterator[tuple[pl.Series, np.ndarray]], rows: int) -> None:
+    def add_pieces(self, pieces: Iterator[Piece], rows: int) -> None:
         for cells, piece in zip(self._sheet.columns.values(), pieces, strict=True):
-            cells.append(*piece)
+            cells.append(piece)
         self._sheet.rows += rows
         require_room(self._sheet.rows, len(self.chosen), self._settings)
 
@@ -88,11 +89,11 @@ class SheetBuilder:
         return self._sheet
 
 
-def encoded(texts: Sequence[str | None]) -> tuple[pl.Series, np.ndarray]:
+def encoded(texts: Sequence[str | None]) -> Piece:
     numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
     codes = np.fromiter(map(numbers.__getitem__, texts), np.min_scalar_type(len(numbers)), len(texts))
     try:
-        return pl.Series(list(numbers), dtype=pl.String), codes
+        return Piece(pl.Series(list(numbers), dtype=pl.String), codes)
     except UnicodeEncodeError as error:
         near = error.object[max(0, error.start - 30) : error.end]
         raise InputError(

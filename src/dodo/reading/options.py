@@ -3,13 +3,14 @@
 import codecs
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
+from dodo.budget import ReadingBudget
 from dodo.errors import InputError, require_whole_number
-from dodo.machine import cores, default_memory
 from dodo.notation import quote, split_names, unquote
 from dodo.secrecy import without_passwords
+from dodo.shelf import Shelf
 
 TYPES = ("integer", "number", "boolean", "date", "time", "timestamp", "text")
 ByColumn = str | Sequence[str] | Mapping[str, str] | None
@@ -52,11 +53,12 @@ class Settings:
     decimals: dict[str, str]
     common_decimal: str | None
     null_order: str
-    threads: int = field(default_factory=cores)
-    memory: int = field(default_factory=default_memory)
+    budget: ReadingBudget
+    shelf: Shelf  # for cells that wait to be ranked
 
 
-def settle(options: ReadOptions) -> Settings:
+def settle(options: ReadOptions, budget: ReadingBudget | None = None) -> Settings:
+    budget = budget or ReadingBudget.share()
     if unknown := options.keys() - ReadOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {unknown.pop()!r}")
     types, untargeted = _by_column(options.get("type"))
@@ -87,6 +89,8 @@ def settle(options: ReadOptions) -> Settings:
         decimals=decimals,
         common_decimal=common_decimals[-1] if common_decimals else None,
         null_order=null_order,
+        budget=budget,
+        shelf=Shelf(budget.cells, "choose fewer columns with --columns"),
     )
 
 

@@ -14,12 +14,13 @@ import pyarrow as pa
 
 from dodo.errors import InputError
 from dodo.notation import name_list, quote
-from dodo.reading.cells import Cells, Origin, Sheet, require_room
+from dodo.reading.cells import Cells, Origin, Piece
 from dodo.reading.database import database_files, is_url, read_database
 from dodo.reading.delimited import read_delimited
 from dodo.reading.frames import read_arrow_file, read_frame, read_parquet
 from dodo.reading.json_lines import read_json_lines
 from dodo.reading.options import Settings
+from dodo.reading.sheet import Sheet, require_room
 from dodo.reading.spreadsheet import read_spreadsheet
 from dodo.secrecy import without_passwords
 
@@ -64,7 +65,8 @@ def read_source(source: Any, settings: Settings) -> Source:
         require_room(sheet.rows, len(sheet.columns), settings)
     if len(files) > 1:
         sheet.columns = {
-            name: _joined(name, [one.columns[name] for one in sheets], files) for name in sheet.columns
+            name: _joined(name, [one.columns[name] for one in sheets], files, settings)
+            for name in sheet.columns
         }
     return Source(path.name, tuple(files), sheet)
 
@@ -100,12 +102,11 @@ def _read_file(path: Path | None, settings: Settings) -> Sheet:
         ) from None
 
 
-def _joined(name: str, parts: list[Cells], files: list[Path]) -> Cells:
-    filled = [
-        (part, file) for part, file in zip(parts, files, strict=True) if any(map(pl.Series.count, part.values))
-    ]
-    file_of = {values.dtype: file for part, file in reversed(filled) for values in part.values}
-    origins = {part.origin for part, _ in filled} or {parts[0].origin}
+def _joined(name: str, parts: list[Cells], files: list[Path], settings: Settings) -> Cells:
+    dtypes = [next((values.dtype for _, values in part.values() if values.count()), None) for part in parts]
+    filled = [one for one in zip(parts, dtypes, files, strict=True) if one[1] is not None]
+    file_of = {dtype: file for _, dtype, file in reversed(filled) if dtype is not None}
+    origins = {part.origin for part, _, _ in filled} or {parts[0].origin}
     dtype = next(iter(file_of), pl.String())
     if len(file_of) > 1:
         zoned = {one.time_zone is not None if isinstance(one, pl.Datetime) else None for one in file_of}
@@ -113,8 +114,7 @@ def _joined(name: str, parts: list[Cells], files: list[Path]) -> Cells:
             kinds = " and ".join(sorted(f"{one} in {file}" for one, file in file_of.items()))
             raise InputError(f"{quote(name)} has the types {kinds}; give it one")
         dtype, origins = pl.String(), {Origin.PRINTED}  # as text, no digit is lost
-    return Cells(
-        next(origin for origin in (Origin.PRINTED, *Origin) if origin in origins),
-        [values.cast(dtype) for part in parts for values in part.values],
-        [codes for part in parts for codes in part.codes],
-    )
+    joined = Cells(next(origin for origin in (Origin.PRINTED, *Origin) if origin in origins), settings.shelf)
+    for values, codes in (piece for part in parts for piece in part.pieces()):
+        joined.append(Piece(values.cast(dtype), codes))
+    return joined

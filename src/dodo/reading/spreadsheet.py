@@ -5,9 +5,10 @@ from pathlib import Path
 
 from dodo.errors import InputError, require_extra
 from dodo.notation import name_list, quote
-from dodo.reading.cells import Origin, Sheet, log
+from dodo.reading.cells import Origin
 from dodo.reading.layout import SheetBuilder, find_layout
 from dodo.reading.options import Settings
+from dodo.reading.sheet import Sheet, log
 
 
 def read_spreadsheet(path: Path, settings: Settings) -> Sheet:

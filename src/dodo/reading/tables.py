@@ -1,22 +1,18 @@
 """Reading a source and ranking its columns."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Unpack
 
-import numpy as np
-
-from dodo.budget import release_freed_memory
+from dodo.budget import ReadingBudget
 from dodo.errors import InputError
 from dodo.notation import json_text
-from dodo.reading.cells import MOST_ROWS, Sheet, log, require_room
+from dodo.reading.matrix import rank_sheet
 from dodo.reading.options import ReadOptions, Settings, command_arguments, settle
-from dodo.reading.ranking import Ranked, rank_column
+from dodo.reading.ranking import Ranked
+from dodo.reading.sheet import MOST_ROWS, Sheet, log, require_room
 from dodo.reading.sources import read_source
 from dodo.table import Table
 
-_ROWS_AT_ONCE = 1 << 13
-_BYTES_TO_RANK = 100  # for each value
 _VALUE = re.compile(r"(?i)[^a-z]*[0-9][^a-z]*(t[0-9:.+-]+z?|e[-+]?[0-9]+| ?[ap]m)?|true|false|\?|na|")
 _YEAR = re.compile(r"(19|20)[0-9]{2}")
 
@@ -34,8 +30,7 @@ def as_table(
     memory: int | None = None,
 ) -> Table:
     """Columns with more than `most_values` distinct values keep their ranks alone."""
-    settings = settle(options)
-    settings.threads, settings.memory = threads or settings.threads, memory or settings.memory
+    settings = settle(options, ReadingBudget.share(memory, threads))
     if not isinstance(source, Table):
         return _read(source, settings, most_values, command_arguments(source, options))
     if options:
@@ -55,18 +50,7 @@ def _read(source: Any, settings: Settings, most_values: int, arguments: tuple[st
     if not sheet.columns:
         raise InputError(f"{source.name} has no column that can be ordered")
 
-    def rank(name: str) -> Ranked:
-        return rank_column(name, sheet.columns.pop(name), settings, most_values)
-
-    # Ranking a column takes several times its size, so where memory is tight the small ones make room first.
-    sizes = {name: sum(map(len, cells.values)) for name, cells in sheet.columns.items()}
-    is_tight = _BYTES_TO_RANK * sum(sizes.values()) > settings.memory
-    names = sorted(sizes, key=sizes.__getitem__, reverse=not is_tight)
-    release_freed_memory()
-    with ThreadPoolExecutor(1 if is_tight else settings.threads) as pool:
-        by_name = dict(zip(names, pool.map(rank, names), strict=True))
-    ranked = [by_name[name] for name in sizes]
-    release_freed_memory()
+    ranked, ranks = rank_sheet(sheet, settings, most_values)
     for warning in (warning for one in ranked for warning in one.warnings):
         log.warning(warning)
     if sheet.header and _looks_like_data(dict(zip(sheet.names, sheet.header, strict=True)), ranked):
@@ -74,11 +58,6 @@ def _read(source: Any, settings: Settings, most_values: int, arguments: tuple[st
         remedy = "add --no-header" + ", or --skip-rows 0 if the title is the header" * sheet.has_title
         log.warning(f"the header ({shown}) looks like data; if it is, {remedy}")
 
-    ranks = np.empty((sheet.rows, len(ranked)), np.int32)
-    for start in range(0, sheet.rows, _ROWS_AT_ONCE):
-        for position, one in enumerate(ranked):
-            ranks[start : start + _ROWS_AT_ONCE, position] = one.ranks[start : start + _ROWS_AT_ONCE]
-    ranks.flags.writeable = False
     columns, values = tuple(one.column for one in ranked), tuple(one.values for one in ranked)
     return Table(
         source.name, columns, ranks, values, _stored_settings(settings, ranked), source.files, arguments

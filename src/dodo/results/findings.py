@@ -59,18 +59,15 @@ class Findings:
 
     def batches(self, start: int = 0, end: int | None = None) -> Iterator[Records]:
         passed = 0
-        for outcome in self.ledger.outcomes():
+        for outcome in self.ledger.bare_outcomes():
             if end is not None and passed >= end:
                 return
-            first, last = (
-                max(0, start - passed),
-                outcome.count if end is None else min(outcome.count, end - passed),
-            )
+            first = max(0, start - passed)
+            last = outcome.count if end is None else min(outcome.count, end - passed)
             if first < last:
-                for records in self.search.unpack(outcome, first, last):
-                    is_exact = (
-                        self.plan.error is not None and records.errors is None
-                    )  # it allowed less than a row
+                for records in self.search.unpack(self.ledger.with_results(outcome), first, last):
+                    # An error of less than a row makes the search an exact one.
+                    is_exact = self.plan.error is not None and records.errors is None
                     yield replace(records, errors=np.zeros(len(records))) if is_exact else records
             passed += outcome.count
 
