@@ -9,7 +9,7 @@ import polars as pl
 from dodo.errors import InputError
 from dodo.notation import json_text, quote
 from dodo.reading.cells import Origin
-from dodo.reading.moments import ISO_MOMENTS, LOOKS_DATED, USUAL_MOMENTS, Moments
+from dodo.reading.moments import ISO_MOMENTS, LOOKS_DATED, MAY_BE_USUAL, USUAL_MOMENTS, Moments
 from dodo.reading.numbers import LOOKS_NUMERIC, number_spellings
 from dodo.reading.options import Settings
 from dodo.reading.spelling import BOOLEANS, DECLARED_BOOLEANS, Reading, Spelling
@@ -108,7 +108,7 @@ class Inference:
             groups = [[Moments(settings.date_formats[name])], ISO_MOMENTS * (self._origin is Origin.PRINTED)]
         elif declared or self._origin is Origin.JSON_STRINGS:
             groups = [preferred, USUAL_MOMENTS]
-        if not self.is_declared and not any(character.isdigit() for character in "".join(sample)):
+        if not self.is_declared and not any(map(MAY_BE_USUAL.match, sample)):
             groups = [group for group in groups if group is not USUAL_MOMENTS]
         return [group for group in groups if group]
 

@@ -9,19 +9,9 @@ from dodo.errors import InputError
 from dodo.reading.spelling import Reading, Spelling
 
 _MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
+    "january", "february", "march", "april", "may", "june",
+    "july", "august", "september", "october", "november", "december",
+]  # fmt: skip
 _MONTH_NAME = f"(?P<month_name>{'|'.join(_MONTHS)}|sept|{'|'.join(month[:3] for month in _MONTHS)})[.]?"
 _WEEKDAY = "(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}[.]?"
 _GAP = "[ \u00a0\u202f]"
@@ -54,6 +44,10 @@ LOOKS_DATED = re.compile(
     rf"(?i)[0-9]{{1,4}}([-/])[0-9]{{1,2}}\1[0-9]{{2,4}}\b|[0-9]{{1,2}}[.] ?[0-9]{{1,2}}[.] ?[0-9]{{4}}\b"
     rf"|[0-9]+:[0-9]{{2}}\b|(?=.*[0-9])(?:{_WEEKDAY},? )?[0-9]*[-. ]*{_MONTH_NAME}[-, 0-9]"
 )
+
+
+# What every usual format has. Their own patterns are slow to compile.
+MAY_BE_USUAL = re.compile(r"(?i)(?:\D*\d){3}|\d\d?\s*[ap]")
 
 
 class Moments(Spelling):
