@@ -2,7 +2,7 @@ import argparse
 import multiprocessing
 import sys
 
-from benchmarks import checking, cluster, reading, scaling, searching
+from benchmarks import checking, cluster, reading, rival, scaling, searching
 from benchmarks.tables import TABLES, WORK
 
 SECTIONS = {
@@ -19,7 +19,7 @@ SECTIONS = {
     "two-peers": cluster.two_peers,
     "eight-peers": cluster.eight_peers,
     "simulated": cluster.simulated,
-    "desbordante": searching.desbordante,
+    "desbordante": rival.desbordante,
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks", description="Print the figures as Markdown tables.")
@@ -28,7 +28,7 @@ parser.add_argument(
 )
 parser.add_argument("--baseline", metavar="COMMAND", help="also time this; {} stands for a CSV file of ranks")
 parser.add_argument("--tables", nargs="+", choices=TABLES, metavar="NAME")
-parser.add_argument("--cap", type=float, default=600, metavar="SECONDS", help="for Desbordante")
+parser.add_argument("--cap", type=int, default=600, metavar="SECONDS", help="for Desbordante and the baseline")
 parser.add_argument("--gigabytes", type=int, default=16, help="for Desbordante")
 parser.add_argument(
     "--digit-columns", type=int, default=450, help="enough to keep one peer busy for over a minute"

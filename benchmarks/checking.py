@@ -6,7 +6,7 @@ import polars as pl
 
 from benchmarks.measure import DODO, OUTPUT, discover_command, median, once, print_table, start_up
 from benchmarks.reading import LINEITEM_TYPES
-from benchmarks.searching import desbordante_run, ending
+from benchmarks.rival import desbordante_run, ending
 from benchmarks.tables import TABLES, WORK
 from dodo.notation import parse_rule
 
@@ -56,7 +56,7 @@ def approximate(arguments):
                 yield *row, "", "", "has no such bound"
             else:
                 theirs = desbordante_run(name, arguments, "0.01")
-                yield *row, theirs.seconds, theirs.megabytes, ending(theirs, arguments)
+                yield *row, theirs.seconds, theirs.megabytes, ending(theirs)
 
     start_up()
     once(discover_command("iris", "--error", "0.01"))

@@ -1,5 +1,6 @@
 """Desbordante's Fastod on a file of ranks, in at most the given gigabytes, and perhaps with an error."""
 
+import os
 import resource
 import sys
 
@@ -9,4 +10,7 @@ path, gigabytes = sys.argv[1], int(sys.argv[2])
 resource.setrlimit(resource.RLIMIT_AS, (gigabytes << 30, gigabytes << 30))
 algorithm = desbordante.od.algorithms.Fastod()
 algorithm.load_data(table=(path, ",", True))
-algorithm.execute(**({"error": float(sys.argv[3])} if sys.argv[3:] else {}))
+try:
+    algorithm.execute(**({"error": float(sys.argv[3])} if sys.argv[3:] else {}))
+except MemoryError:
+    os._exit(3)

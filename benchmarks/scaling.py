@@ -1,5 +1,6 @@
 """Large tables, threads, and how time grows with the table."""
 
+import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,44 +8,53 @@ import polars as pl
 
 import dodo
 from benchmarks.measure import discover_command, once, print_table, start_up
-from benchmarks.searching import baseline_run, checked_run
+from benchmarks.searching import beside_baseline, checked_run
 from benchmarks.tables import TABLES, WORK
 
 
 def large(arguments):
+    runs = {}
+
     def rows():
         for name, *flags in (
             ["lineitem_0.1"],
             ["lineitem_1"],
             ["lineitem_1", "--memory", "1.5GB"],
+            ["lineitem_1", "--memory", "1GB"],
             ["digits", "--max-context", "1"],
         ):
-            ours, net, rules = checked_run(name, *flags, runs=1 if name == "lineitem_1" else 3)
+            ours, net, rules = checked_run(name, *flags, runs=1 if "--memory" in flags else 3)
+            runs.setdefault(name, (net, ours.megabytes))
             row = [" ".join([name, *flags]), rules, ours.seconds, net, ours.megabytes]
-            theirs = baseline_run(name, arguments) if arguments.baseline and not flags else None
-            yield row + ([theirs.seconds, theirs.megabytes, net / theirs.seconds] if theirs else ["", "", ""])
+            yield row + (
+                beside_baseline(name, net, arguments) if arguments.baseline and not flags else [""] * 3
+            )
 
     print_table(
         "Large tables",
         ["Table", "Rules", "DODO, s", "Less start-up", "MB", "Baseline, s", "MB", "Ratio"],
         rows(),
     )
+    factors = (more / fewer for more, fewer in zip(runs["lineitem_1"], runs["lineitem_0.1"], strict=True))
+    print_table("Ten times the rows", ["Table", "Times the time", "Times the memory"], [["lineitem", *factors]])
 
 
 def threads(arguments):
     """Two separate runs side by side show what the second core is worth on this machine."""
 
+    def trial(name):
+        def seconds(threads, number=0):
+            command = discover_command(name, threads=threads, output=WORK / f"found{number}.parquet")
+            return once(command).seconds - start_up().seconds
+
+        one, two = seconds(1), seconds(2)
+        with ThreadPoolExecutor(2) as pool:
+            return one, two, statistics.harmonic_mean(list(pool.map(seconds, [1, 1], [0, 1])))
+
     def rows():
         for name in arguments.tables or ("nycflights13", "lineitem_1"):
-
-            def seconds(threads, number=0, name=name):
-                command = discover_command(name, threads=threads, output=WORK / f"found{number}.parquet")
-                return once(command).seconds - start_up().seconds
-
-            one, two = seconds(1), seconds(2)
-            with ThreadPoolExecutor(2) as pool:
-                possible = sum(one / beside for beside in pool.map(seconds, [1, 1], [0, 1]))
-            yield name, one, two, one / two, possible, f"{one / two / possible:.0%}"
+            one, two, beside = map(statistics.median, zip(*(trial(name) for _ in range(3)), strict=True))
+            yield name, one, two, one / two, 2 * one / beside, f"{beside / 2 / two:.0%}"
 
     start_up()
     print_table(

@@ -1,14 +1,13 @@
-"""The searches, beside other tools."""
+"""Start-up and the searches, beside a baseline."""
 
 import os
 import shlex
+import signal
 import sys
 import tempfile
 from pathlib import Path
 
-import matplotlib
 import polars as pl
-from matplotlib.figure import Figure
 
 from benchmarks.measure import (
     OUTPUT,
@@ -40,7 +39,15 @@ def checked_run(name, *flags, runs=3):
 
 
 def baseline_run(name, arguments):
-    return once(shlex.split(arguments.baseline.format(shlex.quote(str(ranks_file(name))))))
+    command = shlex.split(arguments.baseline.format(shlex.quote(str(ranks_file(name)))))
+    return once(command, cap=arguments.cap, codes=(0, -signal.SIGKILL))
+
+
+def beside_baseline(name, net, arguments):
+    theirs = baseline_run(name, arguments)
+    if theirs.code:
+        return [f"over {theirs.seconds:.0f}", theirs.megabytes, f"under {net / theirs.seconds:.2g}"]
+    return [theirs.seconds, theirs.megabytes, net / theirs.seconds if theirs.seconds > 1 else ""]
 
 
 def start(arguments):
@@ -66,8 +73,7 @@ def complete(arguments):
             ours, net, rules = checked_run(name)
             row = [name, rules, ours.seconds, net, ours.megabytes]
             if arguments.baseline:
-                theirs = baseline_run(name, arguments)
-                row += [theirs.seconds, theirs.megabytes, net / theirs.seconds if theirs.seconds > 1 else ""]
+                row += beside_baseline(name, net, arguments)
             yield row
 
     header = ["Table", "Rules", "DODO, s", "Less start-up", "MB"]
@@ -81,52 +87,3 @@ def ocd(arguments):
             yield name, rules, ours.seconds, net, ours.megabytes
 
     print_table("The ocd search", ["Table", "Rules", "DODO, s", "Less start-up", "MB"], rows())
-
-
-def desbordante_run(name, arguments, *error):
-    command = [sys.executable, HERE / "desbordante_fastod.py", ranks_file(name), arguments.gigabytes, *error]
-    return once(command, cap=arguments.cap, codes=())
-
-
-def ending(measure, arguments):
-    return "finished" if measure.code == 0 else "time cap" if measure.seconds >= arguments.cap else "failed"
-
-
-def desbordante(arguments):
-    times = []
-
-    def rows():
-        for name in arguments.tables or [name for name in COUNTED if "shuffled" not in name]:
-            theirs = desbordante_run(name, arguments)
-            ours, net, _ = checked_run(name)
-            end = ending(theirs, arguments)
-            ratio = (
-                f"{'' if theirs.code == 0 else 'over '}{theirs.seconds / net:,.0f}"
-                if theirs.seconds > 2
-                else ""
-            )
-            times.append((name, ours.seconds, theirs.seconds, theirs.code == 0))
-            yield name, ours.seconds, net, ours.megabytes, theirs.seconds, theirs.megabytes, end, ratio
-
-    header = ["Table", "DODO, s", "Less start-up", "MB", "Desbordante, s", "MB", "Its end", "Times as fast"]
-    print_table("Beside Desbordante", header, rows())
-    if arguments.plot:
-        plot(times, arguments.plot)
-
-
-def plot(times, path):
-    names, ours, theirs, finished = zip(*times, strict=True)
-    figure = Figure((7, 1 + 0.5 * len(names)), layout="constrained")
-    axes = figure.add_subplot(xscale="log", xlabel="Seconds of the whole process, start-up included")
-    for shift, label, seconds in ((-0.2, "DODO", ours), (0.2, "Desbordante", theirs)):
-        bars = axes.barh([place + shift for place in range(len(names))], seconds, 0.38, label=label)
-        ends = ["" if done or label == "DODO" else ", unfinished" for done in finished]
-        axes.bar_label(
-            bars, [f" {value:.3g}{end}" for value, end in zip(seconds, ends, strict=True)], fontsize=8
-        )
-    axes.set_yticks(range(len(names)), names)
-    axes.invert_yaxis()
-    axes.margins(x=0.25)
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
-        figure.savefig(path, metadata={"Date": None})

@@ -13,7 +13,7 @@ import dodo
 from dodo import budget
 from dodo.budget import parse_size
 from dodo.library import discovery
-from dodo.reading import cells, delimited, frames, matrix, ranking
+from dodo.reading import cells, columnar, delimited, matrix, ranking
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def reading_in_crumbs(monkeypatch):
     for setting in (
         (budget, "FEW_CELLS", 0),
         (delimited, "BLOCK", 300),
-        (frames, "PIECE_ROWS", 30),
+        (columnar, "PIECE_ROWS", 30),
         (cells, "PIECE_ROWS", 30),
         (ranking, "RANGE_SIZE", 500),
         (matrix, "STRETCH_ROWS", 64),

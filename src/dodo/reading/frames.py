@@ -1,13 +1,11 @@
-"""Sources whose columns have types: frames, Parquet and Arrow files, and what a database returns."""
+"""Sources whose columns have types: frames, and the Arrow tables that files and databases deliver."""
 
-import json
 import sys
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from datetime import date, time
 from decimal import Decimal
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -15,13 +13,13 @@ import pyarrow as pa
 
 from dodo.errors import InputError
 from dodo.notation import quote
-from dodo.reading.cells import PIECE_ROWS, Cells, Origin
+from dodo.reading.cells import Cells, Origin
 from dodo.reading.layout import encoded
 from dodo.reading.options import Settings
 from dodo.reading.sheet import Sheet, chosen_columns, log, require_room, unique_names
 from dodo.shelf import Shelf
 
-_UNNAMED_INDEX = "__index_level_"  # as pandas stores one
+UNNAMED_INDEX = "__index_level_"  # as pandas stores one
 
 
 def leave_out(name: str, kind: object) -> None:
@@ -32,7 +30,7 @@ def read_frame(frame: Any, settings: Settings) -> Sheet:
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, pl.DataFrame):
-        return _sheet(
+        return sheet_of(
             frame.columns, frame.height, settings, lambda name, at: _from_polars(name, frame.to_series(at))
         )
     if (pandas := sys.modules.get("pandas")) and isinstance(frame, pandas.DataFrame):
@@ -40,7 +38,7 @@ def read_frame(frame: Any, settings: Settings) -> Sheet:
         columns = [frame.iloc[:, position] for position in range(frame.shape[1])]
         columns += [frame.index.get_level_values(level) for level in levels]
         names = [_flat_name(column.name) for column in columns]
-        return _sheet(names, len(frame), settings, lambda name, at: _from_pandas(name, columns[at]))
+        return sheet_of(names, len(frame), settings, lambda name, at: _from_pandas(name, columns[at]))
     if hasattr(frame, "__arrow_c_stream__"):
         try:
             table = pa.table(frame)
@@ -55,55 +53,15 @@ def read_frame(frame: Any, settings: Settings) -> Sheet:
 
 def read_arrow(table: Any, settings: Settings, printed: Collection[int] = ()) -> Sheet:
     """`printed` are the positions of text columns that hold numbers."""
-    kept = [at for at, name in enumerate(table.column_names) if not name.startswith(_UNNAMED_INDEX)]
+    kept = [at for at, name in enumerate(table.column_names) if not name.startswith(UNNAMED_INDEX)]
 
     def column(name: str, at: int) -> Cells | None:
-        return _from_arrow(
-            name, table.column(kept[at]), Origin.PRINTED if kept[at] in printed else Origin.TYPED
-        )
+        return from_arrow(name, table.column(kept[at]), Origin.PRINTED if kept[at] in printed else Origin.TYPED)
 
-    return _sheet([table.column_names[at] for at in kept], table.num_rows, settings, column)
+    return sheet_of([table.column_names[at] for at in kept], table.num_rows, settings, column)
 
 
-def read_arrow_file(path: Path, settings: Settings) -> Sheet:
-    with pa.OSFile(str(path)) as file:
-        opener = pa.ipc.open_file if file.read(6) == b"ARROW1" else pa.ipc.open_stream
-        file.seek(0)
-        return read_arrow(opener(file).read_all(), settings)
-
-
-def read_parquet(path: Path, settings: Settings) -> Sheet:
-    import pyarrow.parquet
-
-    with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
-        schema = file.schema_arrow
-        names = [name for name in schema.names if not name.startswith(_UNNAMED_INDEX)]
-        described = json.loads((schema.metadata or {}).get(b"pandas", "{}")).get("columns", [])
-        ordered = {one.get("field_name") for one in described if (one.get("metadata") or {}).get("ordered")}
-
-        def column(name: str, at: int) -> Cells | None:
-            stored, namesakes = names[at], names[:at].count(names[at])
-            has_categories = pa.types.is_dictionary(
-                schema.field(schema.get_all_field_indices(stored)[namesakes]).type
-            )
-            if stored in ordered and not has_categories:
-                log.warning(
-                    f"Parquet does not keep the order of the categories of {quote(name)}; ordered by value"
-                )
-            in_one = has_categories or not file.metadata.num_rows
-            cells = None
-            for rows in [file.read([stored])] if in_one else file.iter_batches(PIECE_ROWS, columns=[stored]):
-                if (part := _from_arrow(name, rows.column(namesakes), Origin.TYPED)) is None:
-                    return None
-                cells = cells or Cells(part.origin, settings.shelf)
-                for piece in part.pieces():
-                    cells.append(piece)
-            return cells
-
-        return _sheet(names, file.metadata.num_rows, settings, column)
-
-
-def _sheet(
+def sheet_of(
     header: Sequence[object], rows: int, settings: Settings, read: Callable[[str, int], Cells | None]
 ) -> Sheet:
     names = unique_names(header)
@@ -119,7 +77,7 @@ def _flat_name(name: object) -> object:
 
 def _from_pandas(name: str, column: Any) -> Cells | None:
     if hasattr(column.array, "to_timestamp"):  # periods
-        return _from_arrow(name, pa.chunked_array([pa.array(column.array.to_timestamp())]), Origin.TYPED)
+        return from_arrow(name, pa.chunked_array([pa.array(column.array.to_timestamp())]), Origin.TYPED)
     # Arrow would force mixed objects into the type of the first, and so cut a timestamp down to its date.
     objects = column.dropna() if column.dtype == object else ()
     if len({(type(value), getattr(value, "tzinfo", None) is None) for value in objects}) < 2:
@@ -127,7 +85,7 @@ def _from_pandas(name: str, column: Any) -> Cells | None:
         with suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
             values = pa.array(column, from_pandas=True)
             chunked = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
-            return _from_arrow(name, chunked, Origin.TYPED)
+            return from_arrow(name, chunked, Origin.TYPED)
     cells = [None if missing else value for value, missing in zip(column, column.isna(), strict=True)]
     if not all(isinstance(value, str | Real | Decimal | date | time | None) for value in cells):
         return _from_polars(name, pl.Series(dtype=pl.Object))
@@ -137,16 +95,16 @@ def _from_pandas(name: str, column: Any) -> Cells | None:
     return printed
 
 
-def _from_arrow(name: str, values: Any, origin: Origin) -> Cells | None:
+def from_arrow(name: str, values: Any, origin: Origin) -> Cells | None:
     kind = values.type
     if pa.types.is_dictionary(kind):
         return (
             _from_categories(name, values)
             if kind.ordered
-            else _from_arrow(name, values.cast(kind.value_type), origin)
+            else from_arrow(name, values.cast(kind.value_type), origin)
         )
     if getattr(kind, "extension_name", None) == "pandas.period":  # they count from 1970
-        return _from_arrow(name, values.cast(kind.storage_type), origin)
+        return from_arrow(name, values.cast(kind.storage_type), origin)
     if pa.types.is_timestamp(kind) and (kind.tz or "").startswith(("+", "-")):  # Polars needs a zone's name
         values = values.cast(pa.timestamp(kind.unit, "UTC"))
     if isinstance(kind, pa.BaseExtensionType) or pa.types.is_interval(kind):

@@ -15,9 +15,10 @@ import pyarrow as pa
 from dodo.errors import InputError
 from dodo.notation import name_list, quote
 from dodo.reading.cells import Cells, Origin, Piece
+from dodo.reading.columnar import read_arrow_file, read_parquet
 from dodo.reading.database import database_files, is_url, read_database
 from dodo.reading.delimited import read_delimited
-from dodo.reading.frames import read_arrow_file, read_frame, read_parquet
+from dodo.reading.frames import read_frame
 from dodo.reading.json_lines import read_json_lines
 from dodo.reading.options import Settings
 from dodo.reading.sheet import Sheet, require_room

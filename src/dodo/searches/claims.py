@@ -27,7 +27,7 @@ def parts_of(target: Any) -> tuple[Any, Any, Any]:
     return target >> 16, target >> 2 & 0x3FFF, target & 3
 
 
-split_target = inner_kernel(parts_of)
+join_target, split_target = inner_kernel(target_of), inner_kernel(parts_of)
 
 
 def words_for(columns: int) -> int:

@@ -1,57 +1,33 @@
 """The complete search: every minimal `{X}: [] -> a`, `{X}: a ~ b` and `{X}: a ~ b desc`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dodo.kernels.compiling import Array
 from dodo.searches.claims import (
     FIXED,
-    OPPOSITE,
-    SAME,
     Claims,
     column_set,
-    fixed_target,
     parts_of,
-    target_of,
     words_for,
 )
 from dodo.searches.columns import Columns
 from dodo.searches.evidence import AllPairs, Validator
 from dodo.searches.expansion import Expansion
-from dodo.searches.hitting_sets import Region, minimal_contexts
+from dodo.searches.hitting_sets import minimal_contexts
+from dodo.searches.parts import Part, bands, by_next_column, cut, list_targets
 from dodo.searches.pool import bytes_per_pair
 from dodo.searches.records import Records
 from dodo.searches.refinement import validated_contexts
-from dodo.searches.tasks import Outcome, StopFlag, Task, decode_task, encode_task
+from dodo.searches.tasks import Outcome, StopFlag, Task
 
 SHORT_TABLE = 2500  # rows
 TASK_WORDS = 1 << 20  # a task whose contexts take more words than this is cut into smaller ones
-SINGLE_SIZES = 4  # each of the smallest context sizes has tasks of its own, so a stopped run has them whole
 _TARGETS_PER_TASK = (16384, 4096, 256, 64, 16)  # by smallest size
 _TARGETS_PER_LONG_TASK = 512
 _LEADING_COLUMNS = 32
 _TASKS_PER_SIZE = 4096
-
-
-@dataclass(frozen=True)
-class Part:
-    """What a task covers: a range of the targets, and the contexts of a region from size `smallest` up."""
-
-    smallest: int
-    targets: range
-    region: Region
-
-    def encode(self) -> Task:
-        region = self.region
-        bounds = [self.targets.start, self.targets.stop, region.first_free, region.largest]
-        return encode_task([self.smallest, *bounds, *region.required])
-
-    @classmethod
-    def decode(cls, task: Task) -> "Part":
-        smallest, start, end, first_free, largest, *required = decode_task(task).tolist()
-        return cls(smallest, range(start, end), Region(largest, first_free, tuple(required)))
 
 
 class CompleteSearch:
@@ -60,7 +36,7 @@ class CompleteSearch:
     def __init__(self, ranks: Array, max_context: int | None, memory: int) -> None:
         self.ranks, self._memory = ranks, memory
         self.columns = Columns(ranks)
-        self.targets = _list_targets(self.columns)
+        self.targets = list_targets(self.columns)
         self.expansion = Expansion(self.columns)
         self.words = words_for(self.columns.count)
         usable = int(self.columns.in_contexts.sum())
@@ -68,12 +44,11 @@ class CompleteSearch:
 
     def roots(self) -> list[Task]:
         parts = []
-        for smallest in range(min(self.largest, SINGLE_SIZES) + 1):
-            regions = [Region(smallest if smallest < SINGLE_SIZES else self.largest)]
-            step = _TARGETS_PER_TASK[smallest]
+        for smallest, band in bands(self.largest):
+            regions, step = [band], _TARGETS_PER_TASK[smallest]
             if len(self.ranks) > SHORT_TABLE and smallest > 0:
                 # Grouping the rows is the cost here, and the contexts with one first column share it.
-                regions = self._by_next_column(regions[0], _LEADING_COLUMNS)
+                regions = by_next_column(band, self.columns, _LEADING_COLUMNS)
                 step = max(step, _TARGETS_PER_LONG_TASK)
             step = max(step, len(self.targets) * len(regions) // _TASKS_PER_SIZE)
             for targets in cut(range(len(self.targets)), step):
@@ -99,7 +74,7 @@ class CompleteSearch:
         else:
             found = validated_contexts(evidence, self.columns, targets, part.region, limit, stop)
         if len(found) > limit:  # the count is a fact about the table, whatever the caches held
-            return Outcome(task, children=tuple(child.encode() for child in self._smaller_parts(part)))
+            return Outcome(task, children=tuple(child.encode() for child in part.smaller(self.columns)))
 
         in_band, is_fixed = found.sizes() >= part.smallest, found.targets & 3 == FIXED
         paired = found[in_band & ~is_fixed]
@@ -136,36 +111,3 @@ class CompleteSearch:
             determined |= (stand_ins[left] == column) | (stand_ins[right] == column) | self.columns.keys[column]
         kept: Array = targets[~determined | (relation == FIXED)]
         return kept
-
-    def _smaller_parts(self, part: Part) -> list[Part]:
-        if len(part.targets) > 1:
-            return [
-                replace(part, targets=targets) for targets in cut(part.targets, -(-len(part.targets) // 16))
-            ]
-        return [
-            replace(part, region=region) for region in self._by_next_column(part.region, self.columns.count)
-        ]
-
-    def _by_next_column(self, region: Region, most: int) -> list[Region]:
-        """A region for each of the next `most` free columns as the first one taken, and one for the rest."""
-        free = np.flatnonzero(self.columns.in_contexts)
-        taken = free[free >= region.first_free][:most].tolist()
-        rest = replace(region, first_free=taken[-1] + 1)
-        return [*(Region(region.largest, column + 1, (*region.required, column)) for column in taken), rest]
-
-
-def cut(whole: range, step: int) -> list[range]:
-    return [whole[start : start + step] for start in range(0, len(whole), step)]
-
-
-def _list_targets(columns: Columns) -> Array:
-    """Constants first, then pairs, in table order. Stored tasks count in this list."""
-    in_order = np.argsort(columns.positions).astype(np.int32)
-    targets = [fixed_target(in_order[columns.stand_ins[in_order] == in_order])]
-    varying = in_order[columns.varying[in_order]]
-    relations = np.array([SAME, OPPOSITE], np.int32)
-    for index, left in enumerate(varying):
-        if len(columns.equal_ranks[left]) > 1:
-            targets.append(target_of(left, left, relations[:1]))
-        targets.append(target_of(left, varying[index + 1 :, None], relations).ravel())
-    return np.concatenate(targets)
