@@ -13,7 +13,7 @@ from benchmarks.measure import Measure, once, print_table, ranks_file
 from benchmarks.searching import COUNTED, HERE, checked_run
 from benchmarks.tables import WORK
 
-OUT_OF_MEMORY = 3  # as desbordante_fastod.py exits
+_CAPS = {-signal.SIGKILL: "time cap", 3: "memory cap"}  # by the exit code of desbordante_fastod.py
 
 
 def desbordante_run(name, arguments, *error):
@@ -24,14 +24,14 @@ def desbordante_run(name, arguments, *error):
     if (unfinished := WORK / f"{key}.json").exists():
         return Measure(*json.loads(unfinished.read_text()))
     command = [sys.executable, HERE / "desbordante_fastod.py", ranks_file(name), arguments.gigabytes, *error]
-    measure = once(command, cap=arguments.cap, codes=(0, -signal.SIGKILL, OUT_OF_MEMORY))
-    if measure.code:
+    measure = once(command, cap=arguments.cap, codes=())
+    if measure.code in _CAPS:
         unfinished.write_text(json.dumps(astuple(measure)))
     return measure
 
 
 def ending(measure):
-    return {0: "finished", OUT_OF_MEMORY: "memory cap"}.get(measure.code, "time cap")
+    return _CAPS.get(measure.code, "failed" if measure.code else "finished")
 
 
 def desbordante(arguments):
@@ -43,7 +43,8 @@ def desbordante(arguments):
             ours, net, _ = checked_run(name)
             end = ending(theirs)
             ratio = "over " * bool(theirs.code) + f"{theirs.seconds / net:,.0f}" if theirs.seconds > 2 else ""
-            times.append((name, ours.seconds, theirs.seconds, theirs.code == 0))
+            if end != "failed":
+                times.append((name, ours.seconds, theirs.seconds, theirs.code == 0))
             yield name, ours.seconds, net, ours.megabytes, theirs.seconds, theirs.megabytes, end, ratio
 
     header = ["Table", "DODO, s", "Less start-up", "MB", "Desbordante, s", "MB", "Its end", "Times as fast"]

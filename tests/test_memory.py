@@ -62,7 +62,7 @@ def test_more_results_than_the_disk_holds(tmp_path):
 @pytest.fixture
 def reading_in_crumbs(monkeypatch):
     for setting in (
-        (budget, "FEW_CELLS", 0),
+        (budget, "NOT_WORTH_A_FILE", 0),
         (delimited, "BLOCK", 300),
         (columnar, "PIECE_ROWS", 30),
         (cells, "PIECE_ROWS", 30),

@@ -8,6 +8,7 @@ from decimal import Decimal
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 from spellings import dense_ranks
@@ -192,6 +193,49 @@ def test_ordered_categories(tmp_path):  # case 8
     for source in (frame, enum, *tmp_path.iterdir()):
         assert dodo.discover(source).implies("size <-> grams")
     assert ranks(frame.assign(size=sizes.as_unordered()))[0] == [0, 2, 1]
+
+
+@pytest.mark.parametrize("labels", [["<1", 1, "3+"], [30, 20, 10], pd.interval_range(8, 11)])
+def test_ordered_categories_with_any_labels(labels):
+    frame = pd.DataFrame({"a": pd.Categorical.from_codes([2, 0, -1, 1], labels, ordered=True)})
+    assert ranks(frame) == [[3, 1, 0, 2]]
+    assert dodo.schema(frame)["a"].least == str(labels[0])
+
+
+def test_a_null_or_a_repeat_among_categories():
+    column = pa.DictionaryArray.from_arrays([3, 0, 1, 2], ["S", "S", None, "L"], ordered=True)
+    assert ranks(pa.table({"a": column})) == [[2, 1, 1, 0]]
+    with pytest.raises(dodo.InputError, match="written alike"):
+        ranks(pd.DataFrame({"a": pd.Categorical([1, "1"], [1, "1"], ordered=True)}))
+
+
+@pytest.mark.parametrize(("labels", "options"), [(["c", "a", "b"], {"use_dictionary": False}), ([3, 1, 2], {})])
+def test_a_parquet_file_that_lost_its_order_says_so(labels, options, tmp_path, caplog):
+    column = pa.DictionaryArray.from_arrays([2, 0, 1], labels, ordered=True)
+    pq.write_table(pa.table({"a": column}), tmp_path / "t.parquet", **options)
+    assert ranks(tmp_path / "t.parquet") == [[1, 2, 0]]
+    assert "ordered by value" in caplog.text
+
+
+def test_a_dotted_name_beside_a_struct(tmp_path):
+    pq.write_table(pa.table({"a": [{"b": 1}, {"b": 2}], "a.b": [9, 8]}), tmp_path / "t.parquet")
+    assert ranks(tmp_path / "t.parquet") == [[1, 0]]
+
+
+def test_arrow_types_that_polars_lacks():
+    assert ranks(pa.table({"a": pa.array([Decimal(1000), Decimal(900)], pa.decimal128(5, -2))})) == [[1, 0]]
+    for kind in (pa.timestamp("s"), pa.duration("s"), pa.timestamp("ms", "No/Where")):
+        with pytest.raises(dodo.InputError, match="--exclude"):
+            ranks(pa.table({"a": pa.array([2**62, 1], kind)}))
+
+
+@pytest.mark.parametrize("marker", ["-999", "-999.0"])
+def test_a_null_marker_matches_typed_numbers_by_their_value(marker, tmp_path):
+    parts = [[-999, 1], [-999.0, 2.5], [Decimal("-999.00"), Decimal("100.00")]]
+    for number, values in enumerate(parts):
+        pl.DataFrame({"a": values}).write_parquet(path := tmp_path / f"{number}.parquet")
+        assert dodo.schema(path, null=[marker, "99.999", "0.6"])["a"].nulls == 1
+    assert ranks(tmp_path / "*.parquet", null=marker) == [[0, 1, 0, 2, 0, 3]]
 
 
 def test_typed_columns_keep_their_types(caplog):

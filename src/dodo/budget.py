@@ -18,7 +18,7 @@ _KERNELS_AND_WRITING = 120 << 20
 _USUAL_PROCESS = 300 << 20
 # What a thread needs for one task: its results at their most, and its groups of rows.
 _PER_THREAD, _PER_THREAD_AND_ROW = 80 << 20, 24
-FEW_CELLS = 4 << 20  # bytes that are not worth a temporary file
+NOT_WORTH_A_FILE = 4 << 20
 _PER_READING_THREAD = 256 << 20  # with a block of text in hand, and the next
 
 
@@ -33,15 +33,15 @@ def parse_size(size: int | str) -> int:
 class ReadingBudget:
     memory: int  # all that is allowed
     threads: int
-    cells: int  # that wait to be ranked
-    ranking: int
+    for_cells: int  # that wait to be ranked
+    for_ranking: int
 
     @classmethod
     def share(cls, memory: int | None = None, threads: int | None = None) -> "ReadingBudget":
         allowed = memory or default_memory()
         spare = max(0, allowed - _used(memory, 0))
         threads = max(1, min(threads or cores(), spare // _PER_READING_THREAD))
-        return cls(allowed, threads, max(FEW_CELLS, spare // 4), spare // 2)
+        return cls(allowed, threads, max(NOT_WORTH_A_FILE, spare // 4), spare // 2)
 
 
 @dataclass(frozen=True)

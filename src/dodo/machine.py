@@ -36,4 +36,6 @@ def peak_memory() -> int:
 def size_text(size: float) -> str:
     if size >= 2**30:
         return f"{size / 2**30:.1f} GB"
-    return f"{math.ceil(size / 2**20)} MB" if size >= 2**20 else f"{math.ceil(size / 2**10)} kB"
+    if size >= 2**20:
+        return f"{math.ceil(size / 2**20)} MB"
+    return f"{math.ceil(size / 2**10)} kB" if size >= 2**10 else f"{size:.0f} bytes"

@@ -110,7 +110,8 @@ def parse_rule(text: str, where: str = "") -> Rule:
 def parse_side(text: str) -> tuple[Item, ...]:
     parser = _Parser(text, "")
     side = parser.side()
-    parser.expect("", wanted="a comma or the end of the list")
+    advice = "; --null-order says where nulls go" * bool(re.search(r"(?i)\bnulls\s+(first|last)\b", text))
+    parser.expect("", wanted=f"a comma or the end of the list{advice}")
     return side
 
 

@@ -78,7 +78,8 @@ def discover(
     budget = Budget.share(memory, table._ranks, threads or cores())
     if memory is not None and memory < budget.needed:
         log.warning(
-            f"this run may need {size_text(budget.needed)}, more than --memory; it keeps as little as it can"
+            f"this run may need {size_text(budget.needed)}, more than --memory ({size_text(memory)}); "
+            "it keeps as little as it can"
         )
     search = plan.search(table._ranks, budget.caches)
     inputs = [*table._files, *([] if checkpoint is None else [Path(checkpoint)])]

@@ -52,6 +52,13 @@ class Cells:
         self._starts.append(self.places + len(piece.values))
         self.text_size += size * (piece.values.dtype == pl.String)
 
+    def extend(self, other: Self) -> None:
+        """Its pieces stay where they are."""
+        self._values += other._values
+        self._codes += other._codes
+        self._starts += [self.places + start for start in other._starts[1:]]
+        self.text_size += other.text_size
+
     @property
     def places(self) -> int:
         return self._starts[-1]
@@ -59,7 +66,7 @@ class Cells:
     def pieces(self) -> Iterator[Piece]:
         return (Piece(values(), codes()) for values, codes in zip(self._values, self._codes, strict=True))
 
-    def values(self) -> Iterator[tuple[int, pl.Series]]:
+    def placed_values(self) -> Iterator[tuple[int, pl.Series]]:
         """Of each piece, after its first place."""
         return ((start, values()) for start, values in zip(self._starts, self._values, strict=False))
 

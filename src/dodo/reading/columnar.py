@@ -1,15 +1,18 @@
 """Parquet and Arrow files."""
 
+import base64
 import json
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
 from dodo.notation import quote
 from dodo.reading.cells import PIECE_ROWS, Cells, Origin
-from dodo.reading.frames import UNNAMED_INDEX, from_arrow, read_arrow, sheet_of
+from dodo.reading.frames import UNNAMED_INDEX, read_arrow, sheet_of
 from dodo.reading.options import Settings
 from dodo.reading.sheet import Sheet, log
+from dodo.reading.typed import from_arrow
 
 
 def read_arrow_file(path: Path, settings: Settings) -> Sheet:
@@ -23,24 +26,26 @@ def read_parquet(path: Path, settings: Settings) -> Sheet:
     import pyarrow.parquet
 
     with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
-        schema = file.schema_arrow
-        names = [name for name in schema.names if not name.startswith(UNNAMED_INDEX)]
-        described = json.loads((schema.metadata or {}).get(b"pandas", "{}")).get("columns", [])
-        ordered = {one.get("field_name") for one in described if (one.get("metadata") or {}).get("ordered")}
+        fields = [field for field in file.schema_arrow if not field.name.startswith(UNNAMED_INDEX)]
+        names, ordered = [field.name for field in fields], _declared_ordered(file.metadata.metadata or {})
 
         def column(name: str, at: int) -> Cells | None:
-            stored, namesakes = names[at], names[:at].count(names[at])
-            has_categories = pa.types.is_dictionary(
-                schema.field(schema.get_all_field_indices(stored)[namesakes]).type
+            stored, kind = names[at], fields[at].type
+            has_order = (
+                pa.types.is_dictionary(kind) and kind.ordered and _has_dictionaries(file.metadata, stored)
             )
-            if stored in ordered and not has_categories:
+            if stored in ordered and not has_order:
                 log.warning(
                     f"Parquet does not keep the order of the categories of {quote(name)}; ordered by value"
                 )
-            in_one = has_categories or not file.metadata.num_rows
+            in_one = has_order or not file.metadata.num_rows
             cells = None
             for rows in [file.read([stored])] if in_one else file.iter_batches(PIECE_ROWS, columns=[stored]):
-                if (part := from_arrow(name, rows.column(namesakes), Origin.TYPED)) is None:
+                # A name also selects its namesakes, and `a.b` the field of a struct.
+                values = rows.column(rows.schema.get_all_field_indices(stored)[names[:at].count(stored)])
+                if pa.types.is_dictionary(kind) and not has_order:
+                    values = values.cast(kind.value_type)
+                if (part := from_arrow(name, values, Origin.TYPED)) is None:
                     return None
                 cells = cells or Cells(part.origin, settings.shelf)
                 for piece in part.pieces():
@@ -48,3 +53,20 @@ def read_parquet(path: Path, settings: Settings) -> Sheet:
             return cells
 
         return sheet_of(names, file.metadata.num_rows, settings, column)
+
+
+def _declared_ordered(metadata: dict[bytes, bytes]) -> set[str]:
+    """The columns that the writer had as ordered categories."""
+    described = json.loads(metadata.get(b"pandas", "{}")).get("columns", [])
+    ordered = {one.get("field_name") for one in described if (one.get("metadata") or {}).get("ordered")}
+    if written := metadata.get(b"ARROW:schema"):
+        schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(written)))
+        ordered |= {field.name for field in schema if getattr(field.type, "ordered", False)}
+    return ordered
+
+
+def _has_dictionaries(metadata: Any, name: str) -> bool:
+    """Without them, Arrow would order the categories as it meets them."""
+    places = [place for place, column in enumerate(metadata.schema) if column.path == name]
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    return all("_DICTIONARY" in " ".join(group.column(place).encodings) for group in groups for place in places)

@@ -1,13 +1,13 @@
 """From the values of one column to keys that sort as they should."""
 
-from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
 
 from dodo.errors import InputError
 from dodo.notation import json_text, quote
-from dodo.reading.cells import Origin
+from dodo.reading.cells import Cells, Origin
 from dodo.reading.inference import Inference, fits_type, has_words, option_text
 from dodo.reading.moments import LOOKS_DATED
 from dodo.reading.options import Settings
@@ -29,15 +29,16 @@ _FEW_VALUES = 1000
 
 
 class Interpretation:
-    """Of one column, whose text may come in several parts."""
+    """Of one column. It gathers warnings from all the values that it is shown."""
 
-    def __init__(self, name: str, origin: Origin, settings: Settings) -> None:
-        self._name, self._origin, self._settings = name, origin, settings
+    def __init__(self, name: str, cells: Cells, settings: Settings) -> None:
+        self._name, self._cells, self._origin, self._settings = name, cells, cells.origin, settings
         self._warnings: list[str] = []
         self._padded: str | None = None  # the first text with spaces round it
         self._has_unpadded = False
 
-    def read(self, values: pl.Series, for_rows: Callable[[np.ndarray], np.ndarray]) -> Reading:
+    def read(self, values: pl.Series) -> Reading:
+        """Given all the values."""
         if values.dtype != pl.String:
             reading = _typed(values, self._settings.nulls)
             if fits_type(reading.type, self._settings.types.get(self._name, reading.type)) and (
@@ -45,15 +46,16 @@ class Interpretation:
             ):
                 return reading
             values, self._origin = as_text(values).set(reading.keys.is_null(), None), Origin.PRINTED
-        return self._spelled(self._filled(values), for_rows) or Reading(*TEXT, self.text_keys(values))
+        spelled, self._warnings = self._infer(self._filled(values))
+        return spelled or Reading(*TEXT, self.text_keys(values))
 
-    def shows_text(self, sample: pl.Series) -> bool:
-        """Whether some values prove that the column is text: no other value makes their words fit a type."""
-        filled = self._filled(sample)
-        try:
-            return has_words(filled) and self._spelled(filled, lambda places: places) is None
-        except InputError:  # all the values may settle what these leave open
-            return False
+    def read_as_text(self, sample: pl.Series) -> bool:
+        """If some values prove that the column is text: no other value makes their words fit a type."""
+        with suppress(InputError):  # all the values may settle what these leave open
+            if has_words(filled := self._filled(sample)):
+                spelled, self._warnings = self._infer(filled)
+                return spelled is None
+        return False
 
     def text_keys(self, values: pl.Series) -> pl.Series:
         stripped = values.str.strip_chars()
@@ -81,30 +83,40 @@ class Interpretation:
     def _marked(self, stripped: pl.Series) -> pl.Series:
         if not self._settings.nulls:
             return pl.repeat(False, len(stripped), eager=True)
+        if self._origin is Origin.PRINTED:
+            return _are_markers(stripped, self._settings.nulls).fill_null(False)
         return stripped.is_in(self._settings.nulls).fill_null(False)
 
     def _filled(self, values: pl.Series) -> pl.Series:
         stripped = values.str.strip_chars()
         return stripped.set(self._marked(stripped) | (stripped == "").fill_null(False), None)
 
-    def _spelled(self, filled: pl.Series, for_rows: Callable[[np.ndarray], np.ndarray]) -> Reading | None:
-        """None if they are text."""
+    def _infer(self, filled: pl.Series) -> tuple[Reading | None, list[str]]:
+        """None if they are text, and the warnings."""
         name, origin, settings = self._name, self._origin, self._settings
         inference = Inference(name, filled, origin, settings)
         reading = inference.reading() if origin is not Origin.TYPED or inference.is_declared else None
-        self._warnings = inference.warnings
         if reading or inference.is_declared:
-            return reading
+            return reading, inference.warnings
         if origin in (Origin.TYPED, Origin.JSON_STRINGS):
-            self._warnings += _hidden_type(name, filled, settings)
-        elif not self._warnings and len(filled) <= _FEW_VALUES:
+            return None, inference.warnings + _hidden_type(name, filled, settings)
+        if not inference.warnings and len(filled) == self._cells.places <= _FEW_VALUES:
             # A few odd cells can outnumber the distinct values of a rating, so weigh them by their rows.
-            rows = for_rows(np.arange(len(filled), dtype=np.uint16))
+            rows = self._cells.for_rows(np.arange(len(filled), dtype=np.min_scalar_type(_FEW_VALUES)))
             rows = np.sort(rows[:: len(rows) // (8 * _FEW_VALUES) + 1])
             if len(rows) > 2 * len(filled):
                 weighed = Inference(name, pl.concat([filled.gather(rows), filled]), origin, settings)
-                self._warnings = [] if weighed.reading() else weighed.warnings
-        return None
+                return None, [] if weighed.reading() else weighed.warnings
+        return None, inference.warnings
+
+
+def _are_markers(printed: pl.Series, markers: list[str]) -> pl.Series:
+    """For what a program printed, in which -999.0 is -999."""
+
+    def bare(texts: pl.Series) -> pl.Series:
+        return texts.str.replace(r"^(-?[0-9]+)(?:[.]0*|([.][0-9]*[1-9])0+)$", "$1$2")
+
+    return bare(printed).is_in(bare(pl.Series(markers)).implode())
 
 
 def _typed(values: pl.Series, markers: list[str]) -> Reading:
@@ -112,8 +124,8 @@ def _typed(values: pl.Series, markers: list[str]) -> Reading:
     if dtype.is_float():
         keys = keys.cast(pl.Float64).fill_nan(None)
     if markers:
-        marked = as_text(values).is_in(markers)
-        if dtype.is_float() or dtype.is_decimal():
+        marked = _are_markers(as_text(values), markers)
+        if dtype.is_float():
             marked |= values.is_in(pl.Series(markers).cast(dtype, strict=False).implode())
         keys = keys.zip_with(~marked.fill_null(False), keys.clear(len(keys)))
     kind = (

@@ -12,10 +12,10 @@ import polars as pl
 from dodo.errors import InputError
 from dodo.machine import size_text
 from dodo.reading.cells import Cells, Origin, Piece
-from dodo.reading.frames import leave_out
 from dodo.reading.layout import encoded
 from dodo.reading.options import Settings
 from dodo.reading.sheet import LONGEST_ROW, MOST_COLUMNS, Sheet, chosen_columns, require_room, unique_names
+from dodo.reading.typed import leave_out
 
 _BATCH_ROWS = 20_000
 _MOST_KEYS = 4 * MOST_COLUMNS

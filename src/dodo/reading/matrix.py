@@ -24,7 +24,7 @@ def rank_sheet(sheet: Sheet, settings: Settings, most_values: int) -> tuple[list
     """It empties the sheet."""
     starts = range(0, sheet.rows, STRETCH_ROWS)
     needs = {name: _BYTES_TO_RANK * cells.places + 2 * cells.text_size for name, cells in sheet.columns.items()}
-    is_tight = sum(sorted(needs.values())[-settings.budget.threads :]) > settings.budget.ranking
+    is_tight = sum(sorted(needs.values())[-settings.budget.threads :]) > settings.budget.for_ranking
 
     def rank(name: str) -> tuple[Ranked, Stretches]:
         ranked, ranks = rank_column(name, sheet.columns.pop(name), settings, most_values)

@@ -90,7 +90,7 @@ def settle(options: ReadOptions, budget: ReadingBudget | None = None) -> Setting
         common_decimal=common_decimals[-1] if common_decimals else None,
         null_order=null_order,
         budget=budget,
-        shelf=Shelf(budget.cells, "choose fewer columns with --columns"),
+        shelf=Shelf(budget.for_cells, "choose fewer columns with --columns"),
     )
 
 

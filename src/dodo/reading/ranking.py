@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from dodo.reading.cells import Cells, compact, size_of
 from dodo.reading.interpretation import TEXT, Interpretation
 from dodo.reading.options import Settings
-from dodo.reading.spelling import Reading
 from dodo.table import Column, value_text
 
 RANGE_SIZE = 4 << 20  # of the text that is sorted at once
@@ -27,45 +26,56 @@ class Ranked:
     warnings: list[str]
 
 
+@dataclass(frozen=True)
+class _Sorted:
+    dense: NDArray[np.uint32]  # for each place: 0 for null, and the values from 1 up
+    values_at: Callable[[NDArray[Any]], pl.Series]
+    type: str
+    description: str
+    option: tuple[str, str] | None = None
+
+
 def rank_column(name: str, cells: Cells, settings: Settings, most_values: int) -> tuple[Ranked, NDArray[Any]]:
     """With the rank of each row, in the narrowest type that holds them."""
-    interpretation = Interpretation(name, cells.origin, settings)
-    ranges = min(_MOST_RANGES, cells.text_size // RANGE_SIZE)
-    values_at: Callable[[NDArray[Any]], pl.Series] = cells.at
-    sample = cells.at(np.arange(0, cells.places, cells.places // _SAMPLE + 1)) if ranges > 1 else None
-    if sample is not None and interpretation.shows_text(sample):
-        reading = Reading(*TEXT, sample)
-        dense = _rank_by_ranges(cells, interpretation.text_keys, sample, ranges, settings)
-    else:
-        values = pl.concat([values for _, values in cells.values()], rechunk=True)
-        reading, values_at = interpretation.read(values, cells.for_rows), values.gather
-        dense = reading.keys.rank("dense").fill_null(0).to_numpy()
-
-    # So far null is 0, and the values count from 1.
-    distinct, has_nulls = int(dense.max()), not dense.all()
+    interpretation = Interpretation(name, cells, settings)
+    found = _sort(cells, interpretation, settings)
+    distinct, has_nulls = int(found.dense.max()), not found.dense.all()
     first = int(has_nulls and settings.null_order == "smallest")
     null_rank = 0 if first else distinct
-    of_place = (dense if first else np.minimum(dense - np.uint32(1), distinct)).astype(
-        np.min_scalar_type(distinct)
-    )
+    of_place = np.where(found.dense == 0, null_rank, found.dense - np.uint32(1 - first))
+    of_place = of_place.astype(np.min_scalar_type(distinct))
     ranks = cells.for_rows(of_place)
 
-    def places_of(wanted: int) -> NDArray[Any]:
-        return np.array([np.argmax(of_place == wanted)])
+    def value(rank: int) -> str | None:
+        return value_text(found.values_at(np.argmax(of_place == rank, keepdims=True)), 0)
 
-    least, greatest = (
-        value_text(values_at(places_of(first + at)), 0) if distinct else None for at in (0, distinct - 1)
-    )
+    if distinct:
+        nulls = int(np.count_nonzero(ranks == null_rank)) if has_nulls else 0
+        column = Column(
+            name, found.type, found.description, nulls, distinct, value(first), value(first + distinct - 1)
+        )
+    else:
+        column = Column(name, "empty", "every cell is null", len(ranks), 0, None, None)
     kept = None
     if distinct + has_nulls <= most_values:
-        examples = np.empty(distinct + has_nulls, np.int64)
+        examples = np.empty(distinct + has_nulls, np.uint32)
         examples[of_place[::-1]] = np.arange(len(of_place), dtype=np.uint32)[::-1]
-        kept = values_at(examples)
+        kept = found.values_at(examples)
         kept = compact(kept.scatter(null_rank, None) if has_nulls else kept)
-    nulls = int(np.count_nonzero(ranks == null_rank)) if has_nulls else 0
-    kind, description = (reading.type, reading.description) if distinct else ("empty", "every cell is null")
-    column = Column(name, kind, description, nulls, distinct, least, greatest)
-    return Ranked(column, kept, reading.option, interpretation.warnings), ranks
+    return Ranked(column, kept, found.option, interpretation.warnings), ranks
+
+
+def _sort(cells: Cells, interpretation: Interpretation, settings: Settings) -> _Sorted:
+    if (count := min(_MOST_RANGES, cells.text_size // RANGE_SIZE)) > 1:
+        sample = cells.at(np.arange(0, cells.places, cells.places // _SAMPLE + 1))
+        if interpretation.read_as_text(sample):
+            return _Sorted(
+                _rank_by_ranges(cells, interpretation.text_keys, sample, count, settings), cells.at, *TEXT
+            )
+    values = pl.concat([values for _, values in cells.placed_values()], rechunk=True)
+    reading = interpretation.read(values)
+    dense = reading.keys.rank("dense").fill_null(0).to_numpy()
+    return _Sorted(dense, values.gather, reading.type, reading.description, reading.option)
 
 
 def _rank_by_ranges(
@@ -75,7 +85,7 @@ def _rank_by_ranges(
     fences = sample.drop_nulls().sort()
     fences = fences.gather_every(len(fences) // count + 1)
     ranges: list[list[Callable[[], pl.DataFrame]]] = [[] for _ in range(len(fences) + 1)]
-    for start, values in cells.values():
+    for start, values in cells.placed_values():
         keys = keys_of(values).alias("key").to_frame().with_row_index("place", start).drop_nulls()
         keys = keys.with_columns(range=fences.search_sorted(keys["key"]))
         for (number,), part in keys.partition_by("range", as_dict=True, include_key=False).items():

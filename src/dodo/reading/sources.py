@@ -104,7 +104,9 @@ def _read_file(path: Path | None, settings: Settings) -> Sheet:
 
 
 def _joined(name: str, parts: list[Cells], files: list[Path], settings: Settings) -> Cells:
-    dtypes = [next((values.dtype for _, values in part.values() if values.count()), None) for part in parts]
+    dtypes = [
+        next((values.dtype for _, values in part.placed_values() if values.count()), None) for part in parts
+    ]
     filled = [one for one in zip(parts, dtypes, files, strict=True) if one[1] is not None]
     file_of = {dtype: file for _, dtype, file in reversed(filled) if dtype is not None}
     origins = {part.origin for part, _, _ in filled} or {parts[0].origin}
@@ -116,6 +118,10 @@ def _joined(name: str, parts: list[Cells], files: list[Path], settings: Settings
             raise InputError(f"{quote(name)} has the types {kinds}; give it one")
         dtype, origins = pl.String(), {Origin.PRINTED}  # as text, no digit is lost
     joined = Cells(next(origin for origin in (Origin.PRINTED, *Origin) if origin in origins), settings.shelf)
-    for values, codes in (piece for part in parts for piece in part.pieces()):
-        joined.append(Piece(values.cast(dtype), codes))
+    for part, own in zip(parts, dtypes, strict=True):
+        if own == dtype:
+            joined.extend(part)
+        else:
+            for values, codes in part.pieces():
+                joined.append(Piece(values.cast(dtype), codes))
     return joined

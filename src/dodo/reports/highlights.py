@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from dodo import notation
 from dodo.notation import Item, Rule
 from dodo.reports.facts import Folding, shortest_facts
-from dodo.reports.inference import Premises
 from dodo.reports.near_misses import near_misses
+from dodo.reports.premises import Premises
 from dodo.reports.weighing import Highlight, Scales
 from dodo.results.findings import Findings
 from dodo.searches.columns import Columns

@@ -25,7 +25,6 @@ from dodo.searches.pool import Pool, lanes, violating
 
 _NEW_PAIRS = 1 << 20  # that one search can hand to the memo
 _ENTRY_WORDS = 40
-_SMALLEST_EDGES = 6  # tried on every block, before any pair is looked at alone
 
 
 class Edges(NamedTuple):
@@ -41,9 +40,7 @@ class Edges(NamedTuple):
 
 class Seeds(NamedTuple):
     pairs: Array  # with room after them, into which the search writes those that it collects
-    spans: (
-        Array  # for each target: the range of its pairs, and the blocks that they cover. Then the room's start
-    )
+    spans: Array  # for each target: its pairs' range, and the blocks that they cover. Then the room's start
 
 
 class EdgeMemo:
@@ -124,30 +121,25 @@ def collect_edges(
     everyone = missed_by.shape[1] - 1
     for block in range(start, len(differ)):
         waiting = violating(differ, less, block, target, members, required)
-        tried = 0
         while any_in_lane(waiting):
             edge = -1
-            if tried < min(count, _SMALLEST_EDGES):
-                edge = tried
-                tried += 1
-            else:
-                pair = block * LANE_BITS + first_in_lane(waiting)
-                for lane in range((count + LANE_BITS - 1) // LANE_BITS):
-                    within = load_lane(missed_by, lane, everyone)
-                    for word in range(len(words)):
-                        agreeing = ~differences[pair, word] & free[word]
-                        while agreeing:
-                            within = within & load_lane(missed_by, lane, 64 * word + lowest_bit(agreeing))
-                            agreeing &= agreeing - ONE
-                    if any_in_lane(within):
-                        edge = lane * LANE_BITS + first_in_lane(within)
-                        break
-                if edge < 0:
-                    if count >= limit:
-                        return count, block
-                    add_edge(differences, pair, free, sets, pairs, missed_by, count, words)
-                    edge = count
-                    count += 1
+            pair = block * LANE_BITS + first_in_lane(waiting)
+            for lane in range((count + LANE_BITS - 1) // LANE_BITS):
+                within = load_lane(missed_by, lane, everyone)
+                for word in range(len(words)):
+                    agreeing = ~differences[pair, word] & free[word]
+                    while agreeing:
+                        within = within & load_lane(missed_by, lane, 64 * word + lowest_bit(agreeing))
+                        agreeing &= agreeing - ONE
+                if any_in_lane(within):
+                    edge = lane * LANE_BITS + first_in_lane(within)
+                    break
+            if edge < 0:
+                if count >= limit:
+                    return count, block
+                add_edge(differences, pair, free, sets, pairs, missed_by, count, words)
+                edge = count
+                count += 1
             covered = waiting
             for word in range(len(words)):
                 rest = sets[edge, word]

@@ -67,7 +67,7 @@ def _has_own_class(contexts: Array, claim: int, left: int) -> bool:
 
 @kernel
 def _count(targets: Array, contexts: Array, starts: Array, with_choice: Array, counts: Array) -> float:
-    """Returns their sum, in a float since it may overflow."""
+    """How many records `_expand` can number for each claim. Floats count them, since they may overflow."""
     columns, total = len(starts) // 2, 0.0
     for claim in range(len(targets)):
         left, right, relation = split_target(signed(targets[claim]))

@@ -45,7 +45,10 @@ def _keep_telling(
     ranks: Array, keys: Array, pairs: Array, leaders: Array, model: Array, turned: Array, heirs: Array
 ) -> int:
     """The first pair of each kind is its `model`. Columns share a leader while every pair of the kind has
-    `turned` the model's direction in both or in neither: until then, they have moved in one way only."""
+    `turned` the model's direction in both or in neither: so long, they have moved in one way only.
+
+    If a pair turns b and c but not their leader a, then b is a's heir: it leads itself and c from then on.
+    """
     kept, start, columns = 0, -1, ranks.shape[1]
     has_model = False
     for key in keys:
@@ -66,7 +69,9 @@ def _keep_telling(
             for column in range(columns):
                 heirs[column], leader = -1, leaders[column]
                 if turned[column] != turned[leader]:
-                    heirs[leader] = leaders[column] = column if heirs[leader] < 0 else heirs[leader]
+                    if heirs[leader] < 0:
+                        heirs[leader] = column
+                    leaders[column] = heirs[leader]
         pairs[kept, 0], pairs[kept, 1] = first, second
         kept += 1
     return kept
