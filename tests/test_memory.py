@@ -33,6 +33,19 @@ def test_a_tiny_budget_changes_nothing(options, twin, caplog):
     assert "more than --memory" in caplog.text
 
 
+def test_tasks_that_outgrow_the_budget_end_the_run_with_what_it_found(monkeypatch, tmp_path):
+    frame = frame_of([[(row + c % 2) // (2 + c) for c in range(8)] for row in range(14)])
+    options = {"algorithm": "ocd", "checkpoint": tmp_path / "run.dodo", "output": tmp_path / "found.rules"}
+    expected = [*map(str, dodo.discover(frame, algorithm="ocd"))]
+    monkeypatch.setattr(budget, "LEAST_FOR_TASKS", 100)
+    with pytest.raises(dodo.InputError, match="--max-length, or raise --memory"):
+        dodo.discover(frame, memory="1kB", **options)
+    _, *rules, ending = options["output"].read_text().splitlines()
+    assert set(rules) < set(expected)
+    assert '"complete": false' in ending
+    assert [*map(str, dodo.discover(frame, **options))] == expected
+
+
 def test_sizes():
     assert [*map(parse_size, ["1.5GB", "500 mb", "2GiB", "3k", 77])] == [3 << 29, 500 << 20, 2 << 30, 3072, 77]
     for size in ("lots", "-1GB", "0", ""):

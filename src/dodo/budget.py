@@ -19,6 +19,7 @@ _USUAL_PROCESS = 300 << 20
 # What a thread needs for one task: its results at their most, and its groups of rows.
 _PER_THREAD, _PER_THREAD_AND_ROW = 80 << 20, 24
 NOT_WORTH_A_FILE = 4 << 20
+LEAST_FOR_TASKS = 64 << 20
 _PER_READING_THREAD = 256 << 20  # with a block of text in hand, and the next
 
 
@@ -49,6 +50,7 @@ class Budget:
     threads: int
     caches: int
     results: int
+    tasks: int
     needed: int  # at the least
 
     @classmethod
@@ -60,7 +62,8 @@ class Budget:
         spare = (memory or default_memory()) - used - _KERNELS_AND_WRITING
         threads = max(1, min(threads, spare // per_thread))
         spare = max(0, spare - threads * per_thread)
-        return cls(threads, spare * 2 // 3, spare // 3, used + _KERNELS_AND_WRITING + per_thread)
+        needed = used + _KERNELS_AND_WRITING + per_thread
+        return cls(threads, spare // 2, spare // 4, max(LEAST_FOR_TASKS, spare // 4), needed)
 
 
 def _used(memory: int | None, by_table: int) -> int:

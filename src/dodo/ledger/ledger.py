@@ -13,8 +13,9 @@ from dodo.shelf import Shelf
 class Ledger:
     """Recording an outcome twice, or before its parent's, changes nothing. One thread records; any may read."""
 
-    def __init__(self, roots: Iterable[Task], memory: float = math.inf) -> None:
-        self._roots = sorted(roots)
+    def __init__(self, roots: Iterable[Task], memory: float = math.inf, for_tasks: float = math.inf) -> None:
+        """Results beyond `memory` wait on disk. Tasks cannot, since they are their own ids."""
+        self._roots, self._room_for_tasks = sorted(roots), for_tasks
         self._outcomes: dict[Task, Outcome] = {}  # less their results, which are on the shelf
         self._shelf = Shelf(memory, "ask for fewer rules with --max-context")
         self._results: dict[Task, Callable[[], bytes]] = {}
@@ -24,6 +25,7 @@ class Ledger:
         self.finished = 0  # reachable tasks with an outcome
         self.found = 0  # their records
         self.save: Callable[[Sequence[Outcome]], None] | None = None  # called before an outcome counts
+        self.when_full: Callable[[], None] = lambda: None
 
     def record(self, outcomes: Iterable[Outcome]) -> list[Task]:
         """Returns the tasks that are missing because of these."""
@@ -49,7 +51,14 @@ class Ledger:
                     reached += known.children
             self._missing.update(missing)
             self._changed.notify_all()
+        self._room_for_tasks -= sum(len(child) for outcome in new.values() for child in outcome.children)
+        if self.is_full:
+            self.when_full()
         return missing
+
+    @property
+    def is_full(self) -> bool:
+        return self._room_for_tasks < 0
 
     @property
     def has_orphans(self) -> bool:

@@ -86,7 +86,7 @@ def discover(
 
     with ExitStack() as stack:
         sink = None if output is None else stack.enter_context(open_output(output, inputs))
-        ledger, run_id = stack.enter_context(_ledger(table, plan, search, checkpoint, budget.results))
+        ledger, run_id = stack.enter_context(_ledger(table, plan, search, checkpoint, budget))
         findings = Findings(table, plan, search, ledger)
         runner: Callable[[StopFlag], None] = partial(run_on_threads, search, ledger, budget.threads)
         nodes: dict[str, NodeActivity] = {}
@@ -118,6 +118,9 @@ def discover(
         log.warning(coverage(findings))
     if run.interrupted:
         raise Interrupted(Result(findings))
+    if ledger.is_full and not findings.complete:
+        bound = "--max-length" if algorithm == "ocd" else "--max-context"
+        raise InputError(f"the tasks that wait no longer fit into memory; set {bound}, or raise --memory")
     return Result(findings)
 
 
@@ -134,16 +137,16 @@ def _tuning(address: str | None, **seconds: float | None) -> Tuning:
 
 @contextmanager
 def _ledger(
-    table: Table, plan: Plan, search: Search, path: str | os.PathLike[str] | None, memory: int
+    table: Table, plan: Plan, search: Search, path: str | os.PathLike[str] | None, budget: Budget
 ) -> Iterator[tuple[Ledger, str | None]]:
     """With the id of the run, if a checkpoint gives it one."""
     if path is None:
-        yield Ledger(search.roots(), memory), None
+        yield Ledger(search.roots(), budget.results, budget.tasks), None
         return
     from dodo.ledger.checkpoint import Checkpoint, fingerprint
 
     with closing(Checkpoint(Path(path), fingerprint(table._ranks, plan), search.roots)) as checkpoint:
-        ledger = Ledger(checkpoint.roots, memory)
+        ledger = Ledger(checkpoint.roots, budget.results, budget.tasks)
         for outcome in checkpoint.outcomes():
             ledger.record([outcome])
         if ledger.finished:

@@ -11,7 +11,7 @@ from dodo.searches.tasks import StopFlag
 
 
 class BackgroundRun:
-    """Inside its `with`, the time limit and the first Ctrl-C stop the search and let the writing finish."""
+    """Inside its `with`, the time limit, a full ledger and the first Ctrl-C stop the search alone."""
 
     def __init__(self, runner: Callable[[StopFlag], None], ledger: Ledger, seconds: float | None) -> None:
         self._runner, self._ledger = runner, ledger
@@ -31,6 +31,7 @@ class BackgroundRun:
         )
         if self._handles_interrupts:
             signal.signal(signal.SIGINT, self._interrupt)
+        self._ledger.when_full = self._stop.set
         self._timer.start()
         self._thread.start()
         return self
