@@ -51,7 +51,7 @@ def _rows(table: Table, check: RuleCheck) -> list[str]:
         return [f"{label} {row + 1}", *values]
 
     rows = [["", *map(quote, names)]]
-    for row, partner in zip(check._rows.tolist(), check._partners, strict=False):
+    for row, partner in zip(map(int, check._rows), check._partners, strict=False):
         rows += [cells("row", row), cells("  conflicts with row", partner)]
     more = check.violations - len(check._partners)
     return aligned(rows) + [f"and {counted(more, 'more row')}; --format jsonl lists them all"] * (more > 0)
