@@ -131,3 +131,14 @@ def tolerating(removals):
 
 def shortest_list(rows, side):
     return next(list(part) for part in subsets(side) if holds(rows, [], part, "<->", side))
+
+
+def refutations(rows, pairs):
+    """The columns on which a pair differs, with each two of them and whether those move together."""
+    found = set()
+    for first, second in pairs:
+        rises = {
+            column: a < b for column, (a, b) in enumerate(zip(rows[first], rows[second], strict=True)) if a != b
+        }
+        found |= {(frozenset(rises), a, b, rises[a] == rises[b]) for a in rises for b in rises}
+    return found

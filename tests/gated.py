@@ -11,6 +11,7 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from dodo import version
 from dodo.command import main
 from dodo.library import discovery
 from dodo.runners.cluster.messages import ReplicaHeld
@@ -62,4 +63,6 @@ def wait_for(condition, seconds=90):
 
 def run():
     discovery.Plan = GatedPlan
+    if (Path(os.environ["GATE"]) / "other-release").exists():
+        version.__version__ = "0.0"  # in the client alone
     main()

@@ -204,6 +204,12 @@ def test_a_task_that_raises_ends_the_run(run):
     assert (run.client.wait(120), "a task failed" in run.said) == (2, True)
 
 
+def test_another_release_on_a_node_is_refused(run):
+    (run.gate / "other-release").touch()
+    run.start("ocd")
+    assert (run.client.wait(120), "this machine 0.0; install the same" in run.said) == (2, True), run.said
+
+
 def test_an_address_where_nothing_answers(shared, refusal, file):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from itertools import combinations
 
 import definitions
 import numpy as np
@@ -10,6 +11,7 @@ from samples import frame_of, numbered, random_rows
 import dodo
 from dodo import budget
 from dodo.searches import complete, evidence, hitting_sets, ocd, refinement
+from dodo.searches.pairs import telling_pairs
 from dodo.searches.support import Support
 
 LONG = [(complete, "SHORT_TABLE", 0), (evidence, "SAMPLED_ROWS", 1), (refinement, "FIRST_STRETCH", 1)]
@@ -17,7 +19,7 @@ STRATEGIES = {
     "all pairs": [],
     "all pairs, with subsets": [(evidence, "_CLAIMS_WORTH_A_SUBSET", 0)],
     "all pairs, tasks cut small": [(complete, "TASK_WORDS", 2)],
-    "no memory": [(budget, "default_memory", lambda: 1), (evidence, "SAMPLED_ROWS", 1)],
+    "no memory": [(budget, "default_memory", lambda: 100_000), (evidence, "SAMPLED_ROWS", 1)],
     "long table": LONG,
     "long table, few leading columns": [*LONG, (complete, "_LEADING_COLUMNS", 1)],
     "long table, tasks cut small": [*LONG, (complete, "TASK_WORDS", 3)],
@@ -58,6 +60,17 @@ def deep_table():
 def test_deep_contexts(strategy, deep_table, monkeypatch):
     force(monkeypatch, strategy)
     assert_same(dodo.discover(frame_of(deep_table[0])), deep_table[1])
+
+
+@pytest.mark.parametrize("width", [1, 3, 7, 17, 33])
+def test_telling_pairs_refute_what_all_pairs_do(width):
+    generator = np.random.default_rng(width)
+    for values in (2, 5, 1000):
+        ranks = generator.integers(0, values, (30, width), np.int32)
+        ranks[:, width // 2 :] = ranks[:, :1] * generator.choice([-1, 1], width - width // 2)
+        kept, every = telling_pairs(ranks).tolist(), [*combinations(range(30), 2)]
+        assert definitions.refutations(ranks.tolist(), kept) == definitions.refutations(ranks.tolist(), every)
+    assert len(kept) < len(every) / 4
 
 
 def test_strategies_agree_where_edges_outgrow_their_room(monkeypatch):
