@@ -48,18 +48,16 @@ class Inference:
         """None if the column is text."""
         if self._declared == "text":
             return None
-        if not self.is_declared and not self._settings.common_date_formats:
-            integers = self._texts.cast(pl.Int64, strict=False)
-            if integers.null_count() == self._texts.null_count() and self._origin is not Origin.JSON_STRINGS:
-                return Reading("integer", "digits", integers)
-            if self._are_plain_decimals():
-                return Reading("number", "decimal point", self._texts.cast(pl.Float64), ("--decimal", "point"))
+        if plain := self._plain_numbers(self._texts):
+            return plain
         if not self.is_declared and not self._may_be_typed():
             return None
         texts = self._texts.set(self._texts.str.contains(_NULL_MARKERS).fill_null(False), None)
         if not (sample := _sample(texts)):
             only_nan = self._texts.str.contains("(?i)nan").all()
             return Reading("empty", "", texts) if self.is_declared or only_nan else None
+        if texts.null_count() > self._texts.null_count() and (plain := self._plain_numbers(texts)):
+            return plain
 
         tried: list[tuple[Reading, pl.Series]] = []
         for spellings in self._spellings(sample):
@@ -75,16 +73,21 @@ class Inference:
         self._explain_text(tried, texts, sample)
         return None
 
-    def _are_plain_decimals(self) -> bool:
-        """The commonest case, in one pass. Floats tell these apart, and some rule out a decimal comma."""
-        if self._origin is Origin.JSON_STRINGS or self._settings.common_decimal == "comma":
-            return False
-        sample = _sample(self._texts)
-        return (
-            all(map(_PLAIN_DECIMAL.fullmatch, sample))
+    def _plain_numbers(self, texts: pl.Series) -> Reading | None:
+        """The commonest cases, in one pass. Floats tell these decimals apart, and some rule out a comma."""
+        if self.is_declared or self._settings.common_date_formats or self._origin is Origin.JSON_STRINGS:
+            return None
+        integers = texts.cast(pl.Int64, strict=False)
+        if integers.null_count() == texts.null_count():
+            return Reading("integer", "digits", integers)
+        if (
+            self._settings.common_decimal != "comma"
+            and all(map(_PLAIN_DECIMAL.fullmatch, sample := _sample(texts)))
             and any(len(text.partition(".")[2]) not in (0, 3) for text in sample)
-            and self._texts.str.contains(f"^{_PLAIN_DECIMAL.pattern}$").all()
-        )
+            and texts.str.contains(f"^{_PLAIN_DECIMAL.pattern}$").all()
+        ):
+            return Reading("number", "decimal point", texts.cast(pl.Float64), ("--decimal", "point"))
+        return None
 
     def _may_be_typed(self) -> bool:
         """Spares a long column of plain words every test."""
