@@ -1,7 +1,8 @@
 """The `dodo` command with a search in which some tasks wait for a file, so that a fault can come in mid-run.
 
 In the folder GATE, a task leaves `ran-PID-...` when it ends and `waiting-PID` while it waits for `open`.
-A peer leaves `copied-PID` whenever a neighbour confirms a copy of its work.
+A peer leaves `copied-PID` whenever a neighbour confirms a copy of its work, and the ledger leaves
+`recorded-...` for each outcome.
 """
 
 import os
@@ -13,6 +14,7 @@ from pathlib import Path
 
 from dodo import version
 from dodo.command import main
+from dodo.ledger.ledger import Ledger
 from dodo.library import discovery
 from dodo.runners.cluster.messages import ReplicaHeld
 from dodo.runners.cluster.replication import Replication
@@ -31,6 +33,18 @@ def report_copies(gate):
     Replication.receive = reporting
 
 
+def report_outcomes(gate):
+    record = Ledger.record
+
+    def reporting(self, outcomes):
+        missing = record(self, outcomes := list(outcomes))
+        for outcome in outcomes:
+            (gate / f"recorded-{zlib.crc32(outcome.task)}").touch()
+        return missing
+
+    Ledger.record = reporting
+
+
 @dataclass(frozen=True)
 class GatedPlan(Plan):
     def search(self, ranks, memory):
@@ -41,7 +55,8 @@ class GatedPlan(Plan):
         report_copies(gate)
 
         def gated(task, stop):
-            while shortest_rule(task) >= 4 and not (gate / "open").exists():
+            # Peers may steal long tasks before they are dealt short ones, so none waits until one has ended.
+            while shortest_rule(task) >= 4 and any(gate.glob("ran-*")) and not (gate / "open").exists():
                 if (gate / "raise").exists():
                     raise ZeroDivisionError
                 (gate / f"waiting-{os.getpid()}").touch()
@@ -63,6 +78,7 @@ def wait_for(condition, seconds=90):
 
 def run():
     discovery.Plan = GatedPlan
-    if (Path(os.environ["GATE"]) / "other-release").exists():
+    report_outcomes(gate := Path(os.environ["GATE"]))
+    if (gate / "other-release").exists():
         version.__version__ = "0.0"  # in the client alone
     main()

@@ -71,6 +71,7 @@ def test_a_killed_run_repeats_only_unfinished_tasks(algorithm, table, tmp_path, 
     with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
         try:
             wait_for(lambda: any(gate.glob("waiting-*")))
+            wait_for(lambda: len([*gate.glob("recorded-*")]) == len([*gate.glob("ran-*")]))
             assert "in use by another run" in refusal(*arguments)
         finally:
             process.kill()

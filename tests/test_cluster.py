@@ -84,10 +84,11 @@ class Run:
     def reach_the_middle(self, waiting=2):
         """The ledger has some outcomes, and so many peers hold a task that they cannot finish."""
         self.wait_to_hear("joined", NODES)
-        wait_for(lambda: len(self.waiting()) >= waiting and (self.folder / "out").stat().st_size > 0)
+        wait_for(lambda: len(self.waiting()) >= waiting and any(self.gate.glob("recorded-*")))
 
     def waiting(self):
-        return [int(path.name.removeprefix("waiting-")) for path in self.gate.glob("waiting-*")]
+        peers = (int(path.name.removeprefix("waiting-")) for path in self.gate.glob("waiting-*"))
+        return list(filter(psutil.pid_exists, peers))
 
     def wait_for_a_copy_of(self, node):
         """A peer that dies before it has one is not recovered: the client deals its tasks again."""
