@@ -26,7 +26,7 @@ def check(arguments):
                 [DODO, "check", path, rule],
                 [sys.executable, "-c", POLARS, path, *parse_rule(rule).columns],
             )
-            pairs = [(once(ours, codes=(0, 1)), once(theirs)) for _ in range(3)]
+            pairs = [(once(ours, codes=(0, 1)), once(theirs)) for _ in range(7)]
             ours, theirs = (median(side) for side in zip(*pairs, strict=True))
             yield (
                 f"`{rule}`",

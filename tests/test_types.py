@@ -3,6 +3,7 @@ import io
 import json
 import random
 from collections import Counter
+from decimal import Decimal
 
 import polars as pl
 import pytest
@@ -46,6 +47,18 @@ def test_random_tables_in_random_spellings(file, monkeypatch):
             seed
         )
     assert min(endings["date_format"], endings["decimal"]) >= 1
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_plain_numbers_close_together_and_far_apart(seed, read):
+    chance = random.Random(seed)
+    least, span = chance.choice([0, -50, 10**8, -(2**63), 2**63 - 1001]), chance.choice([5, 1000])
+    values = [Decimal(least + chance.randint(0, span)) for _ in range(200)]
+    if abs(least) < 10**9 and seed % 2:
+        values = [value.scaleb(-2) for value in values]
+        values[1] += Decimal(chance.choice(["0", "0.001", "0.000001"]))  # finer than a sample shows
+    values[2] = None
+    assert read(*("" if value is None else value for value in values))[1] == dense_ranks(values, "smallest")
 
 
 @pytest.fixture

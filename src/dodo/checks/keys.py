@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from dodo.notation import Item
@@ -53,11 +54,10 @@ class Keys:
         bits = self.count.bit_length()
         key, _ = self.combined(digits)
         if len(key) and int(key.max()) >> (63 - bits):
-            return np.argsort(key)
+            return pl.Series(key).arg_sort().to_numpy().astype(np.int64)
         key = np.left_shift(key, bits, dtype=np.int64)
         key |= np.arange(self.count, dtype=np.int32)
-        key.sort()
-        key &= (1 << bits) - 1
+        np.bitwise_and(pl.Series(key).sort().to_numpy(), (1 << bits) - 1, out=key)
         return key
 
 

@@ -42,7 +42,9 @@ def find_violations(table: Table, rule: Rule, rows: Rows | None = None, explaine
     kept = longest_rise(heights.astype(np.int64, copy=False))
     numbers = order if rows is None else rows[order].astype(np.int64)
     removed = np.flatnonzero(~kept)
-    violating = np.sort(numbers[removed])
+    is_violating = np.zeros(table.rows, bool)
+    is_violating[numbers[removed]] = True
+    violating = np.flatnonzero(is_violating)
     partners = []
     if explained:
         staying = np.flatnonzero(kept)

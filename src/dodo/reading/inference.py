@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from dodo.errors import InputError
@@ -86,7 +87,14 @@ class Inference:
             and any(len(text.partition(".")[2]) not in (0, 3) for text in sample)
             and texts.str.contains(f"^{_PLAIN_DECIMAL.pattern}$").all()
         ):
-            return Reading("number", "decimal point", texts.cast(pl.Float64), ("--decimal", "point"))
+            floats, scale = texts.cast(pl.Float64), 10 ** max(len(text.partition(".")[2]) for text in sample)
+            units = (floats * scale).round()  # such as cents, which rank faster
+            keys = (
+                units.cast(pl.Int64)
+                if np.array_equal(units.to_numpy() / scale, floats.to_numpy(), True)
+                else floats
+            )
+            return Reading("number", "decimal point", keys, ("--decimal", "point"))
         return None
 
     def _may_be_typed(self) -> bool:

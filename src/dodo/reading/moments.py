@@ -1,6 +1,7 @@
 """Dates, times and timestamps. A format is written as for strptime, and any time of day may follow a date."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -58,6 +59,14 @@ class Moments(Spelling):
         if format is not None and "<hour>" not in pattern:
             pattern = f"(?:{_WEEKDAY},?{_GAP}+)?{pattern}(?:(?:t|,?{_GAP}+(?:at )?){_CLOCK})?"
         self.pattern = f"(?i:{pattern})"
+
+    def matches(self, sample: Sequence[str]) -> int:
+        """The pattern is slow to compile, so most formats are ruled out by their punctuation and letters."""
+        marks = set(re.sub("%[-:]?.", "", self.format or "")) & set("-/.,:")
+        sample = [text for text in sample if marks.issubset(text)]
+        if "%b" in (self.format or "").replace("%%", ""):
+            sample = [text for text in sample if any(map(str.isalpha, text))]
+        return super().matches(sample) if sample else 0
 
     def read(self, texts: pl.Series) -> Reading:
         if len(texts) < _MANY_TEXTS or 2 * len(distinct := texts.unique()) > len(texts):

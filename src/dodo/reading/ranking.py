@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,7 @@ from dodo.table import Column, value_text
 RANGE_SIZE = 4 << 20  # of the text that is sorted at once
 _MOST_RANGES = 128
 _SAMPLE = 4096  # values
+_SPARSEST = 4  # numbers in the range, for each value
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,21 @@ def _sort(cells: Cells, interpretation: Interpretation, settings: Settings) -> _
             )
     values = pl.concat([values for _, values in cells.placed_values()], rechunk=True)
     reading = interpretation.read(values)
-    dense = reading.keys.rank("dense").fill_null(0).to_numpy()
-    return _Sorted(dense, values.gather, reading.type, reading.description, reading.option)
+    return _Sorted(_dense_ranks(reading.keys), values.gather, reading.type, reading.description, reading.option)
+
+
+def _dense_ranks(keys: pl.Series) -> NDArray[np.uint32]:
+    """Whole numbers that lie close together are ticked off in their range, and need no sorting."""
+    if keys.dtype == pl.Int64 and keys.count():
+        least, greatest = cast(int, keys.min()), cast(int, keys.max())
+        if greatest - least < _SPARSEST * len(keys):
+            offsets = (keys - least + 1).fill_null(0).to_numpy()
+            occurs = np.zeros(greatest - least + 2, bool)
+            occurs[offsets] = True
+            occurs[0] = False
+            dense: NDArray[np.uint32] = np.cumsum(occurs, dtype=np.uint32)[offsets]
+            return dense
+    return keys.rank("dense").fill_null(0).to_numpy()
 
 
 def _rank_by_ranges(
