@@ -1,16 +1,12 @@
 """The package as a whole: its layers, its kernels and its installation."""
 
 import ast
+import json
 import os
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
-
-from numba.core.dispatcher import Dispatcher
-from samples import frame_of, random_rows
-
-import dodo
 
 ROOT = Path(__file__).parents[1]
 LAYERS = "version errors machine budget shelf secrecy tolerance notation kernels table reading "
@@ -27,17 +23,12 @@ def test_imports_go_one_way():
                 assert layers.index(module.split(".")[1]) <= layers.index(layer), f"{path} imports {module}"
 
 
-def test_no_kernel_is_compiled_twice():
-    for seed in range(10):
-        for algorithm in ("complete", "ocd"):
-            result = dodo.discover(frame_of(random_rows(seed)), algorithm=algorithm)
-            result.summary(), result.to_arrow()
-    modules = [module for name, module in sys.modules.items() if name.startswith("dodo.")]
-    kernels = [value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)]
-    assert len(kernels) > 10
-    for kernel in kernels:
-        # Those with `words` have one build for up to 64 columns, and one for more.
-        assert len(kernel.signatures) <= 1 + ("words" in kernel.py_func.__annotations__), kernel
+def test_no_kernel_is_compiled_twice(tmp_path):
+    # With an empty cache, since a cached kernel hides the builds of those that it calls.
+    script = [sys.executable, Path(__file__).with_name("kernel_builds.py")]
+    kernels = json.loads(subprocess.check_output(script, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}))
+    assert sum(len(builds) == 1 for _, builds in kernels) > 30
+    assert [(name, builds) for name, builds in kernels if len(builds) > 1] == []
 
 
 def test_a_wheel_runs_outside_the_checkout(tmp_path, file):

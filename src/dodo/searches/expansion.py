@@ -100,7 +100,7 @@ def _expand(
         number = first + record - (ends[claim - 1] if claim else 0)
         for word in range(len(chosen)):
             chosen[word] = ZERO
-        size, own_class = 0, _has_own_class(contexts, claim, left)
+        size, own_class = signed(0), _has_own_class(contexts, claim, left)
         for word in range(0 if own_class else len(with_choice)):
             rest = contexts[claim, word]
             while rest:

@@ -29,7 +29,7 @@ def violating_rows(
         return -1, -1
 
     # For each left value: the least right value and its row, then the greatest and its row.
-    count = 0
+    count = signed(0)
     for index in range(low, high):
         row = rows[index]
         value, height = ranks[row, left], sign * ranks[row, right]

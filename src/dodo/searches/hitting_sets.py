@@ -205,7 +205,7 @@ def _walk(
         store_lane(hit_once, 0, lane, empty_lane())
     for word in range(len(words)):
         choices[0, word] = free[word]
-    depth, hits_all = 0, count == 0
+    depth, hits_all = signed(0), count == 0
 
     while not stop[0]:
         if hits_all and block < len(differ):

@@ -115,7 +115,7 @@ def _validate(
                             ranks, tests, claim, rows, low, high, tally, values, extremes
                         )
                         if first >= 0:
-                            _strike(nodes, node, claim, first, second, violations, strikes)
+                            _strike(nodes, node, signed(claim), first, second, violations, strikes)
                 child += 1
             elif child == nodes[node, AFTER]:
                 group, child = group + 1, node
