@@ -77,6 +77,14 @@ def test_postgresql_types_sort_as_the_server_sorts_them(postgresql, caplog):
     assert "left out the column list" in caplog.text
 
 
+def test_rules_from_an_export_with_decimal_commas_check_the_database(postgresql, command, file, tmp_path):
+    export, rules = file("id;price\n1;1,5\n2;2\n3;2,25\n"), tmp_path / "rules.txt"
+    command("discover", export, "--format", "rules", "-o", rules)
+    assert '"comma"' in rules.read_text()
+    query = "select * from (values (1, 1.500), (2, 2), (3, 2.250)) as v (id, price)"
+    assert command("check", postgresql, "--query", query, "--rules", rules).code == 0
+
+
 def test_postgresql_is_never_written_to(postgresql):
     execute(postgresql, "create table kept as select 1 as n")
     with pytest.raises(dodo.InputError, match="read-only"):

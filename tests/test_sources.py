@@ -431,7 +431,11 @@ def test_a_decimal_comma_leaves_true_numbers_alone(file, tmp_path):
     values = [1.125, 999, "2,5"]
     with xlsxwriter.Workbook(workbook := tmp_path / "t.xlsx") as book:
         book.add_worksheet().write_column(0, 0, ["v", *values])
-    for source in (workbook, file("\n".join(json.dumps({"v": value}) for value in values), "t.jsonl")):
+    lines = file("\n".join(json.dumps({"v": value}) for value in values), "t.jsonl")
+    wide = pa.table({"v": pa.array(map(Decimal, ["1.125", "999", "2.5"]), pa.decimal256(50, 3))})
+    pl.DataFrame({"v": [1.125]}).write_parquet(tmp_path / "1.parquet")
+    pl.DataFrame({"v": [999, 2]}).write_parquet(tmp_path / "2.parquet")
+    for source in (workbook, lines, pd.DataFrame({"v": values}), wide, str(tmp_path / "*.parquet")):
         assert ranks(source, decimal="v=comma") == [[0, 2, 1]]
 
 

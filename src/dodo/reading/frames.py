@@ -28,7 +28,7 @@ def read_frame(frame: Any, settings: Settings) -> Sheet:
         columns = [frame.iloc[:, position] for position in range(frame.shape[1])]
         columns += [frame.index.get_level_values(level) for level in levels]
         names = [_flat_name(column.name) for column in columns]
-        return sheet_of(names, len(frame), settings, lambda name, at: from_pandas(name, columns[at]))
+        return sheet_of(names, len(frame), settings, lambda name, at: from_pandas(name, columns[at], settings))
     if hasattr(frame, "__arrow_c_stream__"):
         try:
             table = pa.table(frame)

@@ -105,9 +105,9 @@ class Inference:
     def _spellings(self, sample: list[str]) -> list[Sequence[Spelling]]:
         """Groups of rivals. The first group that has a spelling for every value decides."""
         name, settings, declared = self._name, self._settings, self._declared
-        decimal = settings.decimals.get(name) or (
-            "point" if self._origin is Origin.PRINTED else settings.common_decimal
-        )
+        decimal = settings.decimals.get(name, settings.common_decimal)
+        if self._origin is Origin.PRINTED:
+            decimal = "point"
         numbers = number_spellings(sample, [decimal] if decimal else ["point", "comma"])
         preferred = [Moments(format) for format in settings.common_date_formats]
         groups: list[Sequence[Spelling]] = [preferred, numbers, [BOOLEANS], USUAL_MOMENTS]

@@ -59,6 +59,8 @@ def read_json_lines(stream: BinaryIO, settings: Settings, source: str) -> Sheet:
             continue
         if found <= {str, type(None)}:
             cells.origin = Origin.JSON_STRINGS
+        elif settings.decimals.get(keys[position].strip()) == "comma":
+            cells.origin = Origin.TEXT
         sheet.columns[name] = cells
     return sheet
 

@@ -29,13 +29,13 @@ def read_spreadsheet(path: Path, settings: Settings) -> Sheet:
     values, rows = values[layout.first_data_row :], rows[layout.first_data_row :]
     printed = []
     for name, position in builder.chosen.items():
-        if any(isinstance(row[position], float | date | time | timedelta) for row in values):
-            printed.append(name)
         # The option describes cells of text, so true numbers are printed to match them.
         if settings.decimals.get(name) == "comma":
             for row, texts in zip(values, rows, strict=True):
                 if isinstance(row[position], float | timedelta):
                     texts[position] = texts[position].replace(".", ",")
+        elif any(isinstance(row[position], float | date | time | timedelta) for row in values):
+            printed.append(name)
     builder.add_rows(rows)
     result = builder.finish()
     for name in printed:

@@ -13,6 +13,7 @@ from dodo.errors import InputError
 from dodo.notation import quote
 from dodo.reading.cells import Cells, Origin
 from dodo.reading.layout import encoded
+from dodo.reading.options import Settings
 from dodo.reading.sheet import log
 from dodo.shelf import Shelf
 
@@ -35,7 +36,7 @@ def from_polars(name: str, values: pl.Series, origin: Origin = Origin.TYPED) -> 
     return None
 
 
-def from_pandas(name: str, column: Any) -> Cells | None:
+def from_pandas(name: str, column: Any, settings: Settings) -> Cells | None:
     if getattr(column.dtype, "ordered", False):
         codes = pl.Series(column.array.codes)
         return _from_categories(name, [*column.dtype.categories], codes.set(codes < 0, None))
@@ -54,8 +55,14 @@ def from_pandas(name: str, column: Any) -> Cells | None:
         if not isinstance(value, str | Real | Decimal | date | time | None):
             leave_out(name, type(value).__name__)
             return None
-    is_text = all(isinstance(value, str | None) for value in cells)
-    printed = Cells(Origin.TYPED if is_text else Origin.PRINTED, Shelf())
+    origin = Origin.TYPED if all(isinstance(value, str | None) for value in cells) else Origin.PRINTED
+    # The option describes strings, so true numbers are printed to match them.
+    if origin is Origin.PRINTED and settings.decimals.get(name) == "comma":
+        origin = Origin.TEXT
+        cells = [
+            str(value).replace(".", ",") if isinstance(value, Real | Decimal) else value for value in cells
+        ]
+    printed = Cells(origin, Shelf())
     printed.append(encoded([None if value is None else str(value) for value in cells]))
     return printed
 

@@ -1,4 +1,4 @@
-"""The protocols' sizes, and their times in seconds. docs/cluster.md has the measurements behind them."""
+"""The protocols' sizes, and their times in seconds. docs/benchmarks.md has the measurements behind them."""
 
 from dataclasses import dataclass
 
