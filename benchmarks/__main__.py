@@ -31,7 +31,7 @@ parser.add_argument("--tables", nargs="+", choices=TABLES, metavar="NAME")
 parser.add_argument("--cap", type=int, default=600, metavar="SECONDS", help="for Desbordante and the baseline")
 parser.add_argument("--gigabytes", type=int, default=16, help="for Desbordante")
 parser.add_argument(
-    "--digit-columns", type=int, default=450, help="enough to keep one peer busy for over a minute"
+    "--digit-columns", type=int, default=500, help="enough to keep one peer busy for over a minute"
 )
 parser.add_argument("--plot", metavar="FILE", help="draw the comparison with Desbordante, as SVG")
 arguments = parser.parse_args()

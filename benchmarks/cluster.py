@@ -100,23 +100,28 @@ def eight_peers(arguments):
     long, wide, small = flights(), digits(arguments.digit_columns), digits(arguments.digit_columns // 2)
     dodo.discover(long.table, max_context=1), dodo.discover(wide.table, max_context=0)
     with loopback_cluster(1) as nodes:
-        alone = {job.name: on_cluster(nodes, job)[1][0] for job in (long, wide)}
-        for _ in range(7):
-            nodes.add_node()
+        # One peer and eight take turns, since a shared machine's speed drifts.
+        trials = {wide.name: [], long.name: []}
+        for _ in range(3):
+            for node in nodes.workers:
+                nodes.kill(node)
+            time.sleep(3)  # until Ray has noticed
+            alone = {job.name: on_cluster(nodes, job)[1] for job in (long, wide)}
+            for _ in range(7):
+                nodes.add_node()
+            for job in (wide, long):
+                (one,), peers = alone[job.name], on_cluster(nodes, job)[1]
+                busiest = max(peer.cpu_seconds for peer in peers)
+                trials[job.name].append((one.cpu_seconds / busiest, one, peers))
 
         def shares():
-            for job in (wide, long):
-                peers, one = on_cluster(nodes, job)[1], alone[job.name]
-                busiest = max(peer.cpu_seconds for peer in peers)
-                memory = max(peer.memory for peer in peers) / 2**20
-                yield (
-                    job.name,
-                    one.cpu_seconds,
-                    busiest,
-                    f"1/{one.cpu_seconds / busiest:.1f}",
-                    one.memory / 2**20,
-                    memory,
-                )
+            for name, three in trials.items():
+                three.sort(key=lambda trial: trial[0])
+                gain, one, peers = three[1]
+                spread = f"1/{three[0][0]:.1f} to 1/{three[2][0]:.1f}"
+                seconds = one.cpu_seconds, one.cpu_seconds / gain
+                megabytes = one.memory / 2**20, max(peer.memory for peer in peers) / 2**20
+                yield name, *seconds, f"1/{gain:.1f}", spread, *megabytes
 
         def settings():
             for change in (
@@ -138,7 +143,15 @@ def eight_peers(arguments):
 
         print_table(
             "Eight peers",
-            ["Table", "One peer, CPU s", "Busiest of eight", "Share", "One peer, MB", "Largest of eight"],
+            [
+                "Table",
+                "One peer, CPU s",
+                "Busiest of eight",
+                "Share",
+                "Range",
+                "One peer, MB",
+                "Largest of eight",
+            ],
             shares(),
         )
         print_table(

@@ -3,11 +3,12 @@
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import polars as pl
 
 import dodo
-from benchmarks.measure import discover_command, once, print_table, start_up
+from benchmarks.measure import discover_command, once, print_table, repeated, start_up
 from benchmarks.searching import beside_baseline, checked_run
 from benchmarks.tables import TABLES, WORK
 
@@ -42,18 +43,26 @@ def large(arguments):
 def threads(arguments):
     """Two separate runs side by side show what the second core is worth on this machine."""
 
-    def trial(name):
-        def seconds(threads, number=0):
-            command = discover_command(name, threads=threads, output=WORK / f"found{number}.parquet")
-            return once(command).seconds - start_up().seconds
+    def trial(name, number):
+        start = repeated(discover_command("iris")).seconds
 
-        one, two = seconds(1), seconds(2)
-        with ThreadPoolExecutor(2) as pool:
-            return one, two, statistics.harmonic_mean(list(pool.map(seconds, [1, 1], [0, 1])))
+        def seconds(threads, output=0):
+            command = discover_command(name, threads=threads, output=WORK / f"found{output}.parquet")
+            return once(command).seconds - start
+
+        def side_by_side():
+            with ThreadPoolExecutor(2) as pool:
+                return statistics.harmonic_mean(list(pool.map(seconds, [1, 1], [0, 1])))
+
+        # Each takes its turn at going first, since a shared machine's speed drifts.
+        runs = [partial(seconds, 1), partial(seconds, 2), side_by_side]
+        times = {place % 3: runs[place % 3]() for place in range(number, number + 3)}
+        return times[0], times[1], times[2]
 
     def rows():
-        for name in arguments.tables or ("nycflights13", "lineitem_1"):
-            one, two, beside = map(statistics.median, zip(*(trial(name) for _ in range(3)), strict=True))
+        for name, trials in (("nycflights13", 9), ("lineitem_1", 3)):
+            times = [trial(name, number) for number in range(trials)]
+            one, two, beside = map(statistics.median, zip(*times, strict=True))
             yield name, one, two, one / two, 2 * one / beside, f"{beside / 2 / two:.0%}"
 
     start_up()
