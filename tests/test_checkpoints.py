@@ -11,7 +11,7 @@ from pathlib import Path
 import definitions
 import pytest
 from gated import wait_for
-from samples import frame_of, numbered
+from samples import endless_frame, frame_of, numbered
 
 import dodo
 from dodo.ledger import packing
@@ -149,10 +149,12 @@ def test_damage_is_refused_or_harmless(table, finished):
     assert refusals > 120
 
 
-def test_a_full_disk_keeps_what_was_saved(table, tmp_path):
+def test_a_full_disk_keeps_what_was_saved(tmp_path):
+    # The outcomes take 1.7 MB, so they overflow the room however few transactions carry them.
+    endless_frame(columns=16, rows=100).write_csv(table := tmp_path / "table.csv")
     command = [sys.executable, "-m", "dodo", "discover", table, "--checkpoint", tmp_path / "run.dodo"]
     whole = subprocess.run(command[:-2], capture_output=True, text=True)
-    for room in (9_000, 70_000):
+    for room in (9_000, 800_000):
 
         def limit(room=room):
             resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
