@@ -7,7 +7,9 @@ from simulator import TUNING, Scenario, simulate
 
 from dodo import InputError
 from dodo.ledger import packing
+from dodo.ledger.ledger import Ledger
 from dodo.runners.cluster import messages
+from dodo.runners.cluster.coordinator import Coordinator, SendPoll
 from dodo.runners.cluster.downing import Downing
 from dodo.runners.cluster.loans import Loans
 from dodo.runners.cluster.membership import Membership, Spawn
@@ -109,6 +111,25 @@ def test_a_peer_that_holds_too_much_starts_no_task():
     assert (workload.take(), [len(piece.data) for piece in workload.pieces(None)]) == ([], [400])
     workload.forget([b"a"])
     assert workload.take() == [Job(b"b")]
+
+
+@pytest.mark.parametrize(
+    ("queued", "held", "nodes", "is_polled"),
+    [(50, 0, "a", False), (5, 0, "a", True), (50, 100, "a", True), (50, 0, "ab", True)],
+)
+def test_a_busy_peer_is_left_alone_unless_outcomes_or_news_wait(queued, held, nodes, is_polled):
+    coordinator, peer = Coordinator("client", Ledger([]), TUNING), Peer("a", TUNING)
+    peer.workload.receive(Job(bytes([number])) for number in range(queued))
+    if held:
+        (job,) = peer.workload.take()
+        peer.workload.finish(job, Outcome(job.task, bytes(held)))
+    coordinator.adopt("a", "a", 0)
+    (order,) = coordinator.tick("a", 0)
+    coordinator.receive("a", peer.answer(order.poll, 0), 0)
+    for node in nodes[1:]:
+        coordinator.adopt(node, node, 0)
+    orders = coordinator.tick(nodes, 2 * TUNING.poll_interval)
+    assert any(isinstance(order, SendPoll) and order.peer == "a" for order in orders) == is_polled
 
 
 def test_three_deaths_on_a_node_or_no_node_end_the_run():

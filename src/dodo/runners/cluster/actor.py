@@ -26,6 +26,7 @@ from dodo.searches.tasks import StopFlag
 from dodo.version import __version__
 
 _TICK_SECONDS = 0.02
+_BUSY_TICK_SECONDS = 0.2  # a peer with a queue has no short timer running
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ class PeerActor:
 
     def _keep_time(self, orphan_timeout: float) -> None:
         while time.monotonic() < self._polled + orphan_timeout:
-            time.sleep(_TICK_SECONDS)
+            time.sleep(_BUSY_TICK_SECONDS if self._peer and self._peer.workload.queue else _TICK_SECONDS)
             if self._peer is not None:
                 with self._event():
                     pass

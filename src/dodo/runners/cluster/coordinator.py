@@ -24,6 +24,7 @@ class _Link:
     """What is between the client and one peer."""
 
     poll_at: float = 0.0
+    ring_number: int = 0  # that it was last sent
     committed: tuple[Task, ...] = ()
     pieces: list[Piece] = field(default_factory=list)  # of an outcome that is not yet whole
     grant: Loan | None = None
@@ -64,7 +65,10 @@ class Coordinator:
             return
         self.membership.heard(peer, now)
         link.committed = tuple(outcome.task for outcome in outcomes)
-        link.poll_at = now + (0 if link.pieces else self._tuning.poll_interval)
+        pause = self._tuning.poll_interval
+        if status.can_wait and not link.grant:
+            pause = min(self._tuning.busy_poll_interval, self._tuning.peer_timeout / 8)
+        link.poll_at = now + (0 if link.pieces else pause)
         if link.grant and status.grant_taken == link.grant.number:
             link.grant = None
         if status.all_idle_in == ring.number and not self._ungranted:
@@ -78,15 +82,13 @@ class Coordinator:
             if isinstance(order, Kill) and (grant := self._links.pop(order.peer, _Link()).grant):
                 self._ungranted += grant.jobs
         self._grant(now)
-        for peer in self.membership.ring.peers:
-            if now >= (link := self._links[peer]).poll_at:
+        ring = self.membership.ring
+        for peer in ring.peers:
+            if now >= (link := self._links[peer]).poll_at or link.ring_number != ring.number:
+                link.ring_number = ring.number
                 link.poll_at = now + self._tuning.peer_timeout / 8  # if no answer comes
                 partial = (link.pieces[0].task, len(link.pieces)) if link.pieces else None
-                orders.append(
-                    SendPoll(
-                        peer, Poll(self._client, self.membership.ring, link.committed, partial, link.grant)
-                    )
-                )
+                orders.append(SendPoll(peer, Poll(self._client, ring, link.committed, partial, link.grant)))
         return orders
 
     def _grant(self, now: float) -> None:

@@ -137,3 +137,4 @@ class Status:
     grant_taken: int | None
     all_idle_in: int | None  # the number of the ring
     counts: Counts
+    can_wait: bool  # for longer than usual, until the next poll

@@ -49,12 +49,13 @@ class Peer:
             self._replication.change_ring(self._ring, now)
             self._loans.change_ring(self._ring)
             self._downing.change_ring(self._ring)
+        can_wait = self.workload.can_wait
         self.workload.forget(poll.committed)
         taken = poll.grant.number if poll.grant and self._loans.take(poll.client, poll.grant, now) else None
         counts = Counts(
             self.workload.tasks_run, self._loans.steals, self._replication.recoveries, len(self.workload.queue)
         )
-        return Status(self.workload.pieces(poll.partial), taken, self._downing.all_idle_in, counts)
+        return Status(self.workload.pieces(poll.partial), taken, self._downing.all_idle_in, counts, can_wait)
 
     def tick(self, now: float) -> list[tuple[PeerId, Message]]:
         if self._clients:

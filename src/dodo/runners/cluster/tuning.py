@@ -9,6 +9,7 @@ class Tuning:
     replication_interval: float = 1.0
     answer_timeout: float = 0.5  # before a peer asks again, or goes on without the answer
     poll_interval: float = 0.1
+    busy_poll_interval: float = 1.0  # for a peer that says it can wait
     shortest_backoff: float = 0.02
     longest_backoff: float = 0.32
     warm_up_timeout: float = 600.0

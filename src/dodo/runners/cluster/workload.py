@@ -8,6 +8,9 @@ from dodo.runners.cluster.messages import Job, Loan, PeerId, Piece
 from dodo.runners.cluster.tuning import Tuning
 from dodo.searches.tasks import Outcome, Task
 
+_LONG_QUEUE = 16
+_HEADROOM = 16  # times the outcomes that are held
+
 
 class Workload:
     def __init__(self, tuning: Tuning) -> None:
@@ -23,6 +26,12 @@ class Workload:
     @property
     def is_empty(self) -> bool:
         return not (self.queue or self.pending or self.lent or self._finished)
+
+    @property
+    def can_wait(self) -> bool:
+        """Polls cost CPU time. They must be frequent only near the end, or to keep up with the outcomes."""
+        room = min(packing.PIECE, self._tuning.held_bytes)
+        return len(self.queue) >= _LONG_QUEUE and self._held_bytes * _HEADROOM < room
 
     def receive(self, jobs: Iterable[Job]) -> None:
         self.received += 1
