@@ -186,10 +186,16 @@ class WithoutCopies(Simulation):
 
 
 def simulated(arguments):
-    def run(work, nodes, change=None, kind=Simulation, **scenario):
+    def run(work, nodes, change=None, kind=Simulation, fault=None, **scenario):
         """Mean seconds and tasks run again, over some seeds."""
         scenario = Scenario(nodes, delay=0.001, tuning=replace(DEFAULT, **change or {}), tick=0.02, **scenario)
-        runs = [kind(random.Random(seed), scenario, work).run() for seed in range(1 if nodes > 8 else 4)]
+        runs = []
+        for seed in range(4 if nodes > 8 else 8):
+            chance = random.Random(seed)
+            if fault:  # A fixed moment would always fall just before a copy, or just after one.
+                moment = chance.uniform(0.1, 0.9) * sum(work.seconds.values()) / nodes
+                scenario = replace(scenario, faults=[(moment, fault)])
+            runs.append(kind(chance, scenario, work).run())
         seconds = statistics.mean(one.now - one.first_task_at for one in runs)
         return seconds, statistics.mean(float(one.runs.total() - len(one.runs)) for one in runs)
 
@@ -208,16 +214,15 @@ def simulated(arguments):
 
     def failures():
         work = list(works.values())[-1]
-        middle = sum(work.seconds.values()) / 16
         yield "None", "Defaults", *run(work, 8)
         yield "A node joins one", "Defaults", *run(work, 1, faults=[(1, "add_node")])
         yield "A node joins one", "No stealing", *run(work, 1, {"peers_asked": 0}, faults=[(1, "add_node")])
         for interval in (0.2, 1, 5):
             change = {"replication_interval": interval}
-            yield "A node dies", describe(change), *run(work, 8, change, faults=[(middle, "lose_node")])
-        yield "A node dies", "No copies", *run(work, 8, kind=WithoutCopies, faults=[(middle, "lose_node")])
+            yield "A node dies", describe(change), *run(work, 8, change, fault="lose_node")
+        yield "A node dies", "No copies", *run(work, 8, kind=WithoutCopies, fault="lose_node")
         for change in ({"peer_timeout": 5}, {"peer_timeout": 30}):
-            yield "A peer freezes", describe(change), *run(work, 8, change, faults=[(middle, "freeze_peer")])
+            yield "A peer freezes", describe(change), *run(work, 8, change, fault="freeze_peer")
         for change in ({"answer_timeout": timeout} for timeout in (0.1, 0.5, 3)):
             yield "1% of messages lost", describe(change), *run(work, 8, change, drop=0.01)
 
