@@ -67,7 +67,7 @@ class Coordinator:
         link.committed = tuple(outcome.task for outcome in outcomes)
         pause = self._tuning.poll_interval
         if status.can_wait and not link.grant:
-            pause = min(self._tuning.busy_poll_interval, self._tuning.peer_timeout / 8)
+            pause = min(self._tuning.busy_poll_interval, self._tuning.longest_poll_interval)
         link.poll_at = now + (0 if link.pieces else pause)
         if link.grant and status.grant_taken == link.grant.number:
             link.grant = None
@@ -86,7 +86,7 @@ class Coordinator:
         for peer in ring.peers:
             if now >= (link := self._links[peer]).poll_at or link.ring_number != ring.number:
                 link.ring_number = ring.number
-                link.poll_at = now + self._tuning.peer_timeout / 8  # if no answer comes
+                link.poll_at = now + self._tuning.longest_poll_interval  # if no answer comes
                 partial = (link.pieces[0].task, len(link.pieces)) if link.pieces else None
                 orders.append(SendPoll(peer, Poll(self._client, ring, link.committed, partial, link.grant)))
         return orders

@@ -49,7 +49,7 @@ class Peer:
             self._replication.change_ring(self._ring, now)
             self._loans.change_ring(self._ring)
             self._downing.change_ring(self._ring)
-        can_wait = self.workload.can_wait
+        can_wait = self.workload.can_wait  # before forgetting, so that the last poll's outcomes count too
         self.workload.forget(poll.committed)
         taken = poll.grant.number if poll.grant and self._loans.take(poll.client, poll.grant, now) else None
         counts = Counts(

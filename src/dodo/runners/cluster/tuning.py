@@ -18,3 +18,8 @@ class Tuning:
     batch: int = 1  # tasks that a worker takes at once
     peers_asked: int = 7  # for their load
     held_bytes: int = 256 << 20  # of outcomes, above which a peer starts no task
+
+    @property
+    def longest_poll_interval(self) -> float:
+        """A peer gets several chances to answer before it counts as silent."""
+        return self.peer_timeout / 8
