@@ -25,11 +25,14 @@ ROWS = [
     for row in range(26)
 ]
 ROWS = [[*row, row[0], 5 - row[1], 1] for row in ROWS]
-
-
-@cache
-def by_definition(twin, bound):
-    return sorted(twin(ROWS, bound))
+STORED_RUNS = {
+    "complete": ({"max_context": 4}, cache(lambda: definitions.complete_search(ROWS, 4))),
+    "ocd": ({"algorithm": "ocd", "max_length": 5}, lambda: definitions.ocd_search(ROWS, 5)),
+    "approximate": (
+        {"max_context": 4, "error": 0.08},
+        lambda: definitions.complete_search(ROWS, 4, definitions.tolerating(2)),
+    ),
+}
 
 
 @pytest.fixture
@@ -88,17 +91,12 @@ def test_a_killed_run_repeats_only_unfinished_tasks(algorithm, table, tmp_path, 
 @pytest.mark.parametrize("name", sorted(path.name for path in STORED.glob("*.dodo")))
 def test_stored_checkpoints_resume(name, table, tmp_path, caplog):
     """These files stand for what users have kept. Add to them, and never write them again."""
-    algorithm, twin = (
-        ("ocd", definitions.ocd_search) if "ocd" in name else ("complete", definitions.complete_search)
-    )
-    options = {"max_length": 5} if algorithm == "ocd" else {"max_context": 4}
+    options, expected = STORED_RUNS[name.partition("-")[0]]
     caplog.set_level("INFO")
-    result = dodo.discover(
-        table, algorithm=algorithm, checkpoint=shutil.copy(STORED / name, tmp_path), **options
-    )
+    result = dodo.discover(table, checkpoint=shutil.copy(STORED / name, tmp_path), **options)
     assert "tasks are done" in caplog.text
     assert "and 0 wait" not in caplog.text
-    assert sorted(numbered(result)) == by_definition(twin, *options.values())
+    assert sorted(numbered(result)) == sorted(expected())
 
 
 def test_large_outcomes_are_stored_in_pieces(table, tmp_path, monkeypatch):
