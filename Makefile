@@ -18,6 +18,7 @@ lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(BENCH)

@@ -8,7 +8,7 @@ from benchmarks.measure import DODO, OUTPUT, discover_command, median, once, pri
 from benchmarks.reading import LINEITEM_TYPES
 from benchmarks.rival import desbordante_run, ending
 from benchmarks.tables import TABLES, WORK
-from dodo.notation import parse_rule
+from dodo.rules.parser import parse_rule
 
 POLARS = LINEITEM_TYPES + "pl.read_csv(sys.argv[1], schema=schema, columns=sys.argv[2:]).sort(sys.argv[2:])"
 RULES = [

@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 import dodo
 from benchmarks.measure import discover_command, median, once, print_table, start_up
 from benchmarks.tables import TABLES, WORK
+from dodo.kernels.stop import StopFlag
 from dodo.ledger.ledger import Ledger
 from dodo.runners.cluster.tuning import Tuning
-from dodo.searches.plan import Plan
-from dodo.searches.tasks import Outcome, StopFlag
+from dodo.searches.options import SearchOptions
+from dodo.searches.tasks import Outcome
 from examples.loopback import loopback_cluster
-from tests.simulator import Scenario, Simulation, Work
+from tests.support.simulator import Scenario, Simulation, Work
 
 DEFAULT = Tuning()
 
@@ -38,19 +39,19 @@ def checkpoints(arguments):
 class Job:
     name: str
     table: dodo.Table
-    plan: Plan
+    plan: SearchOptions
 
     def search(self):
-        return self.plan.search(self.table._ranks, 1 << 30)
+        return self.plan.search(self.table._ranked.ranks, 1 << 30)
 
 
 def flights():
-    return Job("nycflights13", dodo.read_table(TABLES["nycflights13"].path, null="NA"), Plan())
+    return Job("nycflights13", dodo.read_table(TABLES["nycflights13"].path, null="NA"), SearchOptions())
 
 
 def digits(columns):
     table = dodo.read_table(TABLES["digits"].path, columns=[f"column_{number}" for number in range(columns)])
-    return Job(f"{columns} columns of digits, contexts of 2", table, Plan(max_context=2))
+    return Job(f"{columns} columns of digits, contexts of 2", table, SearchOptions(max_context=2))
 
 
 class Timer(logging.Handler):
@@ -67,7 +68,14 @@ def on_cluster(cluster, job, tuning=DEFAULT):
     ledger.save = lambda outcomes: ends.append(time.perf_counter())
     tuning = replace(tuning, start_grace=120)
     run = ClusterRun(
-        cluster.address, job.table._ranks, job.plan, ledger, tuning=tuning, threads=1, memory=None, run_id=None
+        cluster.address,
+        job.table._ranked.ranks,
+        job.plan,
+        ledger,
+        tuning=tuning,
+        threads=1,
+        memory=None,
+        run_id=None,
     )
     logger = logging.getLogger("dodo")
     logger.setLevel(logging.INFO)

@@ -79,7 +79,7 @@ def ranks_file(name):
     """Other tools get dense ranks, so they do no reading of types and cannot differ about them."""
     path = WORK / f"{name}.ranks.csv"
     table = dodo.read_table(TABLES[name].path, **TABLES[name].options)
-    pl.DataFrame(np.asarray(table._ranks)).write_csv(path)
+    pl.DataFrame(np.asarray(table._ranked.ranks)).write_csv(path)
     return path
 
 

@@ -1,6 +1,5 @@
 """The package as a whole: its layers, its kernels and its installation."""
 
-import ast
 import json
 import os
 import subprocess
@@ -9,23 +8,11 @@ import sysconfig
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-LAYERS = "version errors machine budget shelf secrecy tolerance notation kernels table reading "
-LAYERS += "searches checks ledger runners results reports library command"
-
-
-def test_imports_go_one_way():
-    layers = LAYERS.split()
-    for path in (ROOT / "src" / "dodo").rglob("*.py"):
-        layer = path.relative_to(ROOT / "src" / "dodo").parts[0].removesuffix(".py")
-        nodes = [] if layer.startswith("__") else ast.walk(ast.parse(path.read_text()))
-        for module in (node.module for node in nodes if isinstance(node, ast.ImportFrom)):
-            if module.startswith("dodo."):
-                assert layers.index(module.split(".")[1]) <= layers.index(layer), f"{path} imports {module}"
 
 
 def test_no_kernel_is_compiled_twice(tmp_path):
     # With an empty cache, since a cached kernel hides the builds of those that it calls.
-    script = [sys.executable, Path(__file__).with_name("kernel_builds.py")]
+    script = [sys.executable, ROOT / "tests" / "support" / "kernel_builds.py"]
     kernels = json.loads(subprocess.check_output(script, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}))
     assert sum(len(builds) == 1 for _, builds in kernels) > 30
     assert [(name, builds) for name, builds in kernels if len(builds) > 1] == []

@@ -13,9 +13,10 @@ if TYPE_CHECKING:
     from dodo.library.ordering import OrderBy, SortKeys, order_by
     from dodo.library.result import Result
     from dodo.library.schemas import Schema, schema
-    from dodo.reading.tables import read_table
-    from dodo.results.findings import Dependency
-    from dodo.table import Column, Table
+    from dodo.reading.read import read_table
+    from dodo.results.result_set import Dependency
+    from dodo.tables.ranked import Column
+    from dodo.tables.table import Table
 
 __all__ = [
     "CheckFailed", "CheckResult", "Column", "Dependency", "InputError", "Interrupted", "OrderBy", "Result",
@@ -31,9 +32,10 @@ _HOMES = {
     "library.ordering": ["OrderBy", "SortKeys", "order_by"],
     "library.result": ["Result"],
     "library.schemas": ["Schema", "schema"],
-    "reading.tables": ["read_table"],
-    "results.findings": ["Dependency"],
-    "table": ["Column", "Table"],
+    "reading.read": ["read_table"],
+    "results.result_set": ["Dependency"],
+    "tables.ranked": ["Column"],
+    "tables.table": ["Table"],
 }
 
 

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import Any
 
+from dodo.option_names import option
+
 
 class InputError(ValueError):
     """Bad input or usage, or a run that cannot go on. The message names the cause and the remedy."""
@@ -16,17 +18,20 @@ class CheckFailed(AssertionError):
     """Some rule does not hold. The message is the report of the check."""
 
 
-def require_whole_number(option: str, value: object, least: int) -> None:
+def require_whole_number(keyword: str, value: object, least: int) -> None:
+    """Refuse an option that is given and is not a whole number of at least `least`."""
     if value is not None and (not isinstance(value, int) or isinstance(value, bool) or value < least):
-        raise InputError(f"{option} must be a whole number of at least {least}, not {value!r}")
+        raise InputError(f"{option(keyword)} must be a whole number of at least {least}, not {value!r}")
 
 
-def require_seconds(option: str, value: float | None) -> None:
+def require_seconds(keyword: str, value: float | None) -> None:
+    """Refuse an option that is given and is not a positive number of seconds."""
     if value is not None and not value > 0:
-        raise InputError(f"{option} must be a number of seconds above 0, not {value!r}")
+        raise InputError(f"{option(keyword)} must be a number of seconds above 0, not {value!r}")
 
 
 def require_extra(module: str, extra: str, purpose: str) -> Any:
+    """Import a module that an extra provides, or say how to install that extra."""
     try:
         return import_module(module)
     except ModuleNotFoundError:

@@ -4,25 +4,25 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dodo.checks.violations import Rows
-from dodo.kernels.compiling import Array
-from dodo.machine import default_memory
-from dodo.notation import Rule
-from dodo.searches.claims import Claims, words_for
-from dodo.searches.columns import Columns
-from dodo.searches.evidence import Validator
-from dodo.searches.reduction import claims_of
-from dodo.searches.support import Support
-from dodo.searches.tasks import StopFlag
-from dodo.table import Table
+from dodo.claims.claims import Claims, words_for
+from dodo.claims.column_classes import ColumnClasses
+from dodo.claims.reduction import claims_of
+from dodo.findings.constrained_rows import Support
+from dodo.kernels.arrays import Array
+from dodo.kernels.stop import StopFlag
+from dodo.resources.machine import default_memory
+from dodo.rules.rule import Rule
+from dodo.tables.ranked import RankedTable
+from dodo.validation.validator import Validator
+from dodo.validation.violations import Rows
 
 
 class Batch:
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: RankedTable) -> None:
         self._table = table
-        self.columns = Columns(table._ranks)
-        self._validator = Validator(table._ranks, self.columns, default_memory() // 4)
-        self._support = Support(table._ranks)
+        self.columns = ColumnClasses(table.ranks)
+        self._validator = Validator(table.ranks, self.columns, default_memory() // 4)
+        self._support = Support(table.ranks)
 
     def claims_hold(self, claims: Claims) -> Array:
         return self._validator.holds(claims, StopFlag())
@@ -43,7 +43,7 @@ class Batch:
 
     def context_of(self, rule: Rule) -> tuple[int, ...]:
         """Rules sorted by this share the most work."""
-        positions = (self._table._positions[name] for name in rule.context)
+        positions = (self._table.positions[name] for name in rule.context)
         return tuple(sorted(positions, key=self.columns.of_position.__getitem__))
 
     def rows_with_company(self, rule: Rule) -> Rows:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dodo.checks.violations import Rows, find_violations, rows_without_nulls
 from dodo.errors import InputError
-from dodo.notation import Rule
-from dodo.table import Table
-from dodo.tolerance import allowed_violations
+from dodo.rules.rule import Rule
+from dodo.rules.tolerance import allowed_violations
+from dodo.tables.ranked import RankedTable
+from dodo.validation.violations import Rows, find_violations, rows_without_nulls
 
 MANY_RULES = 16
 _EXPLAINED_ROWS = 5
@@ -36,7 +36,9 @@ class RuleCheck:
         return self.holds
 
 
-def check_rules(table: Table, rules: Sequence[Rule], error: float | None, skip_nulls: bool) -> list[RuleCheck]:
+def check_rules(
+    table: RankedTable, rules: Sequence[Rule], error: float | None, skip_nulls: bool
+) -> list[RuleCheck]:
     checks: dict[int, RuleCheck] = {}
     for place, suspects in _suspects(table, rules):
         rule, compared = rules[place], table.rows
@@ -57,7 +59,7 @@ def check_rules(table: Table, rules: Sequence[Rule], error: float | None, skip_n
 _NO_ROWS = np.empty(0, np.int64)
 
 
-def _suspects(table: Table, rules: Sequence[Rule]) -> Iterator[tuple[int, Rows | None]]:
+def _suspects(table: RankedTable, rules: Sequence[Rule]) -> Iterator[tuple[int, Rows | None]]:
     """Each rule's place, with the rows that might violate it, or None for all."""
     if len(rules) < MANY_RULES:
         yield from ((place, None) for place in range(len(rules)))

@@ -12,8 +12,8 @@ import click
 
 import dodo
 from dodo.command.reading import reads_a_table
-from dodo.notation import json_text
 from dodo.results.destination import open_output
+from dodo.rules.names import json_text
 
 RULE_FAILS, STOPPED = 1, 3
 

@@ -13,8 +13,9 @@ import click
 
 from dodo.command.commands import commands
 from dodo.errors import InputError
-from dodo.notation import printable
-from dodo.secrecy import without_passwords
+from dodo.option_names import naming_flags
+from dodo.passwords import without_passwords
+from dodo.rules.names import printable
 
 FAILED, INTERRUPTED = 2, 130
 
@@ -34,7 +35,7 @@ def run(arguments: Sequence[str]) -> int:
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
-        with commands.make_context("dodo", list(arguments)) as context:
+        with naming_flags(), commands.make_context("dodo", list(arguments)) as context:
             return int(commands.invoke(context))
     except click.exceptions.Exit as end:
         return end.exit_code

@@ -9,9 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _config: Any = numba.config

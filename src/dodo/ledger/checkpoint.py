@@ -13,9 +13,9 @@ from itertools import groupby
 from pathlib import Path
 
 from dodo.errors import InputError
-from dodo.kernels.compiling import Array
+from dodo.kernels.arrays import Array
 from dodo.ledger.packing import pack_outcome, pack_parts, unpack_outcome, unpack_parts
-from dodo.searches.plan import Plan
+from dodo.searches.options import SearchOptions
 from dodo.searches.tasks import Outcome, Task
 
 FORMAT_VERSION = 1
@@ -29,7 +29,7 @@ _SCHEMA = f"""
 """
 
 
-def fingerprint(ranks: Array, plan: Plan) -> bytes:
+def fingerprint(ranks: Array, plan: SearchOptions) -> bytes:
     options = {name: value for name, value in asdict(plan).items() if value is not None}
     digest = hashlib.sha256(json.dumps([ranks.shape, options], sort_keys=True).encode())
     digest.update(ranks.astype("<i4", copy=False).data)

@@ -6,8 +6,8 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from dodo.resources.spill import SpillStore
 from dodo.searches.tasks import Outcome, Task, shortest_rule
-from dodo.shelf import Shelf
 
 
 class Ledger:
@@ -17,7 +17,7 @@ class Ledger:
         """Results beyond `memory` wait on disk. Tasks cannot, since they are their own ids."""
         self._roots, self._room_for_tasks = sorted(roots), for_tasks
         self._outcomes: dict[Task, Outcome] = {}  # less their results, which are on the shelf
-        self._shelf = Shelf(memory, "ask for fewer rules with --max-context")
+        self._spill = SpillStore(memory, "ask for fewer rules with --max-context")
         self._results: dict[Task, Callable[[], bytes]] = {}
         self._missing = set(self._roots)
         self._changed = threading.Condition()
@@ -37,7 +37,7 @@ class Ledger:
             return []
         if self.save is not None:
             self.save(list(new.values()))
-        self._results |= {task: self._shelf.keep(one.found, len(one.found)) for task, one in new.items()}
+        self._results |= {task: self._spill.keep(one.found, len(one.found)) for task, one in new.items()}
         with self._changed:
             self._outcomes |= {task: replace(outcome, found=b"") for task, outcome in new.items()}
             reached, missing = [task for task in new if task in self._missing], []

@@ -6,20 +6,21 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from dodo.checks.rules import RuleCheck, check_rules
-from dodo.checks.rules_file import RulesFile, merge_settings, read_rules_file
 from dodo.errors import CheckFailed, InputError
-from dodo.notation import parse_rule, require_columns
 from dodo.reading.options import ReadOptions
 from dodo.reading.stored import read_as_stored
-from dodo.reports.checks import checks_text
-from dodo.table import Table
-from dodo.tolerance import checked_error
+from dodo.reports.text.checks import checks_text
+from dodo.rules.names import require_columns
+from dodo.rules.parser import parse_rule
+from dodo.rules.rules_file import RulesFile, merge_settings, read_rules_file
+from dodo.rules.tolerance import checked_error
+from dodo.tables.ranked import RankedTable
 
 
 class CheckResult(Sequence[RuleCheck]):
     """A `RuleCheck` for each rule, in order. It is true if they all hold, and `str()` gives the report."""
 
-    def __init__(self, table: Table, checks: list[RuleCheck]) -> None:
+    def __init__(self, table: RankedTable, checks: list[RuleCheck]) -> None:
         self._table, self._checks = table, checks
 
     @property
@@ -69,5 +70,5 @@ def check(
 
     names = list(dict.fromkeys(name for rule in wanted.rules for name in rule.columns))
     table = read_as_stored(table, names, wanted.settings, reading)
-    require_columns(names, table._positions)
+    require_columns(names, table.positions)
     return CheckResult(table, check_rules(table, wanted.rules, error, skip_nulls))

@@ -9,24 +9,26 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
-from dodo.budget import Budget, parse_size
 from dodo.errors import InputError, require_extra, require_seconds, require_whole_number
+from dodo.kernels.stop import StopFlag
 from dodo.ledger.ledger import Ledger
 from dodo.library.result import Result, choose_format, write_findings
-from dodo.machine import cores, peak_memory, size_text
+from dodo.option_names import option
 from dodo.reading.options import ReadOptions
-from dodo.reading.tables import as_table
-from dodo.reports.summary import coverage
+from dodo.reading.read import as_table
+from dodo.reports.text.summary import coverage
+from dodo.resources.budget import Budget, parse_size
+from dodo.resources.machine import cores, peak_memory, size_text
 from dodo.results.destination import Output, open_output
-from dodo.results.findings import Findings
+from dodo.results.result_set import Findings
+from dodo.rules.tolerance import checked_error
 from dodo.runners.background import BackgroundRun
 from dodo.runners.cluster.activity import NodeActivity
 from dodo.runners.cluster.tuning import Tuning
 from dodo.runners.threads import run_on_threads
-from dodo.searches.plan import Plan
-from dodo.searches.tasks import Search, StopFlag
-from dodo.table import Table
-from dodo.tolerance import checked_error
+from dodo.searches.options import SearchOptions
+from dodo.searches.tasks import Search
+from dodo.tables.ranked import RankedTable
 
 log = logging.getLogger("dodo")
 _VALUES_KEPT = 100_000  # of a column, for reports
@@ -65,9 +67,9 @@ def discover(
     With `output`, they are also written while the search runs. The options are those of `dodo discover`.
     """
     started = time.monotonic()
-    plan = Plan(algorithm, max_context, max_length, checked_error(error))
-    require_whole_number("--threads", threads, least=1)
-    require_seconds("--time-limit", time_limit)
+    plan = SearchOptions(algorithm, max_context, max_length, checked_error(error))
+    require_whole_number("threads", threads, least=1)
+    require_seconds("time_limit", time_limit)
     tuning = _tuning(ray, peer_timeout=peer_timeout, replication_interval=replication_interval)
     if output is None and format is not None:
         raise InputError("format says how to write the output; give an output too")
@@ -75,14 +77,14 @@ def discover(
 
     memory, peak_before = None if memory is None else parse_size(memory), peak_memory()
     table = as_table(table, reading, _VALUES_KEPT, threads=threads, memory=memory)
-    budget = Budget.share(memory, table._ranks, threads or cores())
+    budget = Budget.share(memory, table.ranks, threads or cores())
     if memory is not None and memory < budget.needed:
         log.warning(
             f"this run may need {size_text(budget.needed)}, more than --memory ({size_text(memory)}); "
             "it keeps as little as it can"
         )
-    search = plan.search(table._ranks, budget.caches)
-    inputs = [*table._files, *([] if checkpoint is None else [Path(checkpoint)])]
+    search = plan.search(table.ranks, budget.caches)
+    inputs = [*table.files, *([] if checkpoint is None else [Path(checkpoint)])]
 
     with ExitStack() as stack:
         sink = None if output is None else stack.enter_context(open_output(output, inputs))
@@ -94,13 +96,13 @@ def discover(
             from dodo.runners.cluster.client import ClusterRun
 
             runner = ClusterRun(
-                ray, table._ranks, plan, ledger, tuning=tuning, threads=threads, memory=memory, run_id=run_id
+                ray, table.ranks, plan, ledger, tuning=tuning, threads=threads, memory=memory, run_id=run_id
             )
             nodes = runner.activities
         seconds = None if time_limit is None else started + time_limit - time.monotonic()
         run = stack.enter_context(BackgroundRun(runner, ledger, seconds))
         if progress:
-            from dodo.reports.progress import showing_progress
+            from dodo.reports.text.progress import showing_progress
 
             sink = stack.enter_context(showing_progress(findings, nodes, sink))
         if sink is not None:
@@ -127,9 +129,9 @@ def discover(
 def _tuning(address: str | None, **seconds: float | None) -> Tuning:
     given: dict[str, Any] = {name: value for name, value in seconds.items() if value is not None}
     for name, value in given.items():
-        require_seconds(option := f"--{name.replace('_', '-')}", value)
+        require_seconds(name, value)
         if address is None:
-            raise InputError(f"{option} is for a cluster; name one with --ray")
+            raise InputError(f"{option(name)} is for a cluster; name one with --ray")
     if address is not None:
         require_extra("ray", "ray", "--ray")
     return Tuning(**given)
@@ -137,7 +139,7 @@ def _tuning(address: str | None, **seconds: float | None) -> Tuning:
 
 @contextmanager
 def _ledger(
-    table: Table, plan: Plan, search: Search, path: str | os.PathLike[str] | None, budget: Budget
+    table: RankedTable, plan: SearchOptions, search: Search, path: str | os.PathLike[str] | None, budget: Budget
 ) -> Iterator[tuple[Ledger, str | None]]:
     """With the id of the run, if a checkpoint gives it one."""
     if path is None:
@@ -145,7 +147,7 @@ def _ledger(
         return
     from dodo.ledger.checkpoint import Checkpoint, fingerprint
 
-    with closing(Checkpoint(Path(path), fingerprint(table._ranks, plan), search.roots)) as checkpoint:
+    with closing(Checkpoint(Path(path), fingerprint(table.ranks, plan), search.roots)) as checkpoint:
         ledger = Ledger(checkpoint.roots, budget.results, budget.tasks)
         for outcome in checkpoint.outcomes():
             ledger.record([outcome])

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Unpack, overload
 
-from dodo import notation
-from dodo.checks.sorting import EXACT_COLUMNS, SortedRows
-from dodo.notation import Item, Rule, parse_side, require_columns
 from dodo.reading.options import ReadOptions
-from dodo.reading.tables import as_table
-from dodo.reports.order_by import order_by_sql, order_by_text, order_lines, shortening_heading
+from dodo.reading.read import as_table
+from dodo.reports.text.order_by import order_by_sql, order_by_text, order_lines, shortening_heading
 from dodo.reports.wording import section
-from dodo.table import Table
+from dodo.rules.names import require_columns
+from dodo.rules.parser import parse_side
+from dodo.rules.rule import Item, Relation, Rule
+from dodo.sorting.sorted_rows import EXACT_COLUMNS, SortedRows
+from dodo.tables.ranked import RankedTable
 
 _SUGGESTIONS = 5
 _ROW = (Item(None),)
@@ -27,7 +28,7 @@ class OrderBy:
     also_sorted: list[str]
     exact: bool  # or else `shortest` is only irreducible
     sql: str | None  # None if it needs `#row`
-    _table: Table = field(repr=False, compare=False)
+    _table: RankedTable = field(repr=False, compare=False)
 
     def __str__(self) -> str:
         heading = shortening_heading(len(self.given), len(self.shortest), self.exact)
@@ -40,7 +41,7 @@ class SortKeys:
 
     current: OrderBy | None
     suggested: list[OrderBy]  # best first
-    _table: Table = field(repr=False, compare=False)
+    _table: RankedTable = field(repr=False, compare=False)
 
     def __str__(self) -> str:
         now = "The rows are now sorted by" if self.current else "The rows are not sorted by any column now."
@@ -49,7 +50,7 @@ class SortKeys:
         return _text(self._table, [(now, [self.current] if self.current else []), (best, self.suggested)])
 
 
-def _text(table: Table, parts: list[tuple[str, list[OrderBy]]]) -> str:
+def _text(table: RankedTable, parts: list[tuple[str, list[OrderBy]]]) -> str:
     sections = []
     for heading, orders in parts:
         lines = [line for one in orders for line in order_lines(one.sql, one.shortest, one.also_sorted)]
@@ -78,18 +79,18 @@ def order_by(
         require_columns((item.column for item in items if item.column is not None), table.names)
         return _describe(table, items)
 
-    from dodo.checks.sort_keys import best_sort_keys
+    from dodo.sorting.sort_keys import best_sort_keys
 
     present = tuple(SortedRows(table, _ROW).present_list())
-    current = _describe(table, present, [Rule((), _ROW, notation.ORDERS, present)]) if present else None
+    current = _describe(table, present, [Rule((), _ROW, Relation.ORDERS, present)]) if present else None
     return SortKeys(current, [_describe(table, key) for key in best_sort_keys(table, _SUGGESTIONS)], table)
 
 
-def _describe(table: Table, given: Sequence[Item], premises: Sequence[Rule] = ()) -> OrderBy:
+def _describe(table: RankedTable, given: Sequence[Item], premises: Sequence[Rule] = ()) -> OrderBy:
     rows = SortedRows(table, given)
     shortest, also_sorted = tuple(rows.shortest()), rows.also_sorted()
-    rules = [*premises, *[Rule((), shortest, notation.EQUIVALENT, tuple(given))] * (len(shortest) < len(given))]
-    rules += [Rule((), shortest, notation.ORDERS, (item,)) for item in also_sorted]
+    rules = [*premises, *[Rule((), shortest, Relation.EQUIVALENT, tuple(given))] * (len(shortest) < len(given))]
+    rules += [Rule((), shortest, Relation.ORDERS, (item,)) for item in also_sorted]
     given_text, shortest_text, rules_text, also_text = (
         [*map(str, part)] for part in (given, shortest, rules, also_sorted)
     )

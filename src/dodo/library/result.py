@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, Any, BinaryIO, overload
 import polars as pl
 
 from dodo.errors import InputError
-from dodo.notation import parse_rule
-from dodo.reports.summary import summary
+from dodo.reports.text.summary import summary
 from dodo.results.arrow import to_arrow
 from dodo.results.destination import Output, open_output
-from dodo.results.findings import Dependency, Findings
-from dodo.results.formats import WRITERS
 from dodo.results.implication import implies
-from dodo.table import Table
+from dodo.results.result_set import Dependency, Findings
+from dodo.results.writing import WRITERS
+from dodo.rules.parser import parse_rule
+from dodo.tables.table import Table, public_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 def _html(findings: Findings) -> str:
-    from dodo.reports.page import page  # Matplotlib is slow to import
+    from dodo.reports.html.page import page
 
     return page(findings)
 
@@ -42,7 +42,7 @@ class Result(Sequence[Dependency]):
 
     @property
     def table(self) -> Table:
-        return self._findings.table
+        return public_table(self._findings.table)
 
     @property
     def complete(self) -> bool:
@@ -79,7 +79,7 @@ class Result(Sequence[Dependency]):
     def write(self, output: Output, *, format: str | None = None) -> None:
         """Write to a path, in the format that its ending names, or to a binary file."""
         format = choose_format(output, format)
-        with open_output(output, self.table._files) as sink:
+        with open_output(output, self._findings.table.files) as sink:
             write_findings(self._findings, sink, format)
 
     def __len__(self) -> int:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 from dodo.reading.options import ReadOptions
-from dodo.reading.tables import as_table
-from dodo.reports.schema import schema_text
-from dodo.table import Column, Table
+from dodo.reading.read import as_table
+from dodo.reports.text.schema import schema_text
+from dodo.tables.ranked import Column
+from dodo.tables.table import Table, public_table, ranked_table
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,9 +27,9 @@ class Schema(Sequence[Column]):
         return self.table.columns[which]
 
     def __repr__(self) -> str:
-        return schema_text(self.table)
+        return schema_text(ranked_table(self.table))
 
 
 def schema(table: Any, **reading: Unpack[ReadOptions]) -> Schema:
     """How each column is read, and why."""
-    return Schema(as_table(table, reading))
+    return Schema(public_table(as_table(table, reading)))

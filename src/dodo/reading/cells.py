@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dodo.shelf import Shelf
+from dodo.resources.spill import SpillStore
 
 PIECE_ROWS = 1 << 16
 
@@ -30,8 +30,8 @@ class Piece(NamedTuple):
 class Cells:
     """A column in pieces, which wait on a shelf. A *place* counts through the values of all the pieces."""
 
-    def __init__(self, origin: Origin, shelf: Shelf) -> None:
-        self.origin, self._shelf = origin, shelf
+    def __init__(self, origin: Origin, spill: SpillStore) -> None:
+        self.origin, self._spill = origin, spill
         self._values: list[Callable[[], pl.Series]] = []
         self._codes: list[Callable[[], NDArray[Any] | None]] = []
         self._starts = [0]
@@ -40,15 +40,15 @@ class Cells:
     @classmethod
     def of(cls, origin: Origin, values: pl.Series) -> Self:
         """For values that are in memory anyway."""
-        cells = cls(origin, Shelf())
+        cells = cls(origin, SpillStore())
         for start in range(0, len(values), PIECE_ROWS):
             cells.append(Piece(values.slice(start, PIECE_ROWS)))
         return cells
 
     def append(self, piece: Piece) -> None:
         size = size_of(piece.values)
-        self._values.append(self._shelf.keep(piece.values, size))
-        self._codes.append(self._shelf.keep(piece.codes, 0 if piece.codes is None else piece.codes.nbytes))
+        self._values.append(self._spill.keep(piece.values, size))
+        self._codes.append(self._spill.keep(piece.codes, 0 if piece.codes is None else piece.codes.nbytes))
         self._starts.append(self.places + len(piece.values))
         self.text_size += size * (piece.values.dtype == pl.String)
 

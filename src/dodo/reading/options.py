@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict
 
-from dodo.budget import ReadingBudget
 from dodo.errors import InputError, require_whole_number
-from dodo.notation import quote, split_names, unquote
-from dodo.secrecy import without_passwords
-from dodo.shelf import Shelf
+from dodo.passwords import without_passwords
+from dodo.resources.budget import ReadingBudget
+from dodo.resources.spill import SpillStore
+from dodo.rules.names import quote, split_names, unquote
 
 TYPES = ("integer", "number", "boolean", "date", "time", "timestamp", "text")
 ByColumn = str | Sequence[str] | Mapping[str, str] | None
@@ -54,7 +54,7 @@ class Settings:
     common_decimal: str | None
     null_order: str
     budget: ReadingBudget
-    shelf: Shelf  # for cells that wait to be ranked
+    spill: SpillStore  # for cells that wait to be ranked
 
 
 def settle(options: ReadOptions, budget: ReadingBudget | None = None) -> Settings:
@@ -70,7 +70,7 @@ def settle(options: ReadOptions, budget: ReadingBudget | None = None) -> Setting
     _require_choices("--type", types.values(), TYPES)
     _require_choices("--decimal", [*decimals.values(), *common_decimals], ("point", "comma"))
     _require_choices("--null-order", [null_order], ("smallest", "largest"))
-    require_whole_number("--skip-rows", options.get("skip_rows"), least=0)
+    require_whole_number("skip_rows", options.get("skip_rows"), least=0)
     sheet, columns = options.get("sheet"), options.get("columns")
     return Settings(
         sheet=None if sheet is None else str(sheet),
@@ -90,7 +90,7 @@ def settle(options: ReadOptions, budget: ReadingBudget | None = None) -> Setting
         common_decimal=common_decimals[-1] if common_decimals else None,
         null_order=null_order,
         budget=budget,
-        shelf=Shelf(budget.for_cells, "choose fewer columns with --columns"),
+        spill=SpillStore(budget.for_cells, "choose fewer columns with --columns"),
     )
 
 

@@ -3,14 +3,15 @@
 from typing import Any
 
 from dodo.errors import InputError
-from dodo.notation import quote
-from dodo.reading.inference import fits_type
 from dodo.reading.options import TYPES, ReadOptions, settle
-from dodo.reading.tables import as_table
-from dodo.table import Table
+from dodo.reading.read import as_table
+from dodo.reading.types.inference import fits_type
+from dodo.rules.names import quote
+from dodo.tables.ranked import RankedTable
+from dodo.tables.table import Table
 
 
-def read_as_stored(source: Any, names: list[str], stored: dict[str, Any], flags: ReadOptions) -> Table:
+def read_as_stored(source: Any, names: list[str], stored: dict[str, Any], flags: ReadOptions) -> RankedTable:
     """Only the named columns. The flags win over what is stored, a column at a time."""
     given = settle(flags)
     free = set(names) - {*given.types, *given.date_formats, *given.decimals}
@@ -20,7 +21,7 @@ def read_as_stored(source: Any, names: list[str], stored: dict[str, Any], flags:
 
     if isinstance(source, Table):
         table = as_table(source, flags)
-        if stored.get("null_order", order := table._settings["null_order"]) != order:
+        if stored.get("null_order", order := table.settings["null_order"]) != order:
             raise InputError(
                 f"the rules were found with null_order={stored['null_order']!r}; read the table so too"
             )

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from dodo.notation import json_text, printable
-from dodo.table import Column, Table
+from dodo.rules.names import json_text, printable
+from dodo.tables.ranked import Column, RankedTable
 
 WIDTH = 100
 _LONGEST_VALUE = 32
@@ -29,7 +29,7 @@ def shown_value(value: str | None, column: Column) -> str:
     return json_text(short) if column.type == "text" else printable(short.strip())
 
 
-def describe_table(table: Table) -> str:
+def describe_table(table: RankedTable) -> str:
     types = Counter(column.type for column in table.columns).most_common()
     shape = f"{counted(table.rows, 'row')}, {counted(len(table.columns), 'column')}"
     return f"{printable(table.name)}: {shape} ({', '.join(f'{count} {name}' for name, count in types)})"

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dodo.kernels.compiling import Array
-from dodo.results.findings import Findings
-from dodo.searches.records import KINDS, Lists, Records
+from dodo.claims.records import KINDS, Lists, Records
+from dodo.kernels.arrays import Array
+from dodo.results.result_set import Findings
 
 
 def arrow_numbers(values: Array) -> Any:

@@ -2,18 +2,20 @@
 
 import numpy as np
 
+from dodo.claims.claims import column_set, fixed_target, parts_of
+from dodo.claims.reduction import claims_of
 from dodo.errors import InputError, UndecidedError
-from dodo.notation import Rule, require_columns
-from dodo.results.findings import Findings
-from dodo.searches.claims import column_set, fixed_target, parts_of
-from dodo.searches.complete import CompleteSearch
-from dodo.searches.reduction import claims_of
+from dodo.results.result_set import Findings
+from dodo.rules.names import require_columns
+from dodo.rules.rule import Rule
+from dodo.rules.tolerance import allowed_violations
+from dodo.searches.exact.search import CompleteSearch
 from dodo.searches.tasks import shortest_rule
 
 
 def implies(findings: Findings, rule: Rule) -> bool:
     search = findings.search
-    if not isinstance(search, CompleteSearch) or search.allowed:
+    if not isinstance(search, CompleteSearch) or allowed_violations(findings.plan.error, findings.table.rows):
         raise UndecidedError("only an exact, complete search decides other rules; use dodo.check for this one")
     if rule.uses_row:
         raise InputError("a search does not cover #row; use dodo.check for this rule")
@@ -42,7 +44,7 @@ def _found(findings: Findings, search: CompleteSearch, targets: list[int], conte
     for outcome in findings.ledger.outcomes():
         if shortest_rule(outcome.task) > len(context):
             break
-        claims = search.claims(outcome)
+        claims = search.decoder.claims(outcome)
         if not (claims[np.isin(claims.targets, targets, kind="sort")].contexts & outside).any(axis=1).all():
             return True
     return False

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Self
 
+from dodo.kernels.stop import StopFlag
 from dodo.ledger.ledger import Ledger
-from dodo.searches.tasks import StopFlag
 
 
 class BackgroundRun:

@@ -3,8 +3,9 @@
 import queue
 import threading
 
+from dodo.kernels.stop import StopFlag, StoppedError
 from dodo.ledger.ledger import Ledger
-from dodo.searches.tasks import Outcome, Search, StopFlag, StoppedError, Task
+from dodo.searches.tasks import Outcome, Search, Task
 
 _POLL_SECONDS = 0.05
 

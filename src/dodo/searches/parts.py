@@ -4,18 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dodo.kernels.compiling import Array
-from dodo.searches.claims import (
-    OPPOSITE,
-    SAME,
-    fixed_target,
-    target_of,
-)
-from dodo.searches.columns import Columns
-from dodo.searches.hitting_sets import Region
+from dodo.claims.claims import OPPOSITE, SAME, fixed_target, target_of
+from dodo.claims.column_classes import ColumnClasses
+from dodo.kernels.arrays import Array
 from dodo.searches.tasks import Task, decode_task, encode_task
 
 SINGLE_SIZES = 4  # each of the smallest context sizes has tasks of its own, so a stopped run has them whole
+
+
+@dataclass(frozen=True)
+class Region:
+    """The contexts that have the `required` columns, any from `first_free` on, and at most `largest` in all."""
+
+    largest: int
+    first_free: int = 0
+    required: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Part:
         smallest, start, end, first_free, largest, *required = decode_task(task).tolist()
         return cls(smallest, range(start, end), Region(largest, first_free, tuple(required)))
 
-    def smaller(self, columns: Columns) -> list["Part"]:
+    def smaller(self, columns: ColumnClasses) -> list["Part"]:
         if len(self.targets) > 1:
             return [
                 replace(self, targets=targets) for targets in cut(self.targets, -(-len(self.targets) // 16))
@@ -50,7 +53,7 @@ def bands(largest: int) -> list[tuple[int, Region]]:
     return [(size, Region(size if size < SINGLE_SIZES else largest)) for size in sizes]
 
 
-def by_next_column(region: Region, columns: Columns, most: int) -> list[Region]:
+def by_next_column(region: Region, columns: ColumnClasses, most: int) -> list[Region]:
     """A region for each of the next `most` free columns as the first one taken, and one for the rest."""
     free = np.flatnonzero(columns.in_contexts)
     taken = free[free >= region.first_free][:most].tolist()
@@ -62,7 +65,7 @@ def cut(whole: range, step: int) -> list[range]:
     return [whole[start : start + step] for start in range(0, len(whole), step)]
 
 
-def list_targets(columns: Columns) -> Array:
+def list_targets(columns: ColumnClasses) -> Array:
     """Constants first, then pairs, in table order. Stored tasks count in this list."""
     in_order = np.argsort(columns.positions).astype(np.int32)
     targets = [fixed_target(in_order[columns.stand_ins[in_order] == in_order])]

@@ -6,8 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
-from dodo.kernels.compiling import Array
-from dodo.searches.records import Records
+from dodo.claims.records import Records
+from dodo.kernels.arrays import Array
+from dodo.kernels.stop import StopFlag
 
 # A task is the list of numbers that says what it covers, and is its own id. The first number is the size
 # of its shortest rules. The numbers are big-endian, so sorting tasks as bytes puts short rules first.
@@ -36,28 +37,17 @@ class Outcome:
     children: tuple[Task, ...] = ()
 
 
-class StoppedError(Exception):
-    """The task gave up, because its stop flag was raised."""
+class Decoder(Protocol):
+    """A decoder turns a search's packed outcomes into records. It can be pickled, and holds no caches."""
 
-
-class StopFlag:
-    """A flag that kernels can poll."""
-
-    def __init__(self) -> None:
-        self.cell = np.zeros(1, np.uint8)
-
-    def set(self) -> None:
-        self.cell[0] = 1
-
-    def is_set(self) -> bool:
-        return bool(self.cell[0])
-
-    def check(self) -> None:
-        if self.is_set():
-            raise StoppedError
+    def records(self, outcome: Outcome, start: int, end: int) -> Iterator[Records]:
+        """Yield a range of the records of an outcome, in batches of bounded size."""
 
 
 class Search(Protocol):
+    @property
+    def decoder(self) -> Decoder: ...
+
     def roots(self) -> list[Task]: ...
 
     def prepare(self) -> None:
@@ -65,6 +55,3 @@ class Search(Protocol):
 
     def run(self, task: Task, stop: StopFlag) -> Outcome:
         """A pure function of the ranks and the options. Several calls may be under way at once."""
-
-    def unpack(self, outcome: Outcome, start: int, end: int) -> Iterator[Records]:
-        """A range of the records of an outcome, in batches of bounded size."""

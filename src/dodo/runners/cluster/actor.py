@@ -15,14 +15,14 @@ import numpy as np
 import psutil
 import ray
 
-from dodo.budget import Budget
 from dodo.errors import InputError
-from dodo.kernels.compiling import Array
+from dodo.kernels.arrays import Array
+from dodo.kernels.stop import StopFlag
+from dodo.resources.budget import Budget
 from dodo.runners.cluster.messages import Message, PeerId, Poll, Status
 from dodo.runners.cluster.peer import Peer
 from dodo.runners.cluster.tuning import Tuning
-from dodo.searches.plan import Plan
-from dodo.searches.tasks import StopFlag
+from dodo.searches.options import SearchOptions
 from dodo.version import __version__
 
 _TICK_SECONDS = 0.02
@@ -31,7 +31,7 @@ _BUSY_TICK_SECONDS = 0.2  # a peer with a queue has no short timer running
 
 @dataclass(frozen=True)
 class Assignment:
-    plan: Plan
+    plan: SearchOptions
     tuning: Tuning
     threads: int
     memory: int | None
@@ -45,7 +45,7 @@ class Answer:
     memory: int
 
 
-def _warm_up(ranks: Array, plan: Plan) -> None:
+def _warm_up(ranks: Array, plan: SearchOptions) -> None:
     """Compile or load the kernels on a corner of the table, before the peer is expected to answer promptly."""
     corner = np.column_stack([np.unique(column, return_inverse=True)[1] for column in ranks[:100, :6].T])
     (corner := corner.astype(np.int32)).flags.writeable = False

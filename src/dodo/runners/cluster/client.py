@@ -12,7 +12,8 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from dodo.errors import InputError
-from dodo.kernels.compiling import Array
+from dodo.kernels.arrays import Array
+from dodo.kernels.stop import StopFlag
 from dodo.ledger.ledger import Ledger
 from dodo.runners.cluster.activity import NodeActivity
 from dodo.runners.cluster.actor import Answer, Assignment, PeerActor
@@ -21,8 +22,7 @@ from dodo.runners.cluster.coordinator import Coordinator, SendPoll
 from dodo.runners.cluster.membership import Kill, Spawn
 from dodo.runners.cluster.messages import PeerId
 from dodo.runners.cluster.tuning import Tuning
-from dodo.searches.plan import Plan
-from dodo.searches.tasks import StopFlag
+from dodo.searches.options import SearchOptions
 from dodo.version import __version__
 
 log = logging.getLogger("dodo")
@@ -35,8 +35,8 @@ class ClusterRun:
     """With a `run_id`, the peers outlive a killed client, and the next client with that id finds them."""
 
     def __init__(
-        self, address: str, ranks: Array, plan: Plan, ledger: Ledger, *, tuning: Tuning, threads: int | None,
-        memory: int | None, run_id: str | None,
+        self, address: str, ranks: Array, plan: SearchOptions, ledger: Ledger, *, tuning: Tuning,
+        threads: int | None, memory: int | None, run_id: str | None,
     ) -> None:  # fmt: skip
         self._address, self._ranks, self._plan, self._ledger = address, ranks, plan, ledger
         self._tuning, self._threads, self._memory = tuning, threads, memory

@@ -1,0 +1,106 @@
+"""The shortest results as small objects, and folding two of them into one rule.
+
+Facts are about the search's columns, so each stands for all the columns that sort or group alike.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+
+from dodo.claims.claims import FIXED, OPPOSITE, members_of, pack_sets, parts_of
+from dodo.claims.column_classes import ColumnClasses
+from dodo.results.result_set import Findings
+from dodo.rules.rule import Relation
+from dodo.searches.exact.search import CompleteSearch
+from dodo.searches.tasks import shortest_rule
+
+_FACTS = 6000
+_SHORTEST_FACTS = 200_000  # those with up to one column of context make up the orders, and get more room
+
+
+@dataclass(frozen=True)
+class Fact:
+    """A rule with at most one column on the left and one on the right."""
+
+    context: tuple[int, ...]
+    left: int | None
+    relation: Relation
+    right: int
+    opposite: bool = False
+    violations: int = 0
+
+    def arrows(self) -> list[tuple[int | None, int]]:
+        """Which side determines which."""
+        if self.relation == Relation.COMPATIBLE:
+            return []
+        if self.relation == Relation.EQUIVALENT and self.left is not None:
+            return [(self.left, self.right), (self.right, self.left)]
+        return [(self.left, self.right)]
+
+
+def shortest_facts(findings: Findings, search: CompleteSearch) -> tuple[list[Fact], bool]:
+    """And whether those are all."""
+    facts: list[Fact] = []
+    longer = 0
+    for fact in _facts(findings, search):
+        longer += len(fact.context) > 1
+        if longer > _FACTS or len(facts) > _SHORTEST_FACTS:
+            return facts, False
+        facts.append(fact)
+    return facts, True
+
+
+def _facts(findings: Findings, search: CompleteSearch) -> Iterator[Fact]:
+    columns, keys = search.columns, pack_sets(search.columns.keys[None])
+    for outcome in findings.ledger.outcomes():
+        claims, violations = search.decoder.claims(outcome), search.decoder.violations(outcome)
+        if shortest_rule(outcome.task) == 1:  # a key determines everything, in however many words
+            telling = np.all(claims.contexts & keys == 0, axis=1)
+            claims, violations = claims[telling], violations[telling]
+        for target, context, count in zip(claims.targets, claims.contexts, map(int, violations), strict=True):
+            left, right, relation = parts_of(int(target))
+            members = tuple(members_of(context))
+            if relation != FIXED:
+                yield Fact(members, left, Relation.COMPATIBLE, right, relation == OPPOSITE, count)
+            elif members == (right,):
+                for other in sorted(
+                    {int(columns.of_position[p]) for p in columns.equal_groups[right]} - {right}
+                ):
+                    yield Fact(members, None, Relation.ORDERS, other)
+                    yield Fact((other,), None, Relation.ORDERS, right)
+            else:
+                yield Fact(members, None, Relation.ORDERS, right, violations=count)
+
+
+class Folding:
+    def __init__(self, facts: Iterable[Fact], columns: ColumnClasses) -> None:
+        self._columns = columns
+        self._determined = {(fact.context, fact.right) for fact in facts if fact.left is None}
+
+    def folds(self, fact: Fact) -> list[Fact]:
+        """`a ~ b` as `a <-> b` or `a -> b`, where one side is known to determine the other. Strongest first."""
+        if fact.left is None:
+            return [fact]
+        forward, backward = (
+            self._determines(fact, fact.left, fact.right),
+            self._determines(fact, fact.right, fact.left),
+        )
+        return [
+            *[replace(fact, relation=Relation.EQUIVALENT)] * (forward and backward),
+            *[replace(fact, relation=Relation.ORDERS)] * forward,
+            *[replace(fact, left=fact.right, relation=Relation.ORDERS, right=fact.left)] * backward,
+            fact,
+        ]
+
+    def _determines(self, fact: Fact, one: int, other: int) -> bool:
+        one, other = int(self._columns.stand_ins[one]), int(self._columns.stand_ins[other])
+        parts = (
+            part for size in range(min(len(fact.context), 4) + 1) for part in combinations(fact.context, size)
+        )
+        return (
+            one == other
+            or bool(self._columns.keys[one])
+            or any((tuple(sorted((*part, one))), other) in self._determined for part in parts)
+        )

@@ -1,0 +1,75 @@
+"""What every source delivers: named columns of cells, within the limits."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dodo.errors import InputError
+from dodo.reading.cells import Cells
+from dodo.reading.options import Settings
+from dodo.resources.machine import size_text
+from dodo.rules.names import name_list, require_columns
+
+MOST_COLUMNS = 4096
+MOST_ROWS = 1_000_000_000
+LONGEST_ROW = 8 << 20  # bytes of text
+
+log = logging.getLogger("dodo")
+
+
+@dataclass
+class RawTable:
+    """One file, frame or query result."""
+
+    names: list[str]  # of all its columns
+    columns: dict[str, Cells]  # those that were asked for and can be ordered
+    rows: int = 0
+    header: list[str] | None = None  # the cells that were taken for names, if they might have been data
+    has_title: bool = False
+
+
+def unique_names(header: Sequence[object]) -> list[str]:
+    # No output could hold a lone surrogate.
+    given = [str(cell).strip().encode(errors="backslashreplace").decode() for cell in header]
+    names: dict[str, None] = {}
+    taken = set(given)
+    repeats: Counter[str] = Counter()
+    for position, cell in enumerate(given, 1):
+        name = stem = cell or f"column_{position}"
+        while name in names or (name != cell and name in taken):
+            repeats[stem] += 1
+            name = f"{stem}_{repeats[stem] + 1}"
+        names[name] = None
+    if renamed := [name for name, cell in zip(names, given, strict=True) if cell and name != cell]:
+        log.info(f"repeated column names became {name_list(renamed[:5])}" + ", ..." * (len(renamed) > 5))
+    return list(names)
+
+
+def chosen_columns(names: list[str], settings: Settings) -> dict[str, int]:
+    """Each with its position, in table order."""
+    mentioned = [*settings.exclude, *settings.types, *settings.date_formats, *settings.decimals]
+    require_columns([*(settings.columns or ()), *mentioned], dict.fromkeys(names))
+    wanted = set(names if settings.columns is None else settings.columns) - set(settings.exclude)
+    if len(wanted) > MOST_COLUMNS:
+        raise InputError(
+            f"{len(wanted):,} columns are over the limit of {MOST_COLUMNS:,}; choose some with --columns"
+        )
+    if not wanted and names:
+        raise InputError("--columns and --exclude leave no column")
+    return {name: position for position, name in enumerate(names) if name in wanted}
+
+
+class NoRoomError(InputError):
+    pass
+
+
+def require_room(rows: int, columns: int, settings: Settings) -> None:
+    if rows > MOST_ROWS:
+        raise InputError(f"the table is over the limit of {MOST_ROWS:,} rows; use a part of it")
+    if 4 * rows * columns > settings.budget.memory:
+        raise NoRoomError(
+            f"the table's ranks alone need {size_text(4 * rows * columns)} or more, and "
+            f"{size_text(settings.budget.memory)} is allowed; choose fewer columns with --columns, or give "
+            "discover more with --memory"
+        )

@@ -1,0 +1,1 @@
+"""These modules read CSV and other text in which a character separates the cells."""

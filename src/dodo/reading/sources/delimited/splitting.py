@@ -1,0 +1,108 @@
+"""Splitting blocks of delimited text with Arrow, on several threads, where their quoting is plainly regular."""
+
+import codecs
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.csv
+
+from dodo.reading.cells import Piece
+from dodo.reading.sources.delimited.dialect import Dialect
+from dodo.reading.sources.header import RawTableBuilder
+
+_QUOTE, _LINE_FEED, _RETURN = b'"\n\r'
+
+
+@dataclass(frozen=True)
+class Split:
+    pieces: list[Piece]
+    rows: int
+    empty_rows: int
+    lines: int
+
+
+def split_ahead(
+    blocks: Iterator[bytes], dialect: Dialect, builder: RawTableBuilder, threads: int
+) -> Iterator[tuple[bytes, Split | None]]:
+    under_way: deque[tuple[bytes, Future[Split | None]]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for block in blocks:
+            under_way.append(
+                (block, pool.submit(_split, block, dialect, builder.width, [*builder.chosen.values()]))
+            )
+            if len(under_way) > threads:
+                block, split = under_way.popleft()
+                yield block, split.result()
+        yield from ((block, split.result()) for block, split in under_way)
+
+
+def _split(block: bytes, dialect: Dialect, width: int, positions: list[int]) -> Split | None:
+    """On the assumption that the block starts outside quotes. None if the strict reader must look."""
+    data = np.frombuffer(block, np.uint8)
+    if not dialect.is_plain or block.startswith(codecs.BOM_UTF8) or not _quotes_are_regular(block, dialect):
+        return None
+    try:
+        columns = _parse(block, dialect, width, positions)
+        empty = _empty_rows(columns) if width > 1 else None
+        if empty is not None and len(positions) < width:
+            empty = _empty_rows(_parse(block, dialect, width, list(range(width))))
+    except pa.ArrowInvalid:
+        return None
+    if empty is not None:
+        columns = [
+            column.dictionary_decode().filter(pa.array(~empty)).dictionary_encode() for column in columns
+        ]
+    pieces = [
+        Piece(pl.Series(column.dictionary), _codes(column).astype(np.min_scalar_type(len(column.dictionary))))
+        for column in columns
+    ]
+    lines = np.count_nonzero(data == _LINE_FEED)
+    if b"\r" in block:
+        lines += np.count_nonzero((data[:-1] == _RETURN) & (data[1:] != _LINE_FEED)) + (block[-1] == _RETURN)
+    return Split(pieces, len(columns[0]), 0 if empty is None else int(empty.sum()), int(lines))
+
+
+def _quotes_are_regular(block: bytes, dialect: Dialect) -> bool:
+    """Whether quotes pair up, each at the edge of a cell or next to another. The block ends a line."""
+    if b'"' not in block:
+        return True
+    data = np.frombuffer(block, np.uint8)
+    quotes = np.flatnonzero(data == _QUOTE)
+    edges = np.zeros(256, bool)
+    edges[[ord(dialect.separator), _QUOTE, _LINE_FEED, _RETURN]] = True
+    return bool(
+        len(quotes) % 2 == 0 and edges[data[quotes[::2] - 1]].all() and edges[data[quotes[1::2] + 1]].all()
+    )
+
+
+def _parse(block: bytes, dialect: Dialect, width: int, positions: list[int]) -> list[Any]:
+    wanted = dict.fromkeys(map(str, positions), pa.dictionary(pa.int32(), pa.string()))
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(block),
+        pyarrow.csv.ReadOptions(
+            use_threads=False, block_size=len(block) + 1, column_names=[*map(str, range(width))]
+        ),
+        pyarrow.csv.ParseOptions(delimiter=dialect.separator, ignore_empty_lines=False),
+        pyarrow.csv.ConvertOptions(column_types=wanted, include_columns=list(wanted)),
+    )
+    return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]
+
+
+def _codes(column: Any) -> np.ndarray:
+    return np.frombuffer(column.indices.buffers()[1], np.int32, len(column))
+
+
+def _empty_rows(columns: list[Any]) -> np.ndarray | None:
+    empty = np.ones(len(columns[0]), bool)
+    for column in columns:
+        bounds = np.frombuffer(column.dictionary.buffers()[1], np.int32, len(column.dictionary) + 1)
+        empty &= (np.diff(bounds) == 0)[_codes(column)]
+        if not empty.any():
+            return None
+    return empty

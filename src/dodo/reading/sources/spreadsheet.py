@@ -1,0 +1,61 @@
+"""Excel workbooks. Cells are printed exactly and then read as text is, since a column can mix types."""
+
+from datetime import date, time, timedelta
+from pathlib import Path
+
+from dodo.errors import InputError, require_extra
+from dodo.reading.cells import Origin
+from dodo.reading.options import Settings
+from dodo.reading.raw_table import RawTable, log
+from dodo.reading.sources.header import RawTableBuilder, find_layout
+from dodo.rules.names import name_list, quote
+
+
+def read_spreadsheet(path: Path, settings: Settings) -> RawTable:
+    calamine = require_extra("python_calamine", "excel", "reading Excel")
+    try:
+        with path.open("rb") as file:
+            workbook = calamine.CalamineWorkbook.from_filelike(file)
+        sheet = workbook.get_sheet_by_name(_sheet_name(workbook.sheet_names, settings.sheet, path.name))
+        values = sheet.to_python()
+    except calamine.CalamineError as error:
+        raise InputError(f"cannot read {path.name} as a workbook: {error}; save it again, or as CSV") from None
+    unused_rows = sheet.start[0] if sheet.start else 0
+    values = values[max(0, (settings.skip_rows or 0) - unused_rows) :]
+    rows = [[_printed(value) for value in row] for row in values]
+
+    layout = find_layout(rows, settings, path.name)
+    builder = RawTableBuilder(layout, settings, path.name)
+    values, rows = values[layout.first_data_row :], rows[layout.first_data_row :]
+    printed = []
+    for name, position in builder.chosen.items():
+        # The option describes cells of text, so true numbers are printed to match them.
+        if settings.decimals.get(name) == "comma":
+            for row, texts in zip(values, rows, strict=True):
+                if isinstance(row[position], float | timedelta):
+                    texts[position] = texts[position].replace(".", ",")
+        elif any(isinstance(row[position], float | date | time | timedelta) for row in values):
+            printed.append(name)
+    builder.add_rows(rows)
+    result = builder.finish()
+    for name in printed:
+        result.columns[name].origin = Origin.PRINTED
+    return result
+
+
+def _sheet_name(names: list[str], wanted: str | None, source: str) -> str:
+    if wanted is None and len(names) > 1:
+        log.info(f"{source}: reading the sheet {quote(names[0])}; --sheet chooses among {name_list(names)}")
+    by_number = {str(number): name for number, name in enumerate(names, 1)}
+    name = wanted if wanted in names else by_number.get(wanted or "1")
+    if name is None:
+        raise InputError(
+            f"{source} has no sheet {quote(wanted or '1')}; --sheet takes one of {name_list(names)}"
+        )
+    return name
+
+
+def _printed(value: object) -> str:
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)

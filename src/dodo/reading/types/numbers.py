@@ -1,0 +1,93 @@
+"""Numbers as people write them, ordered exactly."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from decimal import Decimal
+
+import polars as pl
+
+from dodo.reading.types.spelling import Reading, Spelling
+
+_SPACES = " \u00a0\u202f\u2009"
+_CURRENCY = "(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪₫฿₴₦¢]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN|BRL|kr|zł|Kč)"
+_AFFIXES = re.compile(rf"[-+−(]?({_CURRENCY})?.*?({_CURRENCY}|%)?[-)]?", re.DOTALL)
+_EXACT_IN_A_FLOAT = 15  # digits
+
+# Loosely: what a reader would take for a number, though no one spelling may fit. Not a version or a label.
+LOOKS_NUMERIC = re.compile(
+    rf"[-+−]?(?:{_CURRENCY} ?)?[0-9]+(?:[.,][0-9]{{3}})*(?:[.,][0-9]+)?(?: ?(?:{_CURRENCY}|%))?"
+)
+
+
+class Numbers(Spelling):
+    def __init__(self, decimal: str, before: str = "", after: str = "") -> None:
+        self._decimal, self._affix = decimal, before or after
+        self._mark, self._separator = (".", ",") if decimal == "point" else (",", ".")
+        gaps, mark = f"[{self._separator}'’{_SPACES}]", f"[{self._mark}]"
+        grouped = f"[1-9][0-9]{{0,2}}(?:{gaps}[0-9]{{3}})+"
+        if decimal == "point":
+            grouped += "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"  # lakhs and crores
+        digits = f"(?:(?:[0-9]+|{grouped})(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][-+]?[0-9]{{1,4}})?"
+        before, after = (
+            f"[{_SPACES}]*{re.escape(affix)}[{_SPACES}]*" if affix else "" for affix in (before, after)
+        )
+        amount = f"{before}{digits}{after}"
+        self.pattern = (
+            rf"[-+−]?{amount}|{before}[-+−]{digits}{after}|{amount}-|\({amount}\)|{before}\({digits}\){after}"
+            "|[-+−]?(?:(?i:inf|infinity)|∞)"
+        )
+
+    def read(self, texts: pl.Series) -> Reading:
+        plain = texts
+        if (
+            self._affix
+            or self._decimal == "comma"
+            or texts.cast(pl.Float64, strict=False).null_count() > texts.null_count()
+        ):
+            fits = texts.str.contains(f"^(?:{self.pattern})$")
+            if (texts.str.contains(r"^\([0-9]+\)$") | ~fits).all():  # (1), (2) are labels and not debts
+                fits &= texts.str.contains(r"\)$").not_()
+            dropped = [self._separator, ")", "'", "’", *_SPACES, *([self._affix] if self._affix else [])]
+            changes = dict.fromkeys(dropped, "") | {"(": "-", "−": "-", "∞": "inf", self._mark: "."}
+            plain = texts.str.replace_many(changes).set(~fits.fill_null(False), None)
+            if plain.str.ends_with("-").any():
+                plain = plain.str.replace("^(.+)-$", "-$1")
+        else:
+            plain = texts.set(texts.str.contains("(?i)nan|e[-+]?[0-9]{5}").fill_null(False), None)
+        whole = not plain.str.contains("[.eEnN]").any()
+        details = ["digits" if whole else f"decimal {self._decimal}"]
+        details += ["thousands separators"] * texts.str.contains(
+            f"[0-9][{self._separator}'’{_SPACES}][0-9]"
+        ).any()
+        details += [f"sign {self._affix}"] * bool(self._affix)
+        option = ("--decimal", self._decimal) if texts.str.contains("[.,]").any() else None
+        return Reading("integer" if whole else "number", ", ".join(details), _exact_keys(plain, whole), option)
+
+
+def number_spellings(sample: Sequence[str], decimals: Sequence[str]) -> list[Spelling]:
+    """With the currency or percent sign that most of the sample has."""
+    affixes = Counter(
+        match.groups("") for text in sample if len(text) < 80 and (match := _AFFIXES.fullmatch(text))
+    )
+    before, after = affixes.most_common(1)[0][0] if affixes else ("", "")
+    return [Numbers(decimal, before, "" if before else after) for decimal in decimals]
+
+
+def _exact_keys(plain: pl.Series, whole: bool) -> pl.Series:
+    if whole and (integers := plain.cast(pl.Int128, strict=False)).null_count() == plain.null_count():
+        return integers
+    floats = plain.cast(pl.Float64, strict=False)
+    if not plain.str.contains(
+        f"[eE][-+]?[0-9]{{3}}|[0-9.]{{{_EXACT_IN_A_FLOAT + 2}}}|[0-9]{{{_EXACT_IN_A_FLOAT + 1}}}"
+    ).any():
+        return floats
+    # Rounding never swaps two numbers, so only those that round alike need comparing as decimals.
+    numbers = pl.DataFrame({"text": plain, "float": floats})
+    rivals = numbers.drop_nulls().unique().filter(pl.col("float").is_duplicated())["text"]
+    if rivals.is_empty():
+        return floats
+    exact = [Decimal(text) for text in rivals]
+    places = {value: place for place, value in enumerate(sorted(set(exact)))}
+    within = plain.replace_strict(rivals, [places[value] for value in exact], default=0, return_dtype=pl.Int64)
+    return floats.rank("dense").cast(pl.Int64) * len(places) + within

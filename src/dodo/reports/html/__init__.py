@@ -1,0 +1,1 @@
+"""This report is one HTML page that works offline."""

@@ -1,0 +1,1 @@
+"""These reports are for a terminal."""

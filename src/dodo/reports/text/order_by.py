@@ -1,0 +1,58 @@
+"""Sort orders as SQL, and in words."""
+
+from collections.abc import Sequence
+
+from dodo.reports.wording import counted, describe_table, flowed, section
+from dodo.rules.names import printable
+from dodo.rules.rule import Item
+from dodo.tables.ranked import RankedTable
+
+
+def order_by_sql(table: RankedTable, items: Sequence[Item]) -> str | None:
+    """Empty if no sorting is needed, and None for `#row`, which SQL lacks."""
+    terms = []
+    for name, descending in items:
+        if name is None:
+            return None
+        # Always quoted: each database has its own reserved words and its own letter case.
+        term = '"' + name.replace('"', '""') + '"' + " DESC" * descending
+        if table.columns[table.positions[name]].nulls:
+            term += (
+                " NULLS FIRST" if (table.settings["null_order"] == "smallest") != descending else " NULLS LAST"
+            )
+        terms.append(term)
+    return f"ORDER BY {', '.join(terms)}" if terms else ""
+
+
+def order_lines(sql: str | None, shortest: Sequence[str], also_sorted: Sequence[str]) -> list[str]:
+    first = (
+        f"{', '.join(shortest)} (SQL has no #row)"
+        if sql is None
+        else printable(sql) or "No ORDER BY is needed."
+    )
+    return [
+        first,
+        *(
+            f"  {line}"
+            for line in flowed([f"also sorts {also_sorted[0]}", *also_sorted[1:]] if also_sorted else [])
+        ),
+    ]
+
+
+def shortening_heading(given: int, shortest: int, is_exact: bool) -> str:
+    if not is_exact:
+        return f"Irreducible, with {shortest} of {given} columns: a shorter list may still exist"
+    return (
+        "No column can be dropped"
+        if shortest == given
+        else f"The same order with {shortest} of {counted(given, 'column')}"
+    )
+
+
+def order_by_text(table: RankedTable, sections: list[str], rules: Sequence[str], names: set[str]) -> str:
+    kinds = {column.type for column in table.columns if column.name in names}
+    cautions = ["These are facts about today's rows, not promises about tomorrow's."]
+    cautions += ["Text was compared by code point; a database's collation may differ."] * ("text" in kinds)
+    cautions += ["Categories were compared in their own order, not by name."] * ("category" in kinds)
+    kept = section("Rules that justify this, to keep checking with dodo check", rules)
+    return "\n".join([describe_table(table), *sections, *kept, "", *cautions])

@@ -1,0 +1,61 @@
+"""A progress bar on standard error."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO, cast
+
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+
+from dodo.reports.wording import counted
+from dodo.results.result_set import Findings
+from dodo.runners.cluster.activity import NodeActivity
+
+
+@contextmanager
+def showing_progress(
+    findings: Findings, nodes: dict[str, NodeActivity], sink: BinaryIO | None
+) -> Iterator[BinaryIO | None]:
+    """Yields the sink to write to: on a terminal, one that takes the bar down before its first text."""
+    live = Live(
+        get_renderable=lambda: _picture(findings, nodes),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )
+    with live:
+        yield cast(BinaryIO, _AfterProgress(live, sink)) if sink is not None and sink.isatty() else sink
+
+
+class _AfterProgress:
+    def __init__(self, live: Live, sink: BinaryIO) -> None:
+        self._live, self._sink = live, sink
+
+    def write(self, text: bytes) -> int:
+        self._live.stop()
+        return self._sink.write(text)
+
+    def flush(self) -> None:
+        self._sink.flush()
+
+
+def _picture(findings: Findings, nodes: dict[str, NodeActivity]) -> RenderableType:
+    ledger = findings.ledger
+    size, total = ledger.shortest_missing_rule(), ledger.finished + ledger.remaining
+    measure = "Length" if findings.plan.algorithm == "ocd" else "Context size"
+    grid = Table.grid(padding=(0, 2))
+    grid.add_row(
+        Text("Writing" if size is None else f"{measure} {size} and up"),
+        ProgressBar(total, ledger.finished, width=28),
+        Text(f"{ledger.finished:,} of {counted(total, 'task')}, {counted(ledger.found, 'rule')}"),
+    )
+    lines = (
+        f"{node}, {node.counts.queued:,} queued"
+        if node.state == "working"
+        else f"node {node.name}: {node.state}"
+        for node in list(nodes.values())
+    )
+    return Group(grid, *map(Text, lines))

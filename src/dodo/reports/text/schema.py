@@ -1,0 +1,26 @@
+"""How each column was read."""
+
+from dodo.reports.wording import aligned, describe_table, shown_value
+from dodo.rules.names import quote
+from dodo.tables.ranked import RankedTable
+
+
+def schema_text(table: RankedTable) -> str:
+    rows: list[tuple[str, ...]] = [("column", "type", "nulls", "distinct", "least", "greatest", "read as")]
+    for column in table.columns:
+        extremes = (
+            shown_value(value, column) if column.distinct else "" for value in (column.least, column.greatest)
+        )
+        rows.append(
+            (
+                quote(column.name),
+                column.type,
+                f"{column.nulls:,}",
+                f"{column.distinct:,}",
+                *extremes,
+                column.spelling,
+            )
+        )
+    return "\n".join(
+        [describe_table(table), "", *aligned(rows), "", f"Null is the {table.settings['null_order']} value."]
+    )

@@ -1,0 +1,78 @@
+"""`--memory`: sharing out what a process may use."""
+
+import ctypes
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from dodo.errors import InputError
+from dodo.resources.machine import cores, default_memory
+
+_UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
+_KERNELS_AND_WRITING = 120 << 20
+_USUAL_PROCESS = 300 << 20
+# What a thread needs for one task: its results at their most, and its groups of rows.
+_PER_THREAD, _PER_THREAD_AND_ROW = 80 << 20, 24
+NOT_WORTH_A_FILE = 4 << 20
+LEAST_FOR_TASKS = 64 << 20
+_PER_READING_THREAD = 256 << 20  # with a block of text in hand, and the next
+
+
+def parse_size(size: int | str) -> int:
+    match = re.fullmatch(r"([0-9]+(?:\.[0-9]*)?) *([kmgt]?)(?:i?b)?", str(size).strip().lower())
+    if match is None or not float(match[1]):
+        raise InputError(f"--memory takes a size such as 500MB or 4GB, not {size!r}")
+    return int(float(match[1]) * _UNITS[match[2]])
+
+
+@dataclass(frozen=True)
+class ReadingBudget:
+    memory: int  # all that is allowed
+    threads: int
+    for_cells: int  # that wait to be ranked
+    for_ranking: int
+
+    @classmethod
+    def share(cls, memory: int | None = None, threads: int | None = None) -> "ReadingBudget":
+        allowed = memory or default_memory()
+        spare = max(0, allowed - _used(memory, 0))
+        threads = max(1, min(threads or cores(), spare // _PER_READING_THREAD))
+        return cls(allowed, threads, max(NOT_WORTH_A_FILE, spare // 4), spare // 2)
+
+
+@dataclass(frozen=True)
+class Budget:
+    threads: int
+    caches: int
+    results: int
+    tasks: int
+    needed: int  # at the least
+
+    @classmethod
+    def share(cls, memory: int | None, ranks: NDArray[Any], threads: int) -> "Budget":
+        """Once the table is read."""
+        release_freed_memory()
+        used = _used(memory, ranks.nbytes)
+        per_thread = _PER_THREAD + _PER_THREAD_AND_ROW * len(ranks)
+        spare = (memory or default_memory()) - used - _KERNELS_AND_WRITING
+        threads = max(1, min(threads, spare // per_thread))
+        spare = max(0, spare - threads * per_thread)
+        needed = used + _KERNELS_AND_WRITING + per_thread
+        return cls(threads, spare // 2, spare // 4, max(LEAST_FOR_TASKS, spare // 4), needed)
+
+
+def _used(memory: int | None, by_table: int) -> int:
+    """The default budget leaves aside whatever else the caller's process holds."""
+    return _USUAL_PROCESS + by_table if memory is None else int(psutil.Process().memory_info().rss)
+
+
+def release_freed_memory() -> None:
+    """Allocators keep what reading has freed, where the search cannot use it."""
+    pa.default_memory_pool().release_unused()
+    with suppress(AttributeError, OSError, TypeError):  # only glibc has this
+        ctypes.CDLL(None).malloc_trim(0)

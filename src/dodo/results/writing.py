@@ -1,0 +1,124 @@
+"""Writing every record, batch by batch as the search delivers them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dodo.claims.records import BATCH_RECORDS, KINDS, Lists, Records
+from dodo.kernels.arrays import Array
+from dodo.results.arrow import RecordBatches, arrow_numbers, arrow_texts
+from dodo.results.result_set import RELATIONS, Findings
+from dodo.rules.names import json_text, quote
+from dodo.rules.rules_file import METADATA_PREFIX
+
+
+def write_rules(findings: Findings, sink: BinaryIO) -> None:
+    names = arrow_texts(map(quote, findings.table.names))
+    sink.write(f"{METADATA_PREFIX}{json_text(findings.settings())}\n".encode())
+    for records in findings.batches():
+        has_context = np.diff(records.context.offsets) > 0
+        _write_lines(
+            sink,
+            _choose(["", "{"], has_context),
+            _joined(records.context, names),
+            _choose(["", "}: "], has_context),
+            _choose(["[]", ""], np.diff(records.left.offsets) > 0),
+            _joined(records.left, names),
+            _choose([f" {RELATIONS[kind]} " for kind in KINDS], records.kinds),
+            _joined(records.right, names),
+            _choose(["", " desc"], records.opposite),
+            *([] if records.errors is None else [arrow_texts(["  -- error "])[0], *_errors(records)]),
+            arrow_texts(["\n"])[0],
+        )
+    sink.write(f"{METADATA_PREFIX}{json_text(findings.ending())}\n".encode())
+
+
+def write_jsonl(findings: Findings, sink: BinaryIO) -> None:
+    names = arrow_texts(map(json_text, findings.table.names))
+    layout = '{"kind": "%s", "context": [%s], "left": [%s], "right": [%s], "opposite": %s'
+    layout += "}\n" if findings.plan.error is None else ', "error": %s}\n'
+    for records in findings.batches():
+        _write_fields(sink, layout, records, names)
+
+
+def write_csv(findings: Findings, sink: BinaryIO) -> None:
+    # Every cell with a user's text in it starts with a bracket, so no spreadsheet takes it for a formula.
+    names = arrow_texts(json_text(name).replace('"', '""') for name in findings.table.names)
+    has_error = findings.plan.error is not None
+    sink.write(b"kind,context,left,right,opposite" + b",error" * has_error + b"\n")
+    for records in findings.batches():
+        _write_fields(sink, '%s,"[%s]","[%s]","[%s]",%s' + ",%s" * has_error + "\n", records, names)
+
+
+def write_parquet(findings: Findings, sink: BinaryIO) -> None:
+    import pyarrow.parquet
+
+    batches = RecordBatches(findings)
+    # Names are a few bits each, so compression gains nothing.
+    # Without Arrow's own schema in the file, readers see plain text and not dictionaries.
+    options = {"store_schema": False, "write_statistics": False, "compression": "none"}
+    with (
+        pyarrow.parquet.ParquetWriter(sink, batches.schema, **options) as writer,
+        ThreadPoolExecutor(1) as encoder,
+    ):
+        # Encoding is the longest serial part of a large run, so the next row group is made meanwhile.
+        encoding = encoder.submit(lambda: None)
+        for row_group in _row_groups(map(batches.of, findings.batches())):
+            encoding.result()
+            encoding = encoder.submit(writer.write_table, row_group)
+        encoding.result()
+        writer.add_key_value_metadata({"dodo": json_text(findings.settings() | findings.ending())})
+
+
+def _row_groups(batches: Iterable[Any]) -> Iterator[Any]:
+    waiting: list[Any] = []
+    for batch in batches:
+        waiting.append(batch)
+        if sum(map(len, waiting)) >= 2 * BATCH_RECORDS:
+            yield pa.Table.from_batches(waiting)
+            waiting = []
+    if waiting:
+        yield pa.Table.from_batches(waiting)
+
+
+WRITERS: dict[str, Callable[[Findings, BinaryIO], None]] = {
+    "rules": write_rules,
+    "jsonl": write_jsonl,
+    "csv": write_csv,
+    "parquet": write_parquet,
+}
+
+
+def _write_fields(sink: BinaryIO, layout: str, records: Records, names: Any) -> None:
+    fields = [
+        _choose(KINDS, records.kinds),
+        *(_joined(lists, names) for lists in (records.context, records.left, records.right)),
+        _choose(["false", "true"], records.opposite),
+        *_errors(records),
+    ]
+    first, *literals = arrow_texts(layout.split("%s"))
+    _write_lines(sink, first, *(piece for pair in zip(fields, literals, strict=True) for piece in pair))
+
+
+def _errors(records: Records) -> list[Any]:
+    return [] if records.errors is None else [arrow_numbers(records.errors).cast(pa.string())]
+
+
+def _choose(texts: Sequence[str], choices: Array) -> Any:
+    return arrow_texts(texts).take(arrow_numbers(choices.view(np.int8)))
+
+
+def _joined(lists: Lists, names: Any) -> Any:
+    texts = pa.ListArray.from_arrays(arrow_numbers(lists.offsets), names.take(arrow_numbers(lists.columns)))
+    return pc.binary_join(texts, arrow_texts([", "])[0])
+
+
+def _write_lines(sink: BinaryIO, *pieces: Any) -> None:
+    lines = pc.binary_join_element_wise(*pieces, arrow_texts([""])[0])
+    _, offsets, text = lines.buffers()
+    sink.write(memoryview(text)[: np.frombuffer(offsets, np.int32)[len(lines)]])
+    sink.flush()  # the next batch may be long in coming

@@ -1,0 +1,52 @@
+"""Column names and other text from users are quoted here, so that they stay text wherever they go."""
+
+import difflib
+import json
+import re
+from collections.abc import Collection, Iterable
+
+from dodo.errors import InputError
+
+KEYWORDS = ("asc", "desc")
+QUOTED_NAME = r'"(?:[^"\\]|\\.)*"'
+
+
+def name_list(names: Iterable[str]) -> str:
+    return ", ".join(map(quote, names))
+
+
+def printable(text: str) -> str:
+    """With JSON's escapes for whatever a terminal would act on or hide."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
+
+
+def json_text(value: object) -> str:
+    return printable(json.dumps(value, ensure_ascii=False))
+
+
+def quote(name: str) -> str:
+    bare = name.isidentifier() and name.isprintable() and name.lower() not in KEYWORDS
+    return name if bare else json_text(name)
+
+
+def require_columns(names: Iterable[str], known: Collection[str], where: str = "") -> None:
+    for name in names:
+        if name not in known:
+            folded = {other.casefold(): other for other in known}
+            if nearest := difflib.get_close_matches(name.casefold(), folded, 1, 0.5):
+                remedy = f"did you mean {quote(folded[nearest[0]])}?"
+            else:
+                remedy = f"the columns are {name_list(list(known)[:12])}" + ", ..." * (len(known) > 12)
+            raise InputError(f"{where}there is no column {quote(name)}; {remedy}")
+
+
+def split_names(text: str) -> list[str]:
+    """The value of an option such as `--columns a,"unit, net"`. Quotes are needed only around commas."""
+    return [unquote(part.strip()) for part in re.findall(rf"\s*{QUOTED_NAME}\s*(?=,|$)|[^,]+", text)]
+
+
+def unquote(name: str) -> str:
+    try:
+        return str(json.loads(name)) if re.fullmatch(QUOTED_NAME, name) else name
+    except ValueError:
+        raise InputError(f"{name} is not a valid JSON string; write a backslash as \\\\") from None

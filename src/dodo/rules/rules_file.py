@@ -1,0 +1,71 @@
+"""Reading a rules file, and what it says about reading the table."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from dodo.errors import InputError
+from dodo.rules.parser import parse_rule
+from dodo.rules.rule import Rule
+
+METADATA_PREFIX = "-- dodo: "
+RULES_FORMAT = 1  # the version of that metadata
+_FIELDS: dict[str, Any] = {
+    "format": int,
+    "null_order": str,
+    "nulls": list,
+    "trim": bool,
+    "types": dict,
+    "date_formats": dict,
+    "decimals": dict,
+    "error": float | int | None,
+}
+
+
+@dataclass
+class RulesFile:
+    rules: list[Rule] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+def read_rules_file(path: Path) -> RulesFile:
+    try:
+        lines = path.read_text("utf-8-sig").split("\n")
+    except (OSError, UnicodeError) as error:
+        cause = getattr(error, "strerror", "it is not UTF-8 text")
+        raise InputError(
+            f"cannot read the rules in {path}: {cause}; write some with discover -o FILE.rules"
+        ) from None
+    file = RulesFile()
+    for number, line in enumerate(map(str.strip, lines), 1):
+        where = f"{path}, line {number}: "
+        if line.startswith(METADATA_PREFIX):
+            merge_settings(file.settings, _settings(line.removeprefix(METADATA_PREFIX), where), where)
+        elif line and not line.startswith("--"):
+            file.rules.append(parse_rule(line, where))
+    return file
+
+
+def merge_settings(settings: dict[str, Any], more: dict[str, Any], where: str = "") -> None:
+    for name in _FIELDS.keys() & more.keys():
+        if settings.setdefault(name, more[name]) != more[name]:
+            raise InputError(
+                f"{where}these rules were found with another {name} than those before; check them apart"
+            )
+
+
+def _settings(text: str, where: str) -> dict[str, Any]:
+    try:
+        settings = json.loads(text)
+        version = settings.get("format", RULES_FORMAT)
+        is_sound = version > RULES_FORMAT or all(
+            isinstance(settings[name], kind) for name, kind in _FIELDS.items() if name in settings
+        )
+    except (ValueError, AttributeError, TypeError):
+        is_sound = False
+    if not is_sound:
+        raise InputError(f"{where}DODO's settings on this line are damaged; restore the line, or delete it")
+    if version > RULES_FORMAT:
+        raise InputError(f"{where}these rules come from a newer DODO; upgrade it")
+    return dict(settings)

@@ -1,0 +1,101 @@
+"""What one order of the rows says about columns: only neighbours in it need comparing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dodo.rules.rule import Item
+from dodo.tables.ranked import RankedTable
+from dodo.validation.row_keys import Keys
+
+EXACT_COLUMNS = 16
+_FEW_TIES = 10
+
+Steps = NDArray[np.int8]  # from each row to the next, whether a column rises (1), stays (0) or falls (-1)
+
+
+class SortedRows:
+    def __init__(self, table: RankedTable, items: Sequence[Item]) -> None:
+        everything = Keys(table)
+        self._table, self._items = table, items
+        self._keys = Keys(table, everything.order(map(everything.digit, items)))
+        self._steps = [self._steps_of(item) for item in items]
+        self._tied = np.ones(table.rows - 1, bool)
+        for steps in self._steps:
+            self._tied &= steps == 0
+
+    def _steps_of(self, item: Item) -> Steps:
+        steps: Steps = np.sign(np.diff(self._keys.digit(item)[0])).astype(np.int8)
+        return steps
+
+    def also_sorted(self) -> list[Item]:
+        """The other columns that are in order too, however ties fall."""
+        found, listed = [], {item.column for item in self._items}
+        for name in (name for name in self._table.names if name not in listed):
+            steps = self._steps_of(Item(name))
+            if not steps[self._tied].any() and (direction := _direction(steps)) is not None:
+                found.append(Item(name, direction))
+        return found
+
+    def shortest(self) -> list[Item]:
+        """A sub-list that orders the rows alike. The earliest columns win ties."""
+        places = self._fewest_places() if len(self._items) <= EXACT_COLUMNS else self._irreducible_places()
+        return [self._items[place] for place in places]
+
+    def _misordered(self, places: Sequence[int]) -> int | None:
+        """A step at which these do not rise although the whole list does."""
+        undecided, wrong = ~self._tied, np.zeros_like(self._tied)
+        for place in places:
+            wrong |= undecided & (self._steps[place] < 0)
+            undecided &= self._steps[place] == 0
+        wrong |= undecided
+        return int(wrong.argmax()) if wrong.any() else None
+
+    def _fewest_places(self) -> list[int]:
+        # The first column is the highest bit, so among sets of one size the greatest has the earliest columns.
+        count = len(self._items)
+        sets = np.arange(1 << count)[::-1]
+        sets = sets[np.argsort(np.bitwise_count(sets), kind="stable")]
+        bits = [1 << (count - 1 - place) for place in range(count)]
+        while True:
+            places = [place for place in range(count) if sets[0] & bits[place]]
+            if (step := self._misordered(places)) is None:
+                return places
+            rising, falling = (
+                sum(bit for bit, steps in zip(bits, self._steps, strict=True) if steps[step] == sign)
+                for sign in (1, -1)
+            )
+            sets = sets[sets & rising > sets & falling]  # its first column that moves must rise
+
+    def _irreducible_places(self) -> list[int]:
+        places, before = list(range(len(self._items))), None
+        while places != before:
+            before = places
+            for dropped in reversed(before):
+                if self._misordered(fewer := [place for place in places if place != dropped]) is None:
+                    places = fewer
+        return places
+
+    def present_list(self) -> list[Item]:
+        """Columns by which these rows are sorted, each breaking as many ties of those before it as any can."""
+        steps = {name: self._steps_of(Item(name)) for name in self._table.names}
+        items: list[Item] = []
+        tied = np.ones(self._table.rows - 1, bool)
+        while True:
+            choices = [
+                (int(np.count_nonzero(moves)), Item(name, direction))
+                for name in steps
+                if (direction := _direction(moves := steps[name][tied])) is not None
+            ]
+            broken, item = max(choices, key=lambda choice: choice[0], default=(0, Item(None)))
+            # Some column or other happens to suit a few ties.
+            if not broken or (items and broken < min(_FEW_TIES, self._table.rows // _FEW_TIES)):
+                return items
+            items.append(item)
+            tied &= steps[str(item.column)] == 0
+
+
+def _direction(steps: Steps) -> bool | None:
+    """Whether they descend; None if they go both ways."""
+    return False if steps.min(initial=0) == 0 else True if steps.max() <= 0 else None

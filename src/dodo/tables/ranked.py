@@ -1,0 +1,71 @@
+"""A ranked table is what reading produces, and what every search, check and report works on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dodo.tables.position import Position
+from dodo.tables.values import value_text
+
+
+@dataclass(frozen=True)
+class Column:
+    """How one column was read. `dodo schema` prints these fields."""
+
+    name: str
+    type: str
+    spelling: str  # how its values are written, or why it is text
+    nulls: int
+    distinct: int  # nulls aside
+    least: str | None
+    greatest: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class RankedTable:
+    """A matrix with the rank of each cell, and what is known about each column.
+
+    A column's *ranks* number its distinct values from 0, in their order, and null counts as one value.
+    Its *position* is its place among the table's columns, from 0.
+    """
+
+    name: str
+    columns: tuple[Column, ...]
+    ranks: NDArray[np.int32]  # (row, position), read-only
+    # For each column, a value of each rank as the source has it; None where that was too much to keep.
+    values: tuple[pl.Series | None, ...]
+    settings: dict[str, Any]  # what a rules file needs to read a table like this one
+    files: tuple[Path, ...]  # that were read, and that no output may replace
+    arguments: tuple[str, ...]  # with which a command reads this table; none for a frame
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickling may make the ranks writable, and Numba would then compile every kernel again.
+        self.__dict__.update(state)
+        self.ranks.flags.writeable = False
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def rows(self) -> int:
+        return len(self.ranks)
+
+    @cached_property
+    def positions(self) -> dict[str, Position]:
+        return {column.name: Position(position) for position, column in enumerate(self.columns)}
+
+    def null_rank(self, position: int) -> int:
+        """Return the rank that stands for null in a column that has nulls."""
+        return 0 if self.settings["null_order"] == "smallest" else self.columns[position].distinct
+
+    def value(self, position: int, rank: int) -> str | None:
+        """Return the value that has this rank as text, or None for null. The column's values must be kept."""
+        values = self.values[position]
+        assert values is not None
+        return value_text(values, rank)

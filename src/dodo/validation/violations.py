@@ -1,0 +1,65 @@
+"""The fewest rows whose removal makes a rule hold.
+
+In the right order of the rows, the rows to keep are a longest non-decreasing subsequence of one key:
+
+- `X ~ Y`: sorted by X and then Y, the key is Y.
+- `X -> Y`: sorted by X and then Y descending, so that rows with equal X can stay only if their Y is equal.
+- `X <-> Y`: as `X -> Y, X desc`, so that rows with equal Y can stay only if their X is equal too.
+
+The context leads both the order and the key, so no group disturbs another.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dodo.rules.rule import Item, Relation, Rule
+from dodo.tables.ranked import RankedTable
+from dodo.validation.row_keys import Keys, Numbers, reverse
+
+Rows = Numbers
+
+
+@dataclass(frozen=True)
+class Violations:
+    rows: Numbers  # counted from 0, ascending
+    partners: list[int]  # for the first few of them, a row that stays and conflicts with it
+
+
+def find_violations(table: RankedTable, rule: Rule, rows: Rows | None = None, explained: int = 0) -> Violations:
+    """Among `rows`, or all."""
+    keys = Keys(table, rows)
+    group, left, right = keys.of(map(Item, rule.context)), keys.of(rule.left), keys.of(rule.right)
+    order = keys.order([group, left, right if rule.relation == Relation.COMPATIBLE else reverse(right)])
+    tie_break = [reverse(left)] if rule.relation == Relation.EQUIVALENT else []
+    heights = keys.combined([group, right, *tie_break])[0][order]
+    if not (heights[1:] < heights[:-1]).any():
+        return Violations(np.empty(0, np.int64), [])
+
+    from dodo.validation.subsequence import longest_rise
+
+    kept = longest_rise(heights.astype(np.int64, copy=False))
+    numbers = order if rows is None else rows[order].astype(np.int64)
+    removed = np.flatnonzero(~kept)
+    is_violating = np.zeros(table.rows, bool)
+    is_violating[numbers[removed]] = True
+    violating = np.flatnonzero(is_violating)
+    partners = []
+    if explained:
+        staying = np.flatnonzero(kept)
+        earliest = removed[numbers[removed] <= violating[:explained][-1]]
+        for place in earliest[np.argsort(numbers[earliest])]:
+            # It does not fit between the rows that stay on either side of it, or it would have stayed.
+            after = int(np.searchsorted(staying, place))
+            is_too_low = after > 0 and heights[staying[after - 1]] > heights[place]
+            partners.append(int(numbers[staying[after - is_too_low]]))
+    return Violations(violating, partners)
+
+
+def rows_without_nulls(table: RankedTable, rule: Rule) -> Rows | None:
+    """None if that is all of them."""
+    positions = [table.positions[name] for name in rule.columns if table.columns[table.positions[name]].nulls]
+    if not positions:
+        return None
+    null_ranks = [table.null_rank(position) for position in positions]
+    return np.flatnonzero((table.ranks[:, positions] != null_ranks).all(axis=1))

@@ -1,0 +1,164 @@
+import os
+import resource
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+import definitions
+import pytest
+from gated import wait_for
+from samples import endless_frame, frame_of, numbered
+
+import dodo
+from dodo.ledger import packing
+from dodo.ledger.ledger import Ledger
+from dodo.searches.tasks import Outcome
+
+STORED = Path(__file__).parents[1] / "stored"
+# By arithmetic, since the stored checkpoints need this table for ever.
+ROWS = [
+    [(row * (c + 3) + row * row // (c + 2)) % (2 + c % 3) for c in range(7)] + [row // 3, row // 7, row // 12]
+    for row in range(26)
+]
+ROWS = [[*row, row[0], 5 - row[1], 1] for row in ROWS]
+STORED_RUNS = {
+    "complete": ({"max_context": 4}, cache(lambda: definitions.complete_search(ROWS, 4))),
+    "ocd": ({"algorithm": "ocd", "max_length": 5}, lambda: definitions.ocd_search(ROWS, 5)),
+    "approximate": (
+        {"max_context": 4, "error": 0.08},
+        # The twin would take minutes here, and other tests hold a fresh run to it.
+        lambda: numbered(dodo.discover(frame_of(ROWS), max_context=4, error=0.08)),
+    ),
+}
+
+
+@pytest.fixture
+def table(tmp_path):
+    frame_of(ROWS).write_csv(tmp_path / "table.csv")
+    return tmp_path / "table.csv"
+
+
+@pytest.fixture
+def finished(table, tmp_path):
+    dodo.discover(table, checkpoint=tmp_path / "run.dodo")
+    return tmp_path / "run.dodo"
+
+
+def test_the_ledger_takes_outcomes_twice_and_in_any_order():
+    ledger, child = Ledger([b"a"]), Outcome(b"b", count=2, children=(b"c",))
+    assert (ledger.record([child, child]), ledger.found, ledger.has_orphans) == ([], 0, True)
+    assert ledger.record([Outcome(b"a", count=1, children=(b"b",))]) == [b"c"] == ledger.missing()
+    ledger.record([Outcome(b"b", count=9), Outcome(b"c")])
+    assert (ledger.remaining, ledger.found, ledger.has_orphans) == (0, 3, False)
+
+
+@pytest.mark.parametrize("algorithm", ["complete", "ocd"])
+def test_a_killed_run_repeats_only_unfinished_tasks(algorithm, table, tmp_path, refusal):
+    gate = tmp_path / "gate"
+    gate.mkdir()
+    arguments = ["discover", table, "--algorithm", algorithm, "--checkpoint", tmp_path / "run.dodo"]
+    command = [
+        sys.executable,
+        "-c",
+        "import gated; gated.run()",
+        *arguments,
+        "--threads",
+        "1",
+        "--format",
+        "jsonl",
+    ]
+    environment = os.environ | {"GATE": str(gate), "PYTHONPATH": str(Path(__file__).parents[1] / "support")}
+    with subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process:
+        try:
+            wait_for(lambda: any(gate.glob("waiting-*")))
+            wait_for(lambda: len([*gate.glob("recorded-*")]) == len([*gate.glob("ran-*")]))
+            assert "in use by another run" in refusal(*arguments)
+        finally:
+            process.kill()
+    before = len(list(gate.glob("ran-*")))
+    (gate / "open").touch()
+    resumed = subprocess.run(command, env=environment, capture_output=True, check=True)
+
+    dodo.discover(table, algorithm=algorithm, output=tmp_path / "whole.jsonl")
+    assert resumed.stdout == (tmp_path / "whole.jsonl").read_bytes()
+    tasks = [path.name.split("-")[2] for path in gate.glob("ran-*")]
+    assert 0 < before < len(tasks) == len(set(tasks))
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in STORED.glob("*.dodo")))
+def test_stored_checkpoints_resume(name, table, tmp_path, caplog):
+    """These files stand for what users have kept. Add to them, and never write them again."""
+    options, expected = STORED_RUNS[name.partition("-")[0]]
+    caplog.set_level("INFO")
+    result = dodo.discover(table, checkpoint=shutil.copy(STORED / name, tmp_path), **options)
+    assert "tasks are done" in caplog.text
+    assert "and 0 wait" not in caplog.text
+    assert sorted(numbered(result)) == sorted(expected())
+
+
+def test_large_outcomes_are_stored_in_pieces(table, tmp_path, monkeypatch):
+    monkeypatch.setattr(packing, "PIECE", 100)
+    first, second = (list(dodo.discover(table, checkpoint=tmp_path / "run.dodo")) for _ in range(2))
+    with closing(sqlite3.connect(tmp_path / "run.dodo")) as database:
+        assert database.execute("select max(length(data)), max(piece) > 1 from outcomes").fetchone() == (100, 1)
+    assert first == second
+
+
+def refused_untouched(refusal, table, path, *arguments):
+    before = {file: file.read_bytes() for file in path.parent.iterdir()}
+    message = refusal("discover", table, "--checkpoint", path, *arguments)
+    assert {file: file.read_bytes() for file in path.parent.iterdir()} == before
+    return message
+
+
+def test_only_the_ranks_and_the_search_must_match(table, finished, refusal, command):
+    for options in (["--max-context", 2], ["--algorithm", "ocd"], ["--exclude", "c3"]):
+        assert "another table or other options" in refused_untouched(refusal, table, finished, *options)
+    frame_of([[10 * value for value in row] for row in ROWS]).rename(str.upper).write_csv(table)
+    assert "and 0 wait" in command("discover", table, "--checkpoint", finished, "--threads", 3).err
+
+
+def test_other_files_are_left_alone(table, finished, tmp_path, refusal):
+    with closing(sqlite3.connect(tmp_path / "other.db")) as database:
+        database.execute("create table run (x)")
+    for path in (table, tmp_path / "other.db"):
+        assert "not a DODO checkpoint" in refused_untouched(refusal, table, path)
+    assert "is an input" in refused_untouched(refusal, table, finished, "-o", finished, "--format", "csv")
+    assert "cannot be opened" in refusal("discover", table, "--checkpoint", tmp_path / "no" / "run.dodo")
+    with closing(sqlite3.connect(finished)) as database:
+        database.execute("pragma user_version = 99")
+    assert "newer DODO" in refused_untouched(refusal, table, finished)
+
+
+def test_damage_is_refused_or_harmless(table, finished):
+    whole, expected, refusals = finished.read_bytes(), list(dodo.discover(table)), 0
+    used = [place for place in range(len(whole)) if whole[place]]
+    flipped = [whole[:at] + bytes([whole[at] ^ 4]) + whole[at + 1 :] for at in used[:: len(used) // 150]]
+    for damaged in [*flipped, whole[: len(whole) // 2], whole[:50]]:
+        finished.write_bytes(damaged)
+        try:
+            assert list(dodo.discover(table, checkpoint=finished)) == expected
+        except dodo.InputError:
+            refusals += 1
+            assert finished.read_bytes() == damaged
+    assert refusals > 120
+
+
+def test_a_full_disk_keeps_what_was_saved(tmp_path):
+    # The outcomes take 1.7 MB, so they overflow the room however few transactions carry them.
+    endless_frame(columns=16, rows=100).write_csv(table := tmp_path / "table.csv")
+    command = [sys.executable, "-m", "dodo", "discover", table, "--checkpoint", tmp_path / "run.dodo"]
+    whole = subprocess.run(command[:-2], capture_output=True, text=True)
+    for room in (9_000, 800_000):
+
+        def limit(room=room):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+        full = subprocess.run(command, preexec_fn=limit, capture_output=True, text=True)
+        assert (full.returncode, full.stdout, "free some disk space" in full.stderr) == (2, "", True), full
+    resumed = subprocess.run(command, capture_output=True, text=True)
+    assert (resumed.returncode, resumed.stdout) == (0, whole.stdout)

@@ -1,0 +1,150 @@
+import random
+import resource
+import subprocess
+import sys
+from unittest.mock import Mock
+
+import definitions
+import polars as pl
+import pytest
+from samples import frame_of, numbered, random_rows
+
+import dodo
+from dodo.library import discovery
+from dodo.reading import cells
+from dodo.reading.ranks import column as ranking
+from dodo.reading.ranks import matrix
+from dodo.reading.sources import columnar
+from dodo.reading.sources.delimited import reader as delimited
+from dodo.resources import budget
+from dodo.resources.budget import parse_size
+
+
+@pytest.mark.parametrize(
+    ("options", "twin"),
+    [({}, definitions.complete_search), ({"algorithm": "ocd"}, definitions.ocd_search)],
+    ids=["complete", "ocd"],
+)
+def test_a_tiny_budget_changes_nothing(options, twin, caplog):
+    spilled = 0
+    for seed in range(40):
+        rows = random_rows(seed)
+        result = dodo.discover(frame_of(rows), memory="1kB", **options)
+        assert sorted(numbered(result)) == sorted(twin(rows)), seed
+        assert list(result) == list(dodo.discover(frame_of(rows), **options))
+        spilled += result._findings.ledger._spill._file is not None
+    assert spilled > 20
+    assert "more than --memory" in caplog.text
+
+
+def test_tasks_that_outgrow_the_budget_end_the_run_with_what_it_found(monkeypatch, tmp_path):
+    frame = frame_of([[(row + c % 2) // (2 + c) for c in range(8)] for row in range(14)])
+    options = {"algorithm": "ocd", "checkpoint": tmp_path / "run.dodo", "output": tmp_path / "found.rules"}
+    expected = [*map(str, dodo.discover(frame, algorithm="ocd"))]
+    monkeypatch.setattr(budget, "LEAST_FOR_TASKS", 100)
+    with pytest.raises(dodo.InputError, match="--max-length, or raise --memory"):
+        dodo.discover(frame, memory="1kB", **options)
+    _, *rules, ending = options["output"].read_text().splitlines()
+    assert set(rules) < set(expected)
+    assert '"complete": false' in ending
+    assert [*map(str, dodo.discover(frame, **options))] == expected
+
+
+def test_sizes():
+    assert [*map(parse_size, ["1.5GB", "500 mb", "2GiB", "3k", 77])] == [3 << 29, 500 << 20, 2 << 30, 3072, 77]
+    for size in ("lots", "-1GB", "0", ""):
+        with pytest.raises(dodo.InputError, match="--memory"):
+            parse_size(size)
+
+
+def test_ranks_over_the_budget_are_refused_with_their_size(refusal, file):
+    table = file("a,b\n" + "1,2\n" * (3 << 17))
+    assert "ranks alone need 4 MB" in refusal("discover", table, "--memory", "10kB")
+    with pytest.raises(dodo.InputError, match="ranks alone need 3 MB"):
+        dodo.discover(dodo.read_table(table), memory="1MB")
+
+
+def test_more_results_than_the_disk_holds(tmp_path):
+    frame_of([[row * (c + 1) % (c + 3) for c in range(12)] for row in range(60)]).write_csv(tmp_path / "t.csv")
+    dodo.discover(tmp_path / "t.csv", memory="1MB").summary()
+    done = subprocess.run(
+        [sys.executable, "-m", "dodo", "discover", tmp_path / "t.csv", "--memory", "1MB"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500)),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stdout, "--max-context" in done.stderr.splitlines()[-1]) == (2, "", True)
+
+
+@pytest.fixture
+def reading_in_crumbs(monkeypatch):
+    for setting in (
+        (budget, "NOT_WORTH_A_FILE", 0),
+        (delimited, "BLOCK", 300),
+        (columnar, "PIECE_ROWS", 30),
+        (cells, "PIECE_ROWS", 30),
+        (ranking, "RANGE_SIZE", 500),
+        (matrix, "STRETCH_ROWS", 64),
+    ):
+        monkeypatch.setattr(*setting)
+
+
+@pytest.mark.parametrize("ending", ["csv", "parquet", "ndjson"])
+@pytest.mark.parametrize("null_order", ["smallest", "largest"])
+def test_reading_under_a_tiny_budget(ending, null_order, reading_in_crumbs, tmp_path, monkeypatch):
+    chance = random.Random(ending)
+
+    def column(make):
+        return [make() if chance.random() < 0.9 else None for _ in range(400)]
+
+    columns = {
+        "words": column(lambda: "".join(chance.choices("aBé𝄞", k=chance.randint(1, 16)))),
+        "few": column(lambda: chance.choice(["north", "south", "east"])),
+        "numbers": column(lambda: chance.randrange(-50, 5000)),
+    }
+    getattr(pl.DataFrame(columns), f"write_{ending}")(path := tmp_path / f"t.{ending}")
+    monkeypatch.setattr(ranking, "_rank_by_ranges", by_ranges := Mock(wraps=ranking._rank_by_ranges))
+    table = dodo.discover(path, memory="10kB", null_order=null_order).table
+
+    assert by_ranges.call_args.args[-1].spill._file is not None
+    for position, values in enumerate(columns.values()):
+        present = sorted(set(values) - {None})
+        order = [None, *present] if null_order == "smallest" else [*present, None]
+        assert table._ranked.ranks[:, position].tolist() == [*map(order.index, values)]
+        assert [table._ranked.value(position, rank) for rank in range(len(order))] == [
+            None if value is None else str(value) for value in order
+        ]
+        read = table.columns[position]
+        assert (read.nulls, read.least, read.greatest) == (
+            values.count(None),
+            str(present[0]),
+            str(present[-1]),
+        )
+
+
+def test_a_sample_of_long_text_decides_only_what_it_proves(reading_in_crumbs, monkeypatch, file, caplog):
+    monkeypatch.setattr(ranking, "_SAMPLE", 4)
+
+    def type_of(common, rare):
+        lines = [
+            "a",
+            *(common.format(row) for row in range(333)),
+            rare,
+            *(common.format(row) for row in range(9)),
+        ]
+        return dodo.read_table(file("\n".join(lines))).columns[0].type
+
+    assert [type_of("({})", "5"), type_of("n/a", "5"), type_of("{}", "five")] == ["integer", "integer", "text"]
+    caplog.clear()
+    assert type_of("row {}", "padded ") == "text"
+    assert '"padded ", have spaces' in caplog.text
+
+
+def test_a_budget_that_was_exceeded_is_reported(monkeypatch, caplog):
+    peaks = iter([1 << 30])
+    monkeypatch.setattr(discovery, "peak_memory", lambda: next(peaks, 20 << 30))
+    dodo.discover(frame_of(random_rows(0)), memory="16GB")
+    assert "took 20.0 GB, more than --memory" in caplog.text
+    caplog.clear()
+    dodo.discover(frame_of(random_rows(0)), memory="16GB")  # now the peak is an earlier one
+    assert not caplog.text
