@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo cluster-demo test lint bench
+.PHONY: demo cluster-demo quick-test test lint bench
 
 demo: .venv/has-dodo
 	@mkdir -p build
@@ -11,8 +11,13 @@ demo: .venv/has-dodo
 cluster-demo: .venv/has-ray
 	$(BIN)/python -m examples.cluster_demo
 
+quick-test: .venv/has-test
+	$(BIN)/pytest --numprocesses 2 -m 'not slow'
+
+# Tests have bounds checks. The second run tests the kernels as users get them.
 test: .venv/has-test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	NUMBA_BOUNDSCHECK=0 $(BIN)/pytest --numprocesses 2 -m exactness
 
 lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .

@@ -1,8 +1,12 @@
+import doctest
+import inspect
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 import dodo
 from dodo.command.commands import commands
@@ -33,3 +37,15 @@ def test_every_option_and_public_name_is_documented():
     options = {name for one in commands.commands.values() for option in one.params for name in option.opts}
     wanted = {name for name in options if name.startswith("--")} | set(dodo.__all__) - {"__version__"}
     assert not {name for name in wanted if not re.search(rf"`[^`\n]*{name}\b", MANUAL)}
+
+
+@pytest.mark.parametrize("name", [name for name in dodo.__all__ if inspect.isfunction(getattr(dodo, name))])
+def test_help_is_enough_to_use_a_function(name, tmp_path, monkeypatch):
+    function = getattr(dodo, name)
+    assert [
+        parameter for parameter in inspect.signature(function).parameters if parameter not in function.__doc__
+    ] == []
+    monkeypatch.chdir(tmp_path)
+    example = doctest.DocTestParser().get_doctest(function.__doc__, {"dodo": dodo}, name, None, None)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert (failed, attempted > 0) == (0, True)

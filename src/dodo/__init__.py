@@ -1,4 +1,8 @@
-"""Find and check order dependencies in tables."""
+"""Find and check order dependencies in tables: facts such as "sorted by order id is also sorted by date".
+
+`discover` finds a table's rules, `check` tests given rules and shows the rows that break them, and `order_by`
+shortens an ORDER BY list. `read_table` has the options with which they all read a table.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -11,17 +15,17 @@ if TYPE_CHECKING:
     from dodo.library.checking import CheckResult, check
     from dodo.library.discovery import Interrupted, discover
     from dodo.library.ordering import OrderBy, SortKeys, order_by
-    from dodo.library.result import Result
+    from dodo.library.result import Result, load
     from dodo.library.schemas import Schema, schema
     from dodo.reading.read import read_table
-    from dodo.results.result_set import Dependency
+    from dodo.results.dependency import Dependency
     from dodo.tables.ranked import Column
     from dodo.tables.table import Table
 
 __all__ = [
     "CheckFailed", "CheckResult", "Column", "Dependency", "InputError", "Interrupted", "OrderBy", "Result",
     "RuleCheck", "Schema", "SortKeys", "Table", "UndecidedError", "__version__", "check", "discover",
-    "order_by", "read_table", "schema",
+    "load", "order_by", "read_table", "schema",
 ]  # fmt: skip
 
 # Imported on first use, so that `dodo --help` waits for neither Numba nor Polars.
@@ -30,10 +34,10 @@ _HOMES = {
     "library.checking": ["CheckResult", "check"],
     "library.discovery": ["Interrupted", "discover"],
     "library.ordering": ["OrderBy", "SortKeys", "order_by"],
-    "library.result": ["Result"],
+    "library.result": ["Result", "load"],
     "library.schemas": ["Schema", "schema"],
     "reading.read": ["read_table"],
-    "results.result_set": ["Dependency"],
+    "results.dependency": ["Dependency"],
     "tables.ranked": ["Column"],
     "tables.table": ["Table"],
 }

@@ -1,4 +1,4 @@
-"""The errors that users are meant to see."""
+"""These are the errors that users are meant to see."""
 
 from importlib import import_module
 from typing import Any
@@ -7,7 +7,7 @@ from dodo.option_names import option
 
 
 class InputError(ValueError):
-    """Bad input or usage, or a run that cannot go on. The message names the cause and the remedy."""
+    """The input or the usage is bad, or a run cannot go on. The message names the cause and the remedy."""
 
 
 class UndecidedError(LookupError):

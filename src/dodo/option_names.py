@@ -1,22 +1,8 @@
 """Messages name an option as the caller would write it: a keyword in the library, a flag in the command."""
 
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-# This is no context variable, since worker threads write messages too. Only the command sets it.
-_as_flags = False
-
-
-@contextmanager
-def naming_flags() -> Iterator[None]:
-    """Make messages name the command's flags while this block runs."""
-    global _as_flags
-    before, _as_flags = _as_flags, True
-    try:
-        yield
-    finally:
-        _as_flags = before
+from dodo.caller import is_command
 
 
 def flag(keyword: str) -> str:
@@ -30,6 +16,6 @@ def option(keyword: str, value: object = None) -> str:
     `option("skip_rows")` is `skip_rows=` or `--skip-rows`, `option("skip_rows", 2)` is `skip_rows=2` or
     `--skip-rows 2`, and `option("trim", True)` is `trim=True` or `--trim`.
     """
-    if not _as_flags:
+    if not is_command():
         return f"{keyword}={'' if value is None else repr(value)}"
     return flag(keyword) if value is None or value is True else f"{flag(keyword)} {shlex.quote(str(value))}"

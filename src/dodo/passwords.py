@@ -1,4 +1,4 @@
-"""Keeping a database's password out of everything that is written."""
+"""A database's password is kept out of everything that DODO writes."""
 
 import re
 from urllib.parse import unquote
@@ -11,7 +11,7 @@ _PASSWORDS = (
 
 
 def without_passwords(text: str, url: str = "") -> str:
-    """Also without any piece of the password in `url`: a driver's error may quote what it could not parse."""
+    """Hide the passwords in a text, and every piece of the one in `url`, which a driver's error may quote."""
     for pattern in _PASSWORDS:
         for match in pattern.finditer(url):
             pieces = {match[2], unquote(match[2]), *re.split(r"[@/:?&=,]", match[2])} - {""}

@@ -12,6 +12,7 @@ from dodo.checks import rules as checking
 TRIPS = "van,day,km\nA,1,900\nB,1,20\nA,2,950\nB,2,35\nB,3,5\nB,4,60\n"
 
 
+@pytest.mark.exactness
 @pytest.mark.parametrize("many_rules", [1, 1000], ids=["in a batch", "one by one"])
 def test_check_equals_the_definition(many_rules, monkeypatch):
     monkeypatch.setattr(checking, "MANY_RULES", many_rules)

@@ -8,6 +8,7 @@ from playwright.sync_api import sync_playwright
 
 import dodo
 
+pytestmark = pytest.mark.slow
 SCRIPT = "<script>alert(1)</script>"
 FRAME = pl.DataFrame(
     {

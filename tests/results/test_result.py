@@ -16,6 +16,7 @@ from dodo.claims import expansion
 from dodo.rules.parser import parse_rule
 
 
+@pytest.mark.exactness
 def test_implies_equals_the_definition():
     answers = Counter()
     for seed in range(100):

@@ -2,6 +2,7 @@
 
 import io
 import os
+import random
 import re
 import shutil
 import signal
@@ -15,20 +16,34 @@ from pathlib import Path
 import psutil
 import pytest
 from gated import wait_for
+from samples import frame_of
 
 import dodo
 from examples.loopback import loopback_cluster
 
+pytestmark = pytest.mark.slow
 NODES = 5
 
 
 @pytest.fixture(scope="module")
-def shared(tmp_path_factory, public_tables):
+def shared(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GATE", str(tmp_path_factory.mktemp("cluster") / "gate"))
         patch.setenv("PYTHONPATH", str(Path(__file__).parents[1] / "support"), prepend=os.pathsep)
         with loopback_cluster(NODES) as cluster:
             yield cluster
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    """Both searches have many tasks for long rules here: some columns rise together, and some are noise."""
+    chance, path = random.Random(0), tmp_path_factory.mktemp("table") / "table.csv"
+    rows = [
+        [(row + 3 * c) // (20 + 9 * c) for c in range(8)] + [chance.randrange(3 + c) for c in range(22)]
+        for row in range(120)
+    ]
+    frame_of(rows).write_csv(path)
+    return path
 
 
 @cache
@@ -113,10 +128,10 @@ class Run:
 
 
 @pytest.fixture
-def run(shared, public_tables, tmp_path):
+def run(shared, table, tmp_path):
     while len(shared.workers) < NODES - 1:
         shared.add_node()
-    run = Run(shared, public_tables["flight_r1k_c36"].path, tmp_path)
+    run = Run(shared, table, tmp_path)
     yield run
     if run.client:
         run.client.kill()
@@ -125,7 +140,7 @@ def run(shared, public_tables, tmp_path):
 
 
 @pytest.mark.parametrize("killed", [0, 1, 2, 3])
-def test_the_papers_table_1_with_nodes_killed(killed, run):
+def test_the_ocd_search_with_nodes_killed(killed, run):
     run.start("ocd")
     run.reach_the_middle()
     busy = {psutil.Process(peer).ppid() for peer in run.waiting()}

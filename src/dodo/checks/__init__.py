@@ -1,1 +1,1 @@
-"""Questions about given rules and sort orders, answered from a ranked table."""
+"""These modules check the rules that a user gives, and find the rows that violate them."""

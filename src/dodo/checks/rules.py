@@ -1,4 +1,4 @@
-"""Checking rules."""
+"""Rules are checked here, one by one or in a batch."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from dodo.errors import InputError
+from dodo.option_names import option
 from dodo.rules.rule import Rule
 from dodo.rules.tolerance import allowed_violations
 from dodo.tables.ranked import RankedTable
@@ -17,18 +18,20 @@ _EXPLAINED_ROWS = 5
 
 @dataclass(frozen=True)
 class RuleCheck:
-    """How one rule fared."""
+    """The verdict on one rule. It is true if the rule holds."""
 
     rule: str
     holds: bool
     compared: int  # rows
     violations: int  # the fewest rows whose removal makes it hold
+    _parsed: Rule = field(repr=False, compare=False)
     _rows: Rows = field(repr=False, compare=False)
+    # For each of the first few violating rows, a row that it conflicts with.
     _partners: list[int] = field(repr=False, compare=False)
 
     @property
     def rows(self) -> list[int]:
-        """One such set of rows, numbered from 1."""
+        """The numbers, from 1, of a smallest set of rows whose removal makes the rule hold."""
         rows: list[int] = (self._rows + 1).tolist()
         return rows
 
@@ -39,28 +42,31 @@ class RuleCheck:
 def check_rules(
     table: RankedTable, rules: Sequence[Rule], error: float | None, skip_nulls: bool
 ) -> list[RuleCheck]:
+    """Check each rule, tolerating violations in the share `error` of the rows compared."""
     checks: dict[int, RuleCheck] = {}
-    for place, suspects in _suspects(table, rules):
+    for place, candidates in _candidate_rows(table, rules):
         rule, compared = rules[place], table.rows
         if skip_nulls and (whole := rows_without_nulls(table, rule)) is not None:
             compared = len(whole)
-            suspects = whole if suspects is None else np.intersect1d(whole, suspects, assume_unique=True)
+            candidates = whole if candidates is None else np.intersect1d(whole, candidates, assume_unique=True)
         if not compared:
-            raise InputError(f"--skip-nulls leaves no row for {rule}, so nothing would be compared")
+            raise InputError(
+                f"{option('skip_nulls', True)} leaves no row for {rule}, so nothing would be compared"
+            )
         rows, partners = _NO_ROWS, []
-        if suspects is None or len(suspects):
-            found = find_violations(table, rule, suspects, _EXPLAINED_ROWS)
+        if candidates is None or len(candidates):
+            found = find_violations(table, rule, candidates, _EXPLAINED_ROWS)
             rows, partners = found.rows, found.partners
         holds = not len(rows) or len(rows) <= allowed_violations(error, compared)
-        checks[place] = RuleCheck(str(rule), holds, compared, len(rows), rows.astype(np.int32), partners)
+        checks[place] = RuleCheck(str(rule), holds, compared, len(rows), rule, rows.astype(np.int32), partners)
     return [checks[place] for place in range(len(rules))]
 
 
 _NO_ROWS = np.empty(0, np.int64)
 
 
-def _suspects(table: RankedTable, rules: Sequence[Rule]) -> Iterator[tuple[int, Rows | None]]:
-    """Each rule's place, with the rows that might violate it, or None for all."""
+def _candidate_rows(table: RankedTable, rules: Sequence[Rule]) -> Iterator[tuple[int, Rows | None]]:
+    """Yield each rule's index with the rows that might violate it, or with None if any might."""
     if len(rules) < MANY_RULES:
         yield from ((place, None) for place in range(len(rules)))
         return
@@ -70,4 +76,4 @@ def _suspects(table: RankedTable, rules: Sequence[Rule]) -> Iterator[tuple[int, 
     holds = batch.hold(rules)
     yield from ((place, _NO_ROWS) for place in np.flatnonzero(holds).tolist())
     for place in sorted(np.flatnonzero(~holds).tolist(), key=lambda place: batch.context_of(rules[place])):
-        yield place, batch.rows_with_company(rules[place])
+        yield place, batch.rows_in_groups(rules[place])

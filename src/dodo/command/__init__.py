@@ -1,4 +1,4 @@
-"""The `dodo` command. It only calls the library."""
+"""This is the `dodo` command. It only calls the library."""
 
 from dodo.command.process import main
 

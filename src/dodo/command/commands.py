@@ -1,4 +1,4 @@
-"""The subcommands and their options."""
+"""These are the subcommands. Each passes its flags to the library as keywords of the same names."""
 
 import io
 import os
@@ -19,6 +19,7 @@ RULE_FAILS, STOPPED = 1, 3
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that the user gave, so that the library's defaults apply to the others."""
     return {
         name: value
         for name, value in options.items()

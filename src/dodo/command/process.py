@@ -1,4 +1,4 @@
-"""Messages, exit codes and the end of the process."""
+"""The command's process turns errors and log records into messages and exit codes."""
 
 import gc
 import logging
@@ -11,9 +11,9 @@ from typing import NoReturn
 
 import click
 
+from dodo.caller import as_command
 from dodo.command.commands import commands
 from dodo.errors import InputError
-from dodo.option_names import naming_flags
 from dodo.passwords import without_passwords
 from dodo.rules.names import printable
 
@@ -31,11 +31,12 @@ def _say(message: str) -> None:
 
 
 def run(arguments: Sequence[str]) -> int:
+    """Run the command with these arguments, and return its exit code."""
     logger, handler = logging.getLogger("dodo"), _Messages()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
-        with naming_flags(), commands.make_context("dodo", list(arguments)) as context:
+        with as_command(), commands.make_context("dodo", list(arguments)) as context:
             return int(commands.invoke(context))
     except click.exceptions.Exit as end:
         return end.exit_code

@@ -1,4 +1,4 @@
-"""The options with which every subcommand reads its table."""
+"""Every subcommand reads its table with these options."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""How many rows a claim constrains. One that constrains few holds by chance."""
+"""A claim that constrains few rows may well hold by chance, so those rows are counted here."""
 
 from functools import lru_cache
 
@@ -6,36 +6,33 @@ import numpy as np
 
 from dodo.kernels.arrays import Array
 from dodo.kernels.compiling import kernel
-from dodo.validation.partitions import Partition
+from dodo.validation.partition_cache import PartitionCache
 
 
 class Support:
-    """Columns are given by their position in the table."""
+    """This counts the rows that claims constrain. Columns are given by their positions in the table."""
 
     def __init__(self, ranks: Array) -> None:
-        self._ranks = ranks
-        self.work = 0  # rows visited so far
+        self._ranks, self._partitions, self._rows_compared = ranks, PartitionCache(ranks), 0
+        self.partition = self._partitions.partition
         self.counts = lru_cache(maxsize=None)(self._counts)
-        self.partition = lru_cache(maxsize=8)(self._partition)
+
+    @property
+    def work(self) -> int:
+        """The rows visited so far."""
+        return 3 * self._partitions.rows_split + self._rows_compared
 
     def _counts(self, position: int) -> tuple[int, int]:
-        """A column's distinct values, and its rows that do not have the commonest."""
+        """Return a column's number of distinct values, and of rows that do not have the commonest."""
         counts = np.bincount(self._ranks[:, position])
         return len(counts), len(self._ranks) - int(counts.max())
-
-    def _partition(self, context: tuple[int, ...]) -> Partition:
-        if not context:
-            return Partition.whole(len(self._ranks))
-        coarser = self.partition(context[:-1])
-        self.work += 3 * len(coarser.rows)
-        return coarser.refined(self._ranks, context[-1], self.counts(context[-1])[0])
 
     def rows_with_company(self, context: tuple[int, ...]) -> int:
         return len(self.partition(context).rows)
 
     def rows_where_both_vary(self, context: tuple[int, ...], left: int, right: int) -> int:
         partition = self.partition(context)
-        self.work += len(partition.rows)
+        self._rows_compared += len(partition.rows)
         return _rows_where_both_vary(self._ranks, *partition, left, right)
 
 

@@ -1,4 +1,4 @@
-"""The shortest results as small objects, and folding two of them into one rule.
+"""The shortest results become small objects here, called facts, and two facts can fold into one rule.
 
 Facts are about the search's columns, so each stands for all the columns that sort or group alike.
 """
@@ -11,10 +11,9 @@ import numpy as np
 
 from dodo.claims.claims import FIXED, OPPOSITE, members_of, pack_sets, parts_of
 from dodo.claims.column_classes import ColumnClasses
-from dodo.results.result_set import Findings
+from dodo.results.result_set import ResultSet
+from dodo.results.running import OutcomeChunk
 from dodo.rules.rule import Relation
-from dodo.searches.exact.search import CompleteSearch
-from dodo.searches.tasks import shortest_rule
 
 _FACTS = 6000
 _SHORTEST_FACTS = 200_000  # those with up to one column of context make up the orders, and get more room
@@ -32,7 +31,7 @@ class Fact:
     violations: int = 0
 
     def arrows(self) -> list[tuple[int | None, int]]:
-        """Which side determines which."""
+        """Return each pair of sides in which the first determines the second."""
         if self.relation == Relation.COMPATIBLE:
             return []
         if self.relation == Relation.EQUIVALENT and self.left is not None:
@@ -40,11 +39,11 @@ class Fact:
         return [(self.left, self.right)]
 
 
-def shortest_facts(findings: Findings, search: CompleteSearch) -> tuple[list[Fact], bool]:
-    """And whether those are all."""
+def shortest_facts(results: ResultSet, columns: ColumnClasses) -> tuple[list[Fact], bool]:
+    """Return the shortest results, and whether those are all."""
     facts: list[Fact] = []
     longer = 0
-    for fact in _facts(findings, search):
+    for fact in _facts(results, columns):
         longer += len(fact.context) > 1
         if longer > _FACTS or len(facts) > _SHORTEST_FACTS:
             return facts, False
@@ -52,11 +51,12 @@ def shortest_facts(findings: Findings, search: CompleteSearch) -> tuple[list[Fac
     return facts, True
 
 
-def _facts(findings: Findings, search: CompleteSearch) -> Iterator[Fact]:
-    columns, keys = search.columns, pack_sets(search.columns.keys[None])
-    for outcome in findings.ledger.outcomes():
-        claims, violations = search.decoder.claims(outcome), search.decoder.violations(outcome)
-        if shortest_rule(outcome.task) == 1:  # a key determines everything, in however many words
+def _facts(results: ResultSet, columns: ColumnClasses) -> Iterator[Fact]:
+    keys = pack_sets(columns.keys[None])
+    for chunk in results.chunks:
+        assert isinstance(chunk, OutcomeChunk)
+        claims, violations = chunk.claims(columns), chunk.violations()
+        if chunk.smallest_context == 1:  # a key determines everything, in however many words
             telling = np.all(claims.contexts & keys == 0, axis=1)
             claims, violations = claims[telling], violations[telling]
         for target, context, count in zip(claims.targets, claims.contexts, map(int, violations), strict=True):
@@ -80,7 +80,7 @@ class Folding:
         self._determined = {(fact.context, fact.right) for fact in facts if fact.left is None}
 
     def folds(self, fact: Fact) -> list[Fact]:
-        """`a ~ b` as `a <-> b` or `a -> b`, where one side is known to determine the other. Strongest first."""
+        """Return `a ~ b` as each of `a <-> b` and `a -> b` that is known to hold, the strongest first."""
         if fact.left is None:
             return [fact]
         forward, backward = (

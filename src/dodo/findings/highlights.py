@@ -1,4 +1,4 @@
-"""Choosing the few rules worth reading, out of what may be millions."""
+"""The few rules that are worth reading are chosen here, out of what may be millions."""
 
 from dataclasses import dataclass, field, replace
 
@@ -7,10 +7,9 @@ from dodo.findings.facts import Folding, shortest_facts
 from dodo.findings.known_rules import KnownRules
 from dodo.findings.near_misses import near_misses
 from dodo.findings.ranking import Highlight, Ranker
-from dodo.results.result_set import Findings
+from dodo.results.result_set import ResultSet
 from dodo.rules.rule import Item, Relation, Rule
 from dodo.rules.tolerance import allowed_violations
-from dodo.searches.exact.search import CompleteSearch
 from dodo.tables.ranked import RankedTable
 
 _RULES_WITH_CAVEAT = 3
@@ -30,10 +29,9 @@ class Highlights:
     weighed_all: bool = True
 
 
-def choose_highlights(findings: Findings, search: CompleteSearch, most: int) -> Highlights:
-    """Up to `most` near misses and `most` rules with a context, and all those without."""
-    table, columns = findings.table, search.columns
-    facts, are_all = shortest_facts(findings, search)
+def choose_highlights(results: ResultSet, table: RankedTable, columns: ColumnClasses, most: int) -> Highlights:
+    """Choose up to `most` near misses and `most` rules with a context, and all those without one."""
+    facts, are_all = shortest_facts(results, columns)
     exact = [fact for fact in facts if not fact.violations]
     folding, ranker, known, chosen = (
         Folding(exact, columns),
@@ -67,7 +65,7 @@ def choose_highlights(findings: Findings, search: CompleteSearch, most: int) -> 
         columns,
         [f for f in facts if not {f.left, f.right} & repeats],
         folding,
-        allowed_violations(findings.plan.error, findings.table.rows),
+        allowed_violations(results.heading.settings["error"], table.rows),
         most,
     )
 
@@ -108,7 +106,7 @@ def _alike(table: RankedTable, columns: ColumnClasses, mirrors: dict[int | None,
 
 
 def _merged(highlights: list[Highlight]) -> list[Highlight]:
-    """With one rule for the columns that one context makes constant."""
+    """Merge the rules that make columns constant in one context into one rule."""
     merged: dict[object, Highlight] = {}
     for highlight in highlights:
         rule = highlight.rule

@@ -1,4 +1,4 @@
-"""What a reader can tell from the rules already shown. It is sound, and does not try to be complete."""
+"""This tells what follows from the rules already shown. It is sound, and does not try to be complete."""
 
 from collections import defaultdict
 
@@ -53,7 +53,7 @@ class KnownRules:
         return known
 
     def _finer(self, column: int, turned: bool, fixed: set[int | None]) -> set[tuple[int, bool]]:
-        """The column and those that order it where `fixed` are equal, and whether each runs backwards."""
+        """Return the column and those that order it where `fixed` are equal, each with its direction."""
         found, waiting = set(), [(column, turned)]
         while waiting:
             if (step := waiting.pop()) not in found:

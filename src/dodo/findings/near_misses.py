@@ -1,4 +1,4 @@
-"""The rules that hold for all but a few rows, which are the ones that find typos.
+"""A near miss is a rule that holds for all but a few rows. These are the rules that find typos.
 
 Such rules do not compose: `a ~ b` and `{a}: [] -> b` can each pass where `a -> b` fails. So every folded rule
 is measured, and none is left out because others seem to imply it.

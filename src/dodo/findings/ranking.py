@@ -1,4 +1,4 @@
-"""How much a rule says, judged by the rows that it constrains."""
+"""Rules are ranked by the rows that they constrain."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class Ranker:
         self.weighed_all = True
 
     def ranked(self, facts: Iterable[Fact]) -> list[Highlight]:
-        """The shortest that the budget allows, best first."""
+        """Rank as many of the shortest facts as a bounded amount of work allows, best first."""
         weighed: list[Highlight] = []
         for fact in sorted(facts, key=lambda fact: (len(fact.context), fact.context)):
             spent = self._support.work > max(_WORK, 60 * self._table.rows) or len(weighed) >= _MOST_WEIGHED

@@ -1,1 +1,1 @@
-"""The record of which tasks have an outcome. Only it says that a run is complete."""
+"""The ledger records which tasks have an outcome. Only it says that a run is complete."""

@@ -1,4 +1,4 @@
-"""A ledger's outcomes in SQLite, so that a killed run can go on."""
+"""A checkpoint keeps a ledger's outcomes in SQLite, so that a killed run can go on."""
 
 import hashlib
 import json
@@ -14,7 +14,8 @@ from pathlib import Path
 
 from dodo.errors import InputError
 from dodo.kernels.arrays import Array
-from dodo.ledger.packing import pack_outcome, pack_parts, unpack_outcome, unpack_parts
+from dodo.ledger.packing import pack_outcome, pack_strings, unpack_outcome, unpack_strings
+from dodo.option_names import option
 from dodo.searches.options import SearchOptions
 from dodo.searches.tasks import Outcome, Task
 
@@ -29,9 +30,10 @@ _SCHEMA = f"""
 """
 
 
-def fingerprint(ranks: Array, plan: SearchOptions) -> bytes:
-    options = {name: value for name, value in asdict(plan).items() if value is not None}
-    digest = hashlib.sha256(json.dumps([ranks.shape, options], sort_keys=True).encode())
+def fingerprint(ranks: Array, options: SearchOptions) -> bytes:
+    """Digest all that the outcomes of a search depend on."""
+    given = {name: value for name, value in asdict(options).items() if value is not None}
+    digest = hashlib.sha256(json.dumps([ranks.shape, given], sort_keys=True).encode())
     digest.update(ranks.astype("<i4", copy=False).data)
     return digest.digest()
 
@@ -45,7 +47,7 @@ def _checksum(*fields: object) -> int:
 
 
 class Checkpoint:
-    """Open for one run alone. A file that is refused is left as it is."""
+    """A checkpoint file, which only one run can have open. A file that is refused is left as it is."""
 
     def __init__(self, path: Path, fingerprint: bytes, roots: Callable[[], Sequence[Task]]) -> None:
         self._path = path
@@ -53,7 +55,7 @@ class Checkpoint:
             if not path.exists() or (path.is_file() and not path.stat().st_size):
                 self._create(fingerprint, roots())
             run_id, stored_roots = self._identify(fingerprint)
-            self.run_id, self.roots = run_id.hex(), unpack_parts(stored_roots)
+            self.run_id, self.roots = run_id.hex(), unpack_strings(stored_roots)
             self._database = sqlite3.connect(path, timeout=0, check_same_thread=False)
             try:
                 self._database.executescript(
@@ -64,10 +66,10 @@ class Checkpoint:
                 raise
 
     def _create(self, fingerprint: bytes, roots: Sequence[Task]) -> None:
-        """Under another name first, so that a kill leaves a whole checkpoint or none."""
+        """Write a new file under another name first, so that a kill leaves a whole checkpoint or none."""
         path = self._path.resolve()
         partial = path.with_name(f".dodo-{secrets.token_hex(4)}.partial")
-        run = secrets.token_bytes(8), fingerprint, pack_parts(roots)
+        run = secrets.token_bytes(8), fingerprint, pack_strings(roots)
         try:
             with closing(sqlite3.connect(partial)) as database:
                 database.executescript(_SCHEMA)
@@ -82,11 +84,11 @@ class Checkpoint:
             partial.unlink(missing_ok=True)
 
     def _identify(self, fingerprint: bytes) -> tuple[bytes, bytes]:
+        """Return the run's id and its packed roots, or refuse a file that belongs to something else."""
         # What is read here never changes, so it needs no lock, and the file is not touched.
         with closing(sqlite3.connect(f"{self._path.absolute().as_uri()}?immutable=1", uri=True)) as database:
-            database.execute(
-                "pragma writable_schema = on"
-            )  # or a file whose last pages are in its log is "corrupt"
+            # Without this, a file whose last pages are still in its log counts as corrupt.
+            database.execute("pragma writable_schema = on")
             if database.execute("pragma application_id").fetchone()[0] != _APPLICATION_ID:
                 raise self._refusal("is not a DODO checkpoint")
             if database.execute("pragma user_version").fetchone()[0] > FORMAT_VERSION:
@@ -99,6 +101,7 @@ class Checkpoint:
         return run[0], run[2]
 
     def outcomes(self) -> Iterator[Outcome]:
+        """Yield the stored outcomes, and refuse the file if one is damaged."""
         with self._explaining():
             if self._database.execute("pragma quick_check(1)").fetchone()[0] != "ok":
                 raise self._damaged()
@@ -111,7 +114,7 @@ class Checkpoint:
                 yield unpack_outcome(task, [row[3] for row in rows])
 
     def save(self, outcomes: Sequence[Outcome]) -> None:
-        """In one transaction, so an outcome is there whole or not at all."""
+        """Store outcomes in one transaction, so that each is there whole or not at all."""
         with self._explaining(), self._database:
             for outcome in outcomes:
                 pieces = pack_outcome(outcome)
@@ -125,15 +128,15 @@ class Checkpoint:
         self._database.close()
 
     def _refusal(self, problem: str, remedy: str = "") -> InputError:
-        return InputError(
-            f"{self._path} {problem}; {remedy and f'{remedy}, or '}name another file with --checkpoint"
-        )
+        remedies = filter(None, [remedy, f"name another file with {option('checkpoint')}"])
+        return InputError(f"{self._path} {problem}; {', or '.join(remedies)}")
 
     def _damaged(self) -> InputError:
         return self._refusal("is a damaged checkpoint", "restore a copy")
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
+        """Turn the errors of SQLite and the file system into messages that name a remedy."""
         try:
             yield
         except OSError as error:

@@ -4,20 +4,36 @@ import heapq
 import math
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
+from dodo.option_names import option
 from dodo.resources.spill import SpillStore
 from dodo.searches.tasks import Outcome, Task, shortest_rule
 
 
+@dataclass(frozen=True)
+class StoredOutcome:
+    """An outcome whose results are in memory or on disk. It keeps neither the ledger nor a search alive."""
+
+    task: Task
+    count: int
+    found: Callable[[], bytes]
+
+    def fetch(self) -> Outcome:
+        return Outcome(self.task, self.found(), self.count)
+
+
 class Ledger:
-    """Recording an outcome twice, or before its parent's, changes nothing. One thread records; any may read."""
+    """The outcomes of a run's tasks. One thread records them, and any may read.
+
+    An outcome may be recorded twice, or before its parent's, without changing the result.
+    """
 
     def __init__(self, roots: Iterable[Task], memory: float = math.inf, for_tasks: float = math.inf) -> None:
-        """Results beyond `memory` wait on disk. Tasks cannot, since they are their own ids."""
+        """Results beyond `memory` bytes go to disk. Tasks cannot, so beyond `for_tasks` the ledger is full."""
         self._roots, self._room_for_tasks = sorted(roots), for_tasks
-        self._outcomes: dict[Task, Outcome] = {}  # less their results, which are on the shelf
-        self._spill = SpillStore(memory, "ask for fewer rules with --max-context")
+        self._outcomes: dict[Task, Outcome] = {}  # less their results, which may be on disk
+        self._spill = SpillStore(memory, f"ask for fewer rules with {option('max_context')}")
         self._results: dict[Task, Callable[[], bytes]] = {}
         self._missing = set(self._roots)
         self._changed = threading.Condition()
@@ -28,7 +44,7 @@ class Ledger:
         self.when_full: Callable[[], None] = lambda: None
 
     def record(self, outcomes: Iterable[Outcome]) -> list[Task]:
-        """Returns the tasks that are missing because of these."""
+        """Record outcomes, and return the tasks that have become reachable and have no outcome yet."""
         new: dict[Task, Outcome] = {}
         for outcome in outcomes:
             if outcome.task not in self._outcomes and not self._closed:
@@ -66,12 +82,13 @@ class Ledger:
         return len(self._outcomes) > self.finished
 
     def close(self) -> None:
-        """No outcome counts after this."""
+        """Ignore all later outcomes, and release the readers that wait for them."""
         with self._changed:
             self._closed = True
             self._changed.notify_all()
 
     def missing(self) -> list[Task]:
+        """Return the reachable tasks that have no outcome, those for short rules first."""
         with self._changed:
             return sorted(self._missing)
 
@@ -80,18 +97,12 @@ class Ledger:
         return len(self._missing)
 
     def shortest_missing_rule(self) -> int | None:
-        """Every rule below this size has been found."""
+        """Return the size below which every rule has been found, or None if no task is missing."""
         with self._changed:
             return shortest_rule(min(self._missing)) if self._missing else None
 
-    def outcomes(self) -> Iterator[Outcome]:
-        return map(self.with_results, self.bare_outcomes())
-
-    def with_results(self, outcome: Outcome) -> Outcome:
-        return replace(outcome, found=self._results[outcome.task]())
-
-    def bare_outcomes(self) -> Iterator[Outcome]:
-        """In the order of output. While the run goes on, it waits for each in turn."""
+    def outcomes(self) -> Iterator[StoredOutcome]:
+        """Yield the outcomes in the order of output. While the run goes on, wait for each in turn."""
         waiting = list(self._roots)
         while waiting:
             task = heapq.heappop(waiting)
@@ -101,4 +112,4 @@ class Ledger:
             if (outcome := self._outcomes.get(task)) is not None:
                 for child in outcome.children:
                     heapq.heappush(waiting, child)
-                yield outcome
+                yield StoredOutcome(task, outcome.count, self._results[task])

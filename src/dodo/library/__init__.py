@@ -1,1 +1,1 @@
-"""The public functions. Each joins reading, a search, a runner and the reports."""
+"""These are the public functions. Each joins some of the layers below: reading, a search, a report."""

@@ -1,4 +1,4 @@
-"""`dodo.check`."""
+"""This module is `dodo.check`."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -10,8 +10,8 @@ from dodo.errors import CheckFailed, InputError
 from dodo.reading.options import ReadOptions
 from dodo.reading.stored import read_as_stored
 from dodo.reports.text.checks import checks_text
+from dodo.results.dependency import as_rule
 from dodo.rules.names import require_columns
-from dodo.rules.parser import parse_rule
 from dodo.rules.rules_file import RulesFile, merge_settings, read_rules_file
 from dodo.rules.tolerance import checked_error
 from dodo.tables.ranked import RankedTable
@@ -25,9 +25,11 @@ class CheckResult(Sequence[RuleCheck]):
 
     @property
     def holds(self) -> bool:
+        """Whether every rule holds."""
         return all(self._checks)
 
     def raise_if_failed(self) -> None:
+        """Raise `CheckFailed`, with the report as its message, unless every rule holds."""
         __tracebackhide__ = True  # pytest then points at the caller
         if not self.holds:
             raise CheckFailed(str(self))
@@ -53,7 +55,29 @@ def check(
     skip_nulls: bool = False,
     **reading: Unpack[ReadOptions],
 ) -> CheckResult:
-    """Check rules: strings, `Dependency` objects, or lists or a `Result` of them. `rules` names a file."""
+    """Check rules on a table, and find the fewest rows whose removal would make each hold.
+
+    Args:
+        table: A path, a pattern of paths, a database URL, a Polars, pandas or Arrow frame, or a `Table`.
+        *given: The rules, each as text such as "{van}: day -> km", a `Dependency`, a list or a `Result`.
+        rules: The path of a rules file, which also says how to read the table, or more rules.
+        error: The share of the rows that may violate a rule, such as 0.01.
+        skip_nulls: Whether to leave out, for each rule, the rows with a null in its columns.
+        **reading: The options of `read_table`.
+
+    Returns:
+        A `CheckResult`, with a `RuleCheck` for each rule. It is true if all hold, and prints as a report.
+
+    Raises:
+        InputError: The table, a rule or an option is bad, or nothing would be compared.
+
+    Example:
+        >>> import dodo, polars
+        >>> tank = polars.DataFrame({"hour": [1, 2, 3, 4, 5], "litres": [40, 42, 4300, 45, 47]})
+        >>> (verdict,) = dodo.check(tank, "hour -> litres")
+        >>> verdict.holds, verdict.rows
+        (False, [3])
+    """
     if isinstance(rules, str | os.PathLike):
         wanted = read_rules_file(Path(rules))
     else:
@@ -62,7 +86,7 @@ def check(
     for one in given:
         merge_settings(wanted.settings, getattr(one, "metadata", {}))
         arguments += [one] if isinstance(one, str) or not isinstance(one, Iterable) else one
-    wanted.rules[:0] = [parse_rule(str(rule)) for rule in arguments]
+    wanted.rules[:0] = map(as_rule, arguments)
     if not wanted.rules:
         problem = f"{rules} has no rules" if isinstance(rules, str | os.PathLike) else "no rule was given"
         raise InputError(f"{problem}, so nothing would be checked; give one such as 'id -> day'")

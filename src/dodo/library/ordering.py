@@ -1,4 +1,4 @@
-"""`dodo.order_by`."""
+"""This module is `dodo.order_by`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -29,6 +29,7 @@ class OrderBy:
     exact: bool  # or else `shortest` is only irreducible
     sql: str | None  # None if it needs `#row`
     _table: RankedTable = field(repr=False, compare=False)
+    _names: frozenset[str] = field(repr=False, compare=False)  # of the columns in these lists
 
     def __str__(self) -> str:
         heading = shortening_heading(len(self.given), len(self.shortest), self.exact)
@@ -37,7 +38,7 @@ class OrderBy:
 
 @dataclass(frozen=True)
 class SortKeys:
-    """How a table is sorted, and how it might be."""
+    """The order that a table has now, and the sort keys that are suggested for it."""
 
     current: OrderBy | None
     suggested: list[OrderBy]  # best first
@@ -56,7 +57,7 @@ def _text(table: RankedTable, parts: list[tuple[str, list[OrderBy]]]) -> str:
         lines = [line for one in orders for line in order_lines(one.sql, one.shortest, one.also_sorted)]
         sections += section(heading, lines) or ["", heading]
     every = [one for _, orders in parts for one in orders]
-    names = {str(parse_side(item)[0].column) for one in every for item in one.given + one.also_sorted}
+    names = {name for one in every for name in one._names}
     # Of the suggestions, only the best is likely to be acted on.
     rules = [rule for _, orders in parts for one in orders[:1] for rule in one.rules]
     return order_by_text(table, sections, list(dict.fromkeys(rules)), names)
@@ -69,9 +70,24 @@ def order_by(table: Any, order: str | Sequence[str], **reading: Unpack[ReadOptio
 def order_by(
     table: Any, order: str | Sequence[str] | None = None, **reading: Unpack[ReadOptions]
 ) -> OrderBy | SortKeys:
-    """The shortest part of an order such as `"a, b desc"` that sorts the rows alike, and what else it sorts.
+    """Shorten an ORDER BY list, or without one say how a table is sorted and suggest sort keys.
 
-    Without an order: how the table is sorted now, and the keys that would leave the most columns sorted.
+    Args:
+        table: A path, a pattern of paths, a database URL, a Polars, pandas or Arrow frame, or a `Table`.
+        order: A list such as "quarter, day desc", as one text or as a sequence of its items.
+        **reading: The options of `read_table`.
+
+    Returns:
+        With an order, an `OrderBy`: the shortest sub-list that sorts the rows alike, and what else it sorts.
+        Without one, `SortKeys`: the present order, and the keys that would leave the most columns sorted.
+
+    Raises:
+        InputError: The table, the order or an option is bad.
+
+    Example:
+        >>> import dodo, polars
+        >>> dodo.order_by(polars.DataFrame({"day": [1, 2, 8], "week": [1, 1, 2]}), "week, day").sql
+        'ORDER BY "day"'
     """
     items = None if order is None else parse_side(order if isinstance(order, str) else ", ".join(order))
     table = as_table(table, reading, most_values=0)
@@ -86,13 +102,16 @@ def order_by(
     return SortKeys(current, [_describe(table, key) for key in best_sort_keys(table, _SUGGESTIONS)], table)
 
 
-def _describe(table: RankedTable, given: Sequence[Item], premises: Sequence[Rule] = ()) -> OrderBy:
+def _describe(table: RankedTable, given: Sequence[Item], known: Sequence[Rule] = ()) -> OrderBy:
     rows = SortedRows(table, given)
     shortest, also_sorted = tuple(rows.shortest()), rows.also_sorted()
-    rules = [*premises, *[Rule((), shortest, Relation.EQUIVALENT, tuple(given))] * (len(shortest) < len(given))]
+    rules = [*known, *[Rule((), shortest, Relation.EQUIVALENT, tuple(given))] * (len(shortest) < len(given))]
     rules += [Rule((), shortest, Relation.ORDERS, (item,)) for item in also_sorted]
     given_text, shortest_text, rules_text, also_text = (
         [*map(str, part)] for part in (given, shortest, rules, also_sorted)
     )
+    names = frozenset(item.column for item in (*given, *also_sorted) if item.column is not None)
     sql = order_by_sql(table, shortest)
-    return OrderBy(given_text, shortest_text, rules_text, also_text, len(given) <= EXACT_COLUMNS, sql, table)
+    return OrderBy(
+        given_text, shortest_text, rules_text, also_text, len(given) <= EXACT_COLUMNS, sql, table, names
+    )

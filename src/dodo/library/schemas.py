@@ -1,4 +1,4 @@
-"""`dodo.schema`."""
+"""This module is `dodo.schema`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Schema(Sequence[Column]):
         return len(self.table.columns)
 
     def __getitem__(self, which: Any) -> Any:
-        """By position or by name."""
+        """Return a column by its position or its name."""
         if isinstance(which, str):
             return {column.name: column for column in self.table.columns}[which]
         return self.table.columns[which]
@@ -31,5 +31,22 @@ class Schema(Sequence[Column]):
 
 
 def schema(table: Any, **reading: Unpack[ReadOptions]) -> Schema:
-    """How each column is read, and why."""
+    """Say how each column of a table is read, and why.
+
+    Args:
+        table: A path, a pattern of paths, a database URL, a Polars, pandas or Arrow frame, or a `Table`.
+        **reading: The options of `read_table`.
+
+    Returns:
+        A `Schema`, which gives a `Column` by its position or its name.
+
+    Raises:
+        InputError: The table or an option is bad.
+
+    Example:
+        >>> import dodo, polars
+        >>> day = dodo.schema(polars.DataFrame({"day": [1, None, 8]}))["day"]
+        >>> day.type, day.nulls, day.greatest
+        ('integer', 1, '8')
+    """
     return Schema(public_table(as_table(table, reading)))

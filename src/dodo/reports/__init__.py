@@ -1,1 +1,1 @@
-"""Results put so that a person can read them."""
+"""Reports put results into words and pictures. They decide nothing about rules."""

@@ -1,4 +1,4 @@
-"""Phrases and layout that the reports share."""
+"""The reports share these phrases and layouts."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 
 def share(part: int, whole: int) -> str:
-    """Never rounded to all or to none."""
+    """Write a share as a percentage that is never rounded to all or to none."""
     percent = 100 * part / whole
     if part in (0, whole) or 1 <= percent <= 99:
         return f"{percent:.0f}%"
@@ -36,7 +36,7 @@ def describe_table(table: RankedTable) -> str:
 
 
 def flowed(items: Sequence[str], separator: str = ", ", most_lines: int = 4) -> list[str]:
-    """Items on as few lines as hold them."""
+    """Put items on as few lines as hold them, and count those beyond `most_lines`."""
     lines = [items[0]] if items else []
     for index, item in enumerate(items[1:], 1):
         if len(lines[-1]) + len(separator) + len(item) <= WIDTH - 16:
@@ -50,7 +50,7 @@ def flowed(items: Sequence[str], separator: str = ", ", most_lines: int = 4) -> 
 
 
 def aligned(rows: Sequence[Sequence[str]], widest: int = 60) -> list[str]:
-    """Columns of text. A cell wider than `widest` pushes on its own row alone."""
+    """Align cells in columns. A cell that is wider than `widest` shifts only its own row."""
     widths = [max((len(c) for c in cells if len(c) <= widest), default=0) for cells in zip(*rows, strict=True)]
     return [
         "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows

@@ -1,4 +1,4 @@
-"""`--memory`: sharing out what a process may use."""
+"""The memory budget is shared out here, first for reading a table and then for searching it."""
 
 import ctypes
 import re
@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from dodo.errors import InputError
+from dodo.option_names import option
 from dodo.resources.machine import cores, default_memory
 
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
@@ -24,14 +25,17 @@ _PER_READING_THREAD = 256 << 20  # with a block of text in hand, and the next
 
 
 def parse_size(size: int | str) -> int:
+    """Return the bytes in a size such as `500MB`, counting in powers of 1,024."""
     match = re.fullmatch(r"([0-9]+(?:\.[0-9]*)?) *([kmgt]?)(?:i?b)?", str(size).strip().lower())
     if match is None or not float(match[1]):
-        raise InputError(f"--memory takes a size such as 500MB or 4GB, not {size!r}")
+        raise InputError(f"{option('memory')} takes a size such as 500MB or 4GB, not {size!r}")
     return int(float(match[1]) * _UNITS[match[2]])
 
 
 @dataclass(frozen=True)
 class ReadingBudget:
+    """The bytes and threads that reading may use."""
+
     memory: int  # all that is allowed
     threads: int
     for_cells: int  # that wait to be ranked
@@ -39,6 +43,7 @@ class ReadingBudget:
 
     @classmethod
     def share(cls, memory: int | None = None, threads: int | None = None) -> "ReadingBudget":
+        """Share out `memory`, or the default budget if it is None."""
         allowed = memory or default_memory()
         spare = max(0, allowed - _used(memory, 0))
         threads = max(1, min(threads or cores(), spare // _PER_READING_THREAD))
@@ -47,15 +52,17 @@ class ReadingBudget:
 
 @dataclass(frozen=True)
 class Budget:
+    """The bytes and threads that a search may use."""
+
     threads: int
     caches: int
-    results: int
-    tasks: int
-    needed: int  # at the least
+    results: int  # beyond this they are spilled to disk
+    tasks: int  # that wait to be run
+    needed: int  # the least with which the process can run at all
 
     @classmethod
     def share(cls, memory: int | None, ranks: NDArray[Any], threads: int) -> "Budget":
-        """Once the table is read."""
+        """Share out what is left of `memory` now that the table has been read."""
         release_freed_memory()
         used = _used(memory, ranks.nbytes)
         per_thread = _PER_THREAD + _PER_THREAD_AND_ROW * len(ranks)
@@ -67,12 +74,12 @@ class Budget:
 
 
 def _used(memory: int | None, by_table: int) -> int:
-    """The default budget leaves aside whatever else the caller's process holds."""
+    """Return the bytes in use. Under the default budget, the rest of the caller's process does not count."""
     return _USUAL_PROCESS + by_table if memory is None else int(psutil.Process().memory_info().rss)
 
 
 def release_freed_memory() -> None:
-    """Allocators keep what reading has freed, where the search cannot use it."""
+    """Make the allocators return what reading has freed, so that the search can use it."""
     pa.default_memory_pool().release_unused()
     with suppress(AttributeError, OSError, TypeError):  # only glibc has this
         ctypes.CDLL(None).malloc_trim(0)

@@ -1,4 +1,4 @@
-"""The cores and the memory that this process may use."""
+"""These functions ask the operating system about cores and memory."""
 
 import math
 import os
@@ -12,11 +12,12 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 
 def cores() -> int:
+    """Return the number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def default_memory() -> int:
-    """Half of what the machine or the container allows."""
+    """Return half of the bytes that the machine or the container allows."""
     limits: list[int] = [psutil.virtual_memory().total]
     for path in _CONTAINER_LIMITS:
         with suppress(OSError, ValueError):
@@ -25,7 +26,7 @@ def default_memory() -> int:
 
 
 def peak_memory() -> int:
-    """The most that this process has held."""
+    """Return the most bytes that this process has held so far."""
     if sys.platform == "win32":
         return int(psutil.Process().memory_info().peak_wset)
     import resource
@@ -34,6 +35,7 @@ def peak_memory() -> int:
 
 
 def size_text(size: float) -> str:
+    """Write a number of bytes for a message, such as `1.5 GB`."""
     if size >= 2**30:
         return f"{size / 2**30:.1f} GB"
     if size >= 2**20:

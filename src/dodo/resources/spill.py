@@ -1,4 +1,4 @@
-"""Where bulky things wait: in memory up to a budget, and beyond it in a temporary file."""
+"""Bulky items wait in memory up to a budget, and beyond it they are spilled to a temporary file."""
 
 import math
 import pickle
@@ -6,15 +6,41 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Callable
-from typing import IO, TypeVar
+from dataclasses import dataclass
+from typing import IO, Any, Generic, TypeVar
 
 from dodo.errors import InputError
+from dodo.option_names import option
 
 T = TypeVar("T")
 
 
+@dataclass(frozen=True)
+class _InMemory(Generic[T]):
+    item: T
+
+    def __call__(self) -> T:
+        return self.item
+
+
+@dataclass(frozen=True)
+class _OnDisk:
+    store: "SpillStore"
+    start: int
+    length: int
+
+    def __call__(self) -> Any:
+        return pickle.loads(self.store._read(self.start, self.length))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _InMemory, (self(),)  # the file cannot go to another process
+
+
 class SpillStore:
-    """`remedy` is what the user can do if the disk is full. Any thread may keep and fetch."""
+    """A store for items that any thread may keep and fetch.
+
+    It holds `memory` bytes of them in memory. `remedy` tells the user what to do if the disk is full.
+    """
 
     def __init__(self, memory: float = math.inf, remedy: str = "") -> None:
         self._room, self._remedy = memory, remedy
@@ -22,14 +48,13 @@ class SpillStore:
         self._lock = threading.Lock()
 
     def keep(self, item: T, size: int) -> Callable[[], T]:
-        """Returns what fetches it."""
+        """Store an item of `size` bytes, and return a function that fetches it. That can be pickled."""
         with self._lock:
             if size <= self._room:
                 self._room -= size
-                return lambda: item
+                return _InMemory(item)
         packed = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
-        start, length = self._append(packed), len(packed)
-        return lambda: pickle.loads(self._read(start, length))
+        return _OnDisk(self, self._append(packed), len(packed))
 
     def _append(self, packed: bytes) -> int:
         try:
@@ -44,7 +69,7 @@ class SpillStore:
         except OSError as error:
             raise InputError(
                 f"the folder for temporary files cannot hold what does not fit into memory ({error.strerror}); "
-                f"{self._remedy}, raise --memory, or name another folder in TMPDIR"
+                f"{self._remedy}, raise {option('memory')}, or name another folder in TMPDIR"
             ) from None
 
     def _read(self, start: int, length: int) -> bytes:

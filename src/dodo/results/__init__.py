@@ -1,1 +1,1 @@
-"""What a search found, as records, rules and files."""
+"""These modules hold what a search found, write it to files and load it again."""

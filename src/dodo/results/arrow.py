@@ -1,4 +1,4 @@
-"""Records as Arrow arrays, which share the records' memory."""
+"""Records become Arrow arrays here, without being copied."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dodo.claims.records import KINDS, Lists, Records
 from dodo.kernels.arrays import Array
-from dodo.results.result_set import Findings
+from dodo.results.result_set import Heading, ResultSet
 
 
 def arrow_numbers(values: Array) -> Any:
@@ -24,12 +24,12 @@ def arrow_texts(texts: Iterable[str]) -> Any:
 
 
 class RecordBatches:
-    """Kinds and names are dictionary arrays, which Parquet writes without looking at the text."""
+    """This makes Arrow batches whose kinds and names are dictionary arrays, which Parquet writes fastest."""
 
-    def __init__(self, findings: Findings) -> None:
-        self._names, self._kinds = arrow_texts(findings.table.names), arrow_texts(KINDS)
+    def __init__(self, heading: Heading) -> None:
+        self._names, self._kinds = arrow_texts(heading.names), arrow_texts(KINDS)
         self.schema = _schema(
-            findings, pa.dictionary(pa.int8(), pa.string()), pa.dictionary(pa.int32(), pa.string())
+            heading, pa.dictionary(pa.int8(), pa.string()), pa.dictionary(pa.int32(), pa.string())
         )
 
     def of(self, records: Records) -> Any:
@@ -47,13 +47,14 @@ class RecordBatches:
         return pa.ListArray.from_arrays(arrow_numbers(lists.offsets), names, self.schema.field("left").type)
 
 
-def to_arrow(findings: Findings) -> Any:
-    batches, plain = RecordBatches(findings), _schema(findings, pa.string(), pa.string())
-    return pa.Table.from_batches((batches.of(records).cast(plain) for records in findings.batches()), plain)
+def to_arrow(results: ResultSet) -> Any:
+    """Return every record in one `pyarrow.Table`, with plain text for kinds and names."""
+    batches, plain = RecordBatches(results.heading), _schema(results.heading, pa.string(), pa.string())
+    return pa.Table.from_batches((batches.of(records).cast(plain) for records in results.batches()), plain)
 
 
-def _schema(findings: Findings, kind: Any, name: Any) -> Any:
+def _schema(heading: Heading, kind: Any, name: Any) -> Any:
     names = pa.list_(pa.field("element", name, nullable=False))
     fields = {"kind": kind, "context": names, "left": names, "right": names, "opposite": pa.bool_()}
-    fields |= {} if findings.plan.error is None else {"error": pa.float64()}
+    fields |= {"error": pa.float64()} if heading.has_errors else {}
     return pa.schema(pa.field(field, type_, nullable=False) for field, type_ in fields.items())

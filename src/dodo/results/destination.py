@@ -1,4 +1,4 @@
-"""An output file that is either whole or untouched."""
+"""An output file is replaced only when the new one is whole."""
 
 import errno
 import io
@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dodo.errors import InputError
+from dodo.option_names import option
 
 Output = str | os.PathLike[str] | BinaryIO
 
 
 @contextmanager
 def open_output(output: Output, inputs: Iterable[Path]) -> Iterator[BinaryIO]:
+    """Open a path or a binary file for writing, and refuse a path that is one of the run's inputs."""
     is_path = isinstance(output, str | os.PathLike)
     try:
         if isinstance(output, str | os.PathLike):
@@ -32,9 +34,9 @@ def open_output(output: Output, inputs: Iterable[Path]) -> Iterator[BinaryIO]:
         raise
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        remedy = (
-            "free some space, or ask for fewer rules with --max-context" if full else "choose another with -o"
-        )
+        remedy = f"choose another with {option('output')}"
+        if full:
+            remedy = f"free some space, or ask for fewer rules with {option('max_context')}"
         place = output if is_path else "the output"
         raise InputError(f"cannot write {place}: {error.strerror or error}; {remedy}") from None
 
@@ -43,7 +45,7 @@ def open_output(output: Output, inputs: Iterable[Path]) -> Iterator[BinaryIO]:
 def _replacing(path: Path, inputs: Iterable[Path]) -> Iterator[BinaryIO]:
     for other in inputs:
         if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
-            raise InputError(f"{path} is an input of this run; choose another file with -o")
+            raise InputError(f"{path} is an input of this run; choose another file with {option('output')}")
     if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
         with path.open("wb") as file:
             yield file

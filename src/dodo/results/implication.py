@@ -1,50 +1,53 @@
-"""Whether a rule follows from the results of the complete search."""
+"""Whether a rule holds can be told from the results of the exact search, without the table."""
 
 import numpy as np
 
 from dodo.claims.claims import column_set, fixed_target, parts_of
+from dodo.claims.column_classes import ColumnClasses
 from dodo.claims.reduction import claims_of
 from dodo.errors import InputError, UndecidedError
-from dodo.results.result_set import Findings
+from dodo.results.result_set import ResultSet
 from dodo.rules.names import require_columns
 from dodo.rules.rule import Rule
-from dodo.rules.tolerance import allowed_violations
-from dodo.searches.exact.search import CompleteSearch
-from dodo.searches.tasks import shortest_rule
 
 
-def implies(findings: Findings, rule: Rule) -> bool:
-    search = findings.search
-    if not isinstance(search, CompleteSearch) or allowed_violations(findings.plan.error, findings.table.rows):
+def implies(results: ResultSet, rule: Rule) -> bool:
+    """Return whether a rule follows from the results. Raise `UndecidedError` if they leave it open."""
+    if not results.is_exact:
         raise UndecidedError("only an exact, complete search decides other rules; use dodo.check for this one")
     if rule.uses_row:
         raise InputError("a search does not cover #row; use dodo.check for this rule")
-    names, columns = findings.table.names, search.columns
+    names, covered = results.heading.names, results.coverage.complete_up_to
+    if "types" not in results.heading.settings:  # the file names only the columns that its rules use
+        names = list(dict.fromkeys([*names, *rule.columns]))
     require_columns(rule.columns, names)
+    classes = results.classes or ColumnClasses.all_different(len(names))
 
     undecided = False
     for target, context in claims_of(
-        rule, dict(zip(names, columns.of_position.tolist(), strict=True)), columns
+        rule, dict(zip(names, classes.of_position.tolist(), strict=True)), classes
     ):
         # A claim about `~` also holds where either column is constant.
-        targets = [target, *(fixed_target(int(columns.stand_ins[side])) for side in parts_of(target)[:2])]
-        if not _found(findings, search, targets, context):
-            if findings.complete_up_to is None or len(context) <= findings.complete_up_to:
+        targets = [target, *(fixed_target(int(classes.stand_ins[side])) for side in parts_of(target)[:2])]
+        if not _was_found(results, classes, targets, context):
+            if covered is None or len(context) <= covered:
                 return False
             undecided = True
     if undecided:
         raise UndecidedError(
-            f"{rule} needs larger contexts than this search covered; search further, or use dodo.check"
+            f"{rule} needs larger contexts than these results are known to cover; "
+            "search further, or use dodo.check"
         )
     return True
 
 
-def _found(findings: Findings, search: CompleteSearch, targets: list[int], context: set[int]) -> bool:
-    outside = ~column_set(context, search.columns.count)
-    for outcome in findings.ledger.outcomes():
-        if shortest_rule(outcome.task) > len(context):
+def _was_found(results: ResultSet, classes: ColumnClasses, targets: list[int], context: set[int]) -> bool:
+    """Return whether the results have one of the targets with a subset of the context."""
+    outside = ~column_set(context, classes.count)
+    for chunk in results.chunks:
+        if chunk.smallest_context > len(context):
             break
-        claims = search.decoder.claims(outcome)
+        claims = chunk.claims(classes)
         if not (claims[np.isin(claims.targets, targets, kind="sort")].contexts & outside).any(axis=1).all():
             return True
     return False

@@ -1,85 +1,87 @@
-"""The dependencies of a run, read from its ledger."""
+"""A result set is what a search found, as plain data. It comes from a run that has ended, or from a file."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
 
 import numpy as np
 
-from dodo.claims.records import KINDS, Records
-from dodo.ledger.ledger import Ledger
-from dodo.rules.rule import Item, Relation, Rule
-from dodo.rules.rules_file import RULES_FORMAT
-from dodo.searches.options import SearchOptions
-from dodo.searches.tasks import Search
+from dodo.claims.claims import Claims
+from dodo.claims.column_classes import ColumnClasses
+from dodo.claims.records import Records
+from dodo.results.dependency import Dependency, dependencies_of
 from dodo.tables.ranked import RankedTable
 
-RELATIONS = dict(
-    zip(KINDS, (Relation.ORDERS, Relation.COMPATIBLE, Relation.ORDERS, Relation.EQUIVALENT), strict=True)
-)
+
+class Chunk(Protocol):
+    """Some consecutive records of a result set, which stay packed until they are asked for."""
+
+    @property
+    def count(self) -> int: ...
+
+    @property
+    def smallest_context(self) -> int:
+        """No record of this chunk or a later one has a smaller context."""
+
+    def records(self, start: int, end: int) -> Iterator[Records]:
+        """Yield a range of the records, in batches of bounded size."""
+
+    def claims(self, classes: ColumnClasses) -> Claims:
+        """Return the records as claims about these classes of columns."""
 
 
 @dataclass(frozen=True)
-class Dependency:
-    """One record. `str()` gives its rule."""
+class Heading:
+    """What is known about the results before the search starts."""
 
-    kind: str
-    context: tuple[str, ...]
-    left: tuple[str, ...]
-    right: tuple[str, ...]
-    opposite: bool
-    error: float | None = None  # the share of rows that break it, if the search allowed any
-
-    def __str__(self) -> str:
-        right = tuple(Item(name, self.opposite) for name in self.right)
-        return str(Rule(self.context, tuple(map(Item, self.left)), RELATIONS[self.kind], right))
+    name: str  # of the table, or of the file that the results were loaded from
+    names: list[str]  # of the columns, which records give by their positions
+    settings: dict[str, Any]  # how the table was read and searched, as the first line of a rules file has it
+    has_errors: bool  # whether records have the field `error`
 
 
 @dataclass(frozen=True)
-class Findings:
-    table: RankedTable
-    plan: SearchOptions
-    search: Search
-    ledger: Ledger
+class Coverage:
+    """How far a search got. The last line of a rules file has these fields."""
 
-    @property
-    def complete(self) -> bool:
-        return not self.ledger.remaining
+    complete: bool  # False if it was stopped before it had covered what it was asked to
+    complete_up_to: int | None  # the size up to which no rule is missing, or None if none is missing at all
+    rules: int
 
-    @property
-    def complete_up_to(self) -> int | None:
-        missing = self.ledger.shortest_missing_rule()
-        return self.plan.bound if missing is None else missing - 1
 
-    def settings(self) -> dict[str, Any]:
-        return {"format": RULES_FORMAT, **self.table.settings, **asdict(self.plan)}
+@dataclass(frozen=True)
+class ResultSet:
+    """The records of a search, short rules first."""
 
-    def ending(self) -> dict[str, Any]:
-        return {"complete": self.complete, "complete_up_to": self.complete_up_to, "rules": self.ledger.found}
+    heading: Heading
+    coverage: Coverage
+    chunks: Sequence[Chunk]
+    is_exact: bool  # whether its claims hold without exception, so that other rules follow from them
+    table: RankedTable | None = None  # a file has none
+    classes: ColumnClasses | None = None  # None unless the chunks are outcomes that hold claims
 
     def batches(self, start: int = 0, end: int | None = None) -> Iterator[Records]:
-        passed = 0
-        for outcome in self.ledger.bare_outcomes():
-            if end is not None and passed >= end:
-                return
-            first = max(0, start - passed)
-            last = outcome.count if end is None else min(outcome.count, end - passed)
-            if first < last:
-                for records in self.search.decoder.records(self.ledger.with_results(outcome), first, last):
-                    # An error of less than a row makes the search an exact one.
-                    is_exact = self.plan.error is not None and records.errors is None
-                    yield replace(records, errors=np.zeros(len(records))) if is_exact else records
-            passed += outcome.count
+        """Yield a range of the records."""
+        return batches_of(self.chunks, self.heading, start, end)
 
     def dependencies(self, start: int = 0, end: int | None = None) -> Iterator[Dependency]:
-        names = self.table.names
+        """Yield a range of the records as objects."""
         for records in self.batches(start, end):
-            for index in range(len(records)):
-                context, left, right = (
-                    tuple(names[position] for position in lists.at(index))
-                    for lists in (records.context, records.left, records.right)
-                )
-                error = None if records.errors is None else float(records.errors[index])
-                yield Dependency(
-                    KINDS[records.kinds[index]], context, left, right, bool(records.opposite[index]), error
-                )
+            yield from dependencies_of(records, self.heading.names)
+
+
+def batches_of(
+    chunks: Iterable[Chunk], heading: Heading, start: int = 0, end: int | None = None
+) -> Iterator[Records]:
+    """Yield a range of the records of some chunks, unpacking no others."""
+    passed = 0
+    for chunk in chunks:
+        if end is not None and passed >= end:
+            return
+        first = max(0, start - passed)
+        last = chunk.count if end is None else min(chunk.count, end - passed)
+        for records in chunk.records(first, last) if first < last else ():
+            # An error of less than one row is searched for exactly, and that search counts no violations.
+            lacks_errors = heading.has_errors and records.errors is None
+            yield replace(records, errors=np.zeros(len(records))) if lacks_errors else records
+        passed += chunk.count

@@ -1,8 +1,9 @@
-"""Writing every record, batch by batch as the search delivers them."""
+"""These functions write every record to a file, batch by batch as the search delivers them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, BinaryIO
+from dataclasses import asdict
+from typing import Any, BinaryIO, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -11,15 +12,28 @@ import pyarrow.compute as pc
 from dodo.claims.records import BATCH_RECORDS, KINDS, Lists, Records
 from dodo.kernels.arrays import Array
 from dodo.results.arrow import RecordBatches, arrow_numbers, arrow_texts
-from dodo.results.result_set import RELATIONS, Findings
+from dodo.results.dependency import RELATIONS
+from dodo.results.result_set import Coverage, Heading
 from dodo.rules.names import json_text, quote
 from dodo.rules.rules_file import METADATA_PREFIX
 
 
-def write_rules(findings: Findings, sink: BinaryIO) -> None:
-    names = arrow_texts(map(quote, findings.table.names))
-    sink.write(f"{METADATA_PREFIX}{json_text(findings.settings())}\n".encode())
-    for records in findings.batches():
+class Writable(Protocol):
+    """A result set, or the results of a run that goes on. Its coverage is final after its last batch."""
+
+    @property
+    def heading(self) -> Heading: ...
+
+    @property
+    def coverage(self) -> Coverage: ...
+
+    def batches(self) -> Iterator[Records]: ...
+
+
+def write_rules(results: Writable, sink: BinaryIO) -> None:
+    names = arrow_texts(map(quote, results.heading.names))
+    sink.write(f"{METADATA_PREFIX}{json_text(results.heading.settings)}\n".encode())
+    for records in results.batches():
         has_context = np.diff(records.context.offsets) > 0
         _write_lines(
             sink,
@@ -34,30 +48,30 @@ def write_rules(findings: Findings, sink: BinaryIO) -> None:
             *([] if records.errors is None else [arrow_texts(["  -- error "])[0], *_errors(records)]),
             arrow_texts(["\n"])[0],
         )
-    sink.write(f"{METADATA_PREFIX}{json_text(findings.ending())}\n".encode())
+    sink.write(f"{METADATA_PREFIX}{json_text(asdict(results.coverage))}\n".encode())
 
 
-def write_jsonl(findings: Findings, sink: BinaryIO) -> None:
-    names = arrow_texts(map(json_text, findings.table.names))
+def write_jsonl(results: Writable, sink: BinaryIO) -> None:
+    names = arrow_texts(map(json_text, results.heading.names))
     layout = '{"kind": "%s", "context": [%s], "left": [%s], "right": [%s], "opposite": %s'
-    layout += "}\n" if findings.plan.error is None else ', "error": %s}\n'
-    for records in findings.batches():
+    layout += ', "error": %s}\n' if results.heading.has_errors else "}\n"
+    for records in results.batches():
         _write_fields(sink, layout, records, names)
 
 
-def write_csv(findings: Findings, sink: BinaryIO) -> None:
+def write_csv(results: Writable, sink: BinaryIO) -> None:
     # Every cell with a user's text in it starts with a bracket, so no spreadsheet takes it for a formula.
-    names = arrow_texts(json_text(name).replace('"', '""') for name in findings.table.names)
-    has_error = findings.plan.error is not None
+    names = arrow_texts(json_text(name).replace('"', '""') for name in results.heading.names)
+    has_error = results.heading.has_errors
     sink.write(b"kind,context,left,right,opposite" + b",error" * has_error + b"\n")
-    for records in findings.batches():
+    for records in results.batches():
         _write_fields(sink, '%s,"[%s]","[%s]","[%s]",%s' + ",%s" * has_error + "\n", records, names)
 
 
-def write_parquet(findings: Findings, sink: BinaryIO) -> None:
+def write_parquet(results: Writable, sink: BinaryIO) -> None:
     import pyarrow.parquet
 
-    batches = RecordBatches(findings)
+    batches = RecordBatches(results.heading)
     # Names are a few bits each, so compression gains nothing.
     # Without Arrow's own schema in the file, readers see plain text and not dictionaries.
     options = {"store_schema": False, "write_statistics": False, "compression": "none"}
@@ -67,11 +81,11 @@ def write_parquet(findings: Findings, sink: BinaryIO) -> None:
     ):
         # Encoding is the longest serial part of a large run, so the next row group is made meanwhile.
         encoding = encoder.submit(lambda: None)
-        for row_group in _row_groups(map(batches.of, findings.batches())):
+        for row_group in _row_groups(map(batches.of, results.batches())):
             encoding.result()
             encoding = encoder.submit(writer.write_table, row_group)
         encoding.result()
-        writer.add_key_value_metadata({"dodo": json_text(findings.settings() | findings.ending())})
+        writer.add_key_value_metadata({"dodo": json_text(results.heading.settings | asdict(results.coverage))})
 
 
 def _row_groups(batches: Iterable[Any]) -> Iterator[Any]:
@@ -85,7 +99,7 @@ def _row_groups(batches: Iterable[Any]) -> Iterator[Any]:
         yield pa.Table.from_batches(waiting)
 
 
-WRITERS: dict[str, Callable[[Findings, BinaryIO], None]] = {
+WRITERS: dict[str, Callable[[Writable, BinaryIO], None]] = {
     "rules": write_rules,
     "jsonl": write_jsonl,
     "csv": write_csv,
@@ -94,6 +108,7 @@ WRITERS: dict[str, Callable[[Findings, BinaryIO], None]] = {
 
 
 def _write_fields(sink: BinaryIO, layout: str, records: Records, names: Any) -> None:
+    """Write a line for each record, with its fields in the places of `%s` in `layout`."""
     fields = [
         _choose(KINDS, records.kinds),
         *(_joined(lists, names) for lists in (records.context, records.left, records.right)),
@@ -109,15 +124,18 @@ def _errors(records: Records) -> list[Any]:
 
 
 def _choose(texts: Sequence[str], choices: Array) -> Any:
+    """Return, for each record, the text that its choice is the index of."""
     return arrow_texts(texts).take(arrow_numbers(choices.view(np.int8)))
 
 
 def _joined(lists: Lists, names: Any) -> Any:
+    """Return each list of columns as their names with commas between."""
     texts = pa.ListArray.from_arrays(arrow_numbers(lists.offsets), names.take(arrow_numbers(lists.columns)))
     return pc.binary_join(texts, arrow_texts([", "])[0])
 
 
 def _write_lines(sink: BinaryIO, *pieces: Any) -> None:
+    """Join the pieces of each line, which are Arrow arrays or single texts, and write the lines."""
     lines = pc.binary_join_element_wise(*pieces, arrow_texts([""])[0])
     _, offsets, text = lines.buffers()
     sink.write(memoryview(text)[: np.frombuffer(offsets, np.int32)[len(lines)]])

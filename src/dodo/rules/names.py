@@ -16,20 +16,23 @@ def name_list(names: Iterable[str]) -> str:
 
 
 def printable(text: str) -> str:
-    """With JSON's escapes for whatever a terminal would act on or hide."""
+    """Replace whatever a terminal would act on or hide by its JSON escape."""
     return text if text.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
 
 
 def json_text(value: object) -> str:
+    """Write a value as one line of JSON that is safe on a terminal."""
     return printable(json.dumps(value, ensure_ascii=False))
 
 
 def quote(name: str) -> str:
+    """Write a column's name as rules do: bare if it is a plain word, and otherwise as a JSON string."""
     bare = name.isidentifier() and name.isprintable() and name.lower() not in KEYWORDS
     return name if bare else json_text(name)
 
 
 def require_columns(names: Iterable[str], known: Collection[str], where: str = "") -> None:
+    """Refuse the first name that is not known, and suggest the nearest that is."""
     for name in names:
         if name not in known:
             folded = {other.casefold(): other for other in known}
@@ -41,11 +44,12 @@ def require_columns(names: Iterable[str], known: Collection[str], where: str = "
 
 
 def split_names(text: str) -> list[str]:
-    """The value of an option such as `--columns a,"unit, net"`. Quotes are needed only around commas."""
+    """Split a list of names such as `a,"unit, net"`. Only a name with a comma needs quotes."""
     return [unquote(part.strip()) for part in re.findall(rf"\s*{QUOTED_NAME}\s*(?=,|$)|[^,]+", text)]
 
 
 def unquote(name: str) -> str:
+    """Return the name that a JSON string stands for. Any other text is the name itself."""
     try:
         return str(json.loads(name)) if re.fullmatch(QUOTED_NAME, name) else name
     except ValueError:

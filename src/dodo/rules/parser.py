@@ -5,6 +5,7 @@ import re
 from typing import NoReturn
 
 from dodo.errors import InputError
+from dodo.option_names import option
 from dodo.rules.names import KEYWORDS, QUOTED_NAME, printable
 from dodo.rules.rule import Item, Relation, Rule
 
@@ -12,6 +13,7 @@ _TOKEN = re.compile(rf'\s*(--.*|<->|->|\[\s*\]|{QUOTED_NAME}|[{{}}:,~]|#?[^\s"{{
 
 
 def parse_rule(text: str, where: str = "") -> Rule:
+    """Parse one rule. `where` is put before any error's message, to say which file and line it is about."""
     parser = _Parser(text, where)
     context: list[str] = []
     if parser.take("{"):
@@ -28,14 +30,19 @@ def parse_rule(text: str, where: str = "") -> Rule:
 
 
 def parse_side(text: str) -> tuple[Item, ...]:
+    """Parse a sort order such as `a, b desc`."""
     parser = _Parser(text, "")
     side = parser.side()
-    advice = "; --null-order says where nulls go" * bool(re.search(r"(?i)\bnulls\s+(first|last)\b", text))
+    advice = f"; {option('null_order')} says where nulls go" * bool(
+        re.search(r"(?i)\bnulls\s+(first|last)\b", text)
+    )
     parser.expect("", wanted=f"a comma or the end of the list{advice}")
     return side
 
 
 class _Parser:
+    """The tokens of a text are a stack here, and each method takes some from its top."""
+
     def __init__(self, text: str, where: str) -> None:
         self._text, self._where = text, where
         tokens = [(match[1], match.start(1)) for match in _TOKEN.finditer(text) if match[1][:2] != "--"]

@@ -1,4 +1,4 @@
-"""Rules as text: `{x}: a, b desc -> c`."""
+"""A rule is a value here. `str()` writes it in the notation, and `parser.py` reads that back."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,7 +17,9 @@ class Relation(StrEnum):
 
 
 class Item(NamedTuple):
-    column: str | None  # None is the row's position
+    """One column of a sort order, with its direction, as in `b desc`."""
+
+    column: str | None  # None stands for `#row`, the row's number
     descending: bool = False
 
     def __str__(self) -> str:
@@ -26,6 +28,8 @@ class Item(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
+    """A rule relates two sort orders within each group of rows that agree on the context."""
+
     context: tuple[str, ...]
     left: tuple[Item, ...]
     relation: Relation
@@ -41,9 +45,11 @@ class Rule:
 
     @property
     def columns(self) -> list[str]:
+        """The names of the columns that the rule uses, each once."""
         listed = [item.column for item in self.left + self.right if item.column is not None]
         return list(dict.fromkeys([*self.context, *listed]))
 
 
 def side_text(items: Iterable[Item]) -> str:
+    """Write one side of a rule in the notation."""
     return ", ".join(map(str, items)) or "[]"

@@ -1,4 +1,4 @@
-"""Reading a rules file, and what it says about reading the table."""
+"""A rules file has one rule on each line, and comments in which DODO records how the table was read."""
 
 import json
 from dataclasses import dataclass, field
@@ -25,29 +25,37 @@ _FIELDS: dict[str, Any] = {
 
 @dataclass
 class RulesFile:
+    """The rules of a file, and the settings with which a table must be read to check them."""
+
     rules: list[Rule] = field(default_factory=list)
     settings: dict[str, Any] = field(default_factory=dict)
 
 
-def read_rules_file(path: Path) -> RulesFile:
+def read_lines(path: Path) -> list[str]:
+    """Return the lines of a rules file without the spaces around them."""
     try:
-        lines = path.read_text("utf-8-sig").split("\n")
+        return [line.strip() for line in path.read_text("utf-8-sig").split("\n")]
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", "it is not UTF-8 text")
         raise InputError(
-            f"cannot read the rules in {path}: {cause}; write some with discover -o FILE.rules"
+            f"cannot read the rules in {path}: {cause}; check the path, or let discover write a .rules file"
         ) from None
+
+
+def read_rules_file(path: Path) -> RulesFile:
+    """Read and parse a rules file."""
     file = RulesFile()
-    for number, line in enumerate(map(str.strip, lines), 1):
+    for number, line in enumerate(read_lines(path), 1):
         where = f"{path}, line {number}: "
         if line.startswith(METADATA_PREFIX):
-            merge_settings(file.settings, _settings(line.removeprefix(METADATA_PREFIX), where), where)
+            merge_settings(file.settings, parse_metadata(line.removeprefix(METADATA_PREFIX), where), where)
         elif line and not line.startswith("--"):
             file.rules.append(parse_rule(line, where))
     return file
 
 
 def merge_settings(settings: dict[str, Any], more: dict[str, Any], where: str = "") -> None:
+    """Add `more` to `settings`, and refuse if the two would read a table differently."""
     for name in _FIELDS.keys() & more.keys():
         if settings.setdefault(name, more[name]) != more[name]:
             raise InputError(
@@ -55,7 +63,8 @@ def merge_settings(settings: dict[str, Any], more: dict[str, Any], where: str = 
             )
 
 
-def _settings(text: str, where: str) -> dict[str, Any]:
+def parse_metadata(text: str, where: str) -> dict[str, Any]:
+    """Parse the JSON object in which a rules file or a Parquet file describes its run."""
     try:
         settings = json.loads(text)
         version = settings.get("format", RULES_FORMAT)

@@ -1,4 +1,4 @@
-"""A runner in the background, so that results are written while the search goes on."""
+"""A runner works in the background, so that results can be written while the search goes on."""
 
 import signal
 import threading
@@ -11,7 +11,11 @@ from dodo.ledger.ledger import Ledger
 
 
 class BackgroundRun:
-    """Inside its `with`, the time limit, a full ledger and the first Ctrl-C stop the search alone."""
+    """A runner on a thread of its own, for the length of a `with` block.
+
+    The time limit, a full ledger and the first Ctrl-C stop the search, and let the block go on to write what
+    was found.
+    """
 
     def __init__(self, runner: Callable[[StopFlag], None], ledger: Ledger, seconds: float | None) -> None:
         self._runner, self._ledger = runner, ledger
@@ -42,15 +46,16 @@ class BackgroundRun:
         if self._handles_interrupts:
             signal.signal(signal.SIGINT, signal.default_int_handler)
         self._thread.join()
+        self._timer.join()
 
     def wait(self) -> None:
-        """Until the runner has ended. Raises what it raised."""
+        """Wait until the runner has ended, and raise what it raised."""
         self._thread.join()
         if self._error is not None:
             raise self._error
 
     def wait_until(self, condition: Callable[[], bool]) -> None:
-        """Or until the runner has ended."""
+        """Wait until the condition is true or the runner has ended."""
         while self._thread.is_alive() and not condition():
             self._thread.join(0.005)
         if not condition():

@@ -1,8 +1,9 @@
-"""Running a search on this machine's cores."""
+"""This runner runs a search's tasks on the cores of this machine."""
 
 import queue
 import threading
 
+from dodo.caller import is_command
 from dodo.kernels.stop import StopFlag, StoppedError
 from dodo.ledger.ledger import Ledger
 from dodo.searches.tasks import Outcome, Search, Task
@@ -11,7 +12,7 @@ _POLL_SECONDS = 0.05
 
 
 def run_on_threads(search: Search, ledger: Ledger, threads: int, stop: StopFlag) -> None:
-    """Return when the ledger is complete or `stop` is set, without waiting for tasks that are under way."""
+    """Run the tasks that the ledger lacks, until it is complete or `stop` is set."""
     tasks: queue.PriorityQueue[Task] = queue.PriorityQueue()
     reports: queue.SimpleQueue[Outcome | BaseException] = queue.SimpleQueue()
     preparing, prepared = threading.Lock(), threading.Event()
@@ -31,8 +32,10 @@ def run_on_threads(search: Search, ledger: Ledger, threads: int, stop: StopFlag)
 
     for task in ledger.missing():
         tasks.put(task)
-    for _ in range(threads if ledger.remaining else 0):
-        threading.Thread(target=work, name="dodo-worker", daemon=True).start()
+    count = threads if ledger.remaining else 0
+    workers = [threading.Thread(target=work, name="dodo-worker", daemon=True) for _ in range(count)]
+    for worker in workers:
+        worker.start()
     try:
         while ledger.remaining and not stop.is_set():
             try:
@@ -47,5 +50,8 @@ def run_on_threads(search: Search, ledger: Ledger, threads: int, stop: StopFlag)
                     raise report
     finally:
         stop.set()
-        for _ in range(threads):
+        for _ in workers:
             tasks.put(b"")  # sorts before every task, and ends a worker
+        # A worker that is compiling may take seconds to notice. The command's exit will end it sooner.
+        for worker in () if is_command() else workers:
+            worker.join()

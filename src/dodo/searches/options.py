@@ -1,10 +1,11 @@
-"""Which search to run. With the ranks, this is all that its results depend on."""
+"""The options of a search are validated here, once, and they choose the search to run."""
 
 from dataclasses import dataclass
 
 from dodo.errors import InputError, require_whole_number
 from dodo.kernels.arrays import Array
-from dodo.rules.tolerance import allowed_violations
+from dodo.option_names import option
+from dodo.rules.tolerance import allowed_violations, checked_error
 from dodo.searches.approximate.search import ApproximateSearch
 from dodo.searches.exact.search import CompleteSearch
 from dodo.searches.ocd.search import OcdSearch
@@ -13,29 +14,37 @@ from dodo.searches.tasks import Search
 
 @dataclass(frozen=True)
 class SearchOptions:
+    """Together with the table's ranks, this is all that the results of a search depend on.
+
+    The fields that are not None go into a checkpoint's fingerprint, so a new one must default to None.
+    """
+
     algorithm: str = "complete"
     max_context: int | None = None
     max_length: int | None = None
     error: float | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "error", checked_error(self.error))
+        context, length, ocd = option("max_context"), option("max_length"), option("algorithm", "ocd")
         if self.algorithm not in ("complete", "ocd"):
             raise InputError(f"there is no algorithm {self.algorithm!r}; choose complete or ocd")
         if self.algorithm == "ocd" and self.max_context is not None:
-            raise InputError("--max-context bounds the complete search; use --max-length with ocd")
+            raise InputError(f"{context} bounds the complete search; use {length} with ocd")
         if self.algorithm == "complete" and self.max_length is not None:
-            raise InputError("--max-length bounds the ocd search; use --max-context, or add --algorithm ocd")
+            raise InputError(f"{length} bounds the ocd search; use {context}, or add {ocd}")
         if self.algorithm == "ocd" and self.error is not None:
-            raise InputError("--error is for the complete search; leave out --algorithm ocd")
+            raise InputError(f"{option('error')} is for the complete search; leave out {ocd}")
         require_whole_number("max_context", self.max_context, least=0)
         require_whole_number("max_length", self.max_length, least=2)
 
     @property
     def bound(self) -> int | None:
+        """The size of the longest rules that are wanted, or None for all."""
         return self.max_length if self.algorithm == "ocd" else self.max_context
 
     def search(self, ranks: Array, memory: int) -> Search:
-        """`memory` is the bytes that its caches may take."""
+        """Make the search that these options ask for. Its caches may take `memory` bytes."""
         if self.algorithm == "ocd":
             return OcdSearch(ranks, self.max_length, memory)
         if allowed := allowed_violations(self.error, len(ranks)):

@@ -1,30 +1,33 @@
-"""The sort keys of one or two columns that leave the most columns sorted."""
+"""This module finds the sort keys of one or two columns that leave the most columns sorted."""
 
 from collections import defaultdict
 
 import numpy as np
 
-from dodo.checks.batch import Batch
 from dodo.claims.claims import OPPOSITE, SAME, Claims, fixed_target, pack_sets, target_of
+from dodo.claims.column_classes import ColumnClasses
 from dodo.kernels.arrays import Array
+from dodo.kernels.stop import StopFlag
+from dodo.resources.machine import default_memory
 from dodo.rules.rule import Item
 from dodo.tables.ranked import RankedTable
+from dodo.validation.validator import Validator
 
 
 def best_sort_keys(table: RankedTable, most: int) -> list[list[Item]]:
-    """`a, b -> c` holds exactly if `a ~ c`, `{a}: b ~ c` and `{a, b}: [] -> c` do."""
-    batch = Batch(table)
-    columns = batch.columns
-    varying = np.flatnonzero(columns.varying)
-    singletons = pack_sets(np.eye(columns.count, dtype=bool))
-    sizes = np.array([len(members) for members in columns.equal_ranks])
+    """Return up to `most` keys, best first.
+
+    `a, b -> c` holds exactly if the claims `a ~ c`, `{a}: b ~ c` and `{a, b}: [] -> c` do.
+    """
+    classes = ColumnClasses(table.ranks)
+    validator = Validator(table.ranks, classes, default_memory() // 4)
+    varying = np.flatnonzero(classes.varying)
+    singletons = pack_sets(np.eye(classes.count, dtype=bool))
+    sizes = np.array([len(members) for members in classes.equal_ranks])
 
     def hold(targets: Array, contexts: Array) -> Array:
-        return batch.claims_hold(
-            Claims(
-                targets.astype(np.int32), np.broadcast_to(contexts, (len(targets), singletons.shape[1])).copy()
-            )
-        )
+        contexts = np.broadcast_to(contexts, (len(targets), singletons.shape[1])).copy()
+        return validator.holds(Claims(targets.astype(np.int32), contexts), StopFlag())
 
     def grid(*axes: Array) -> list[Array]:
         return [axis.ravel() for axis in np.meshgrid(*axes, indexing="ij")]
@@ -53,13 +56,13 @@ def best_sort_keys(table: RankedTable, most: int) -> list[list[Item]]:
 
     chosen: list[list[Item]] = []
     best_alone = {key[0][0]: score for key, score in scores.items() if len(key) == 1}
-    for key in sorted(scores, key=lambda key: (-scores[key], len(key), columns.positions[key[0][0]])):
+    for key in sorted(scores, key=lambda key: (-scores[key], len(key), classes.positions[key[0][0]])):
         if (
             len(chosen) < most
             and scores[key] > len(key)
             and (len(key) == 1 or scores[key] > best_alone[key[1][0]])
         ):
             chosen.append(
-                [Item(table.names[columns.positions[column]], descending) for column, descending in key]
+                [Item(table.names[classes.positions[column]], descending) for column, descending in key]
             )
     return chosen

@@ -1,4 +1,4 @@
-"""What one order of the rows says about columns: only neighbours in it need comparing."""
+"""Once the rows are sorted, comparing neighbours tells which other columns and lists are sorted too."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from dodo.rules.rule import Item
 from dodo.tables.ranked import RankedTable
-from dodo.validation.row_keys import Keys
+from dodo.validation.row_keys import RowKeys
 
 EXACT_COLUMNS = 16
 _FEW_TIES = 10
@@ -16,21 +16,23 @@ Steps = NDArray[np.int8]  # from each row to the next, whether a column rises (1
 
 
 class SortedRows:
+    """The rows of a table, sorted by a list of columns."""
+
     def __init__(self, table: RankedTable, items: Sequence[Item]) -> None:
-        everything = Keys(table)
+        everything = RowKeys(table)
         self._table, self._items = table, items
-        self._keys = Keys(table, everything.order(map(everything.digit, items)))
+        self._keys = RowKeys(table, everything.order(map(everything.of_item, items)))
         self._steps = [self._steps_of(item) for item in items]
         self._tied = np.ones(table.rows - 1, bool)
         for steps in self._steps:
             self._tied &= steps == 0
 
     def _steps_of(self, item: Item) -> Steps:
-        steps: Steps = np.sign(np.diff(self._keys.digit(item)[0])).astype(np.int8)
+        steps: Steps = np.sign(np.diff(self._keys.of_item(item)[0])).astype(np.int8)
         return steps
 
     def also_sorted(self) -> list[Item]:
-        """The other columns that are in order too, however ties fall."""
+        """Return the other columns that are in order too, however ties fall."""
         found, listed = [], {item.column for item in self._items}
         for name in (name for name in self._table.names if name not in listed):
             steps = self._steps_of(Item(name))
@@ -39,12 +41,12 @@ class SortedRows:
         return found
 
     def shortest(self) -> list[Item]:
-        """A sub-list that orders the rows alike. The earliest columns win ties."""
+        """Return a shortest sub-list that orders the rows alike, preferring the earliest columns."""
         places = self._fewest_places() if len(self._items) <= EXACT_COLUMNS else self._irreducible_places()
         return [self._items[place] for place in places]
 
     def _misordered(self, places: Sequence[int]) -> int | None:
-        """A step at which these do not rise although the whole list does."""
+        """Return a step at which this sub-list does not rise although the whole list does, if there is one."""
         undecided, wrong = ~self._tied, np.zeros_like(self._tied)
         for place in places:
             wrong |= undecided & (self._steps[place] < 0)
@@ -78,7 +80,7 @@ class SortedRows:
         return places
 
     def present_list(self) -> list[Item]:
-        """Columns by which these rows are sorted, each breaking as many ties of those before it as any can."""
+        """Return a list by which these rows are sorted. Each column breaks the most ties that any could."""
         steps = {name: self._steps_of(Item(name)) for name in self._table.names}
         items: list[Item] = []
         tied = np.ones(self._table.rows - 1, bool)
@@ -97,5 +99,5 @@ class SortedRows:
 
 
 def _direction(steps: Steps) -> bool | None:
-    """Whether they descend; None if they go both ways."""
+    """Return True if the steps only fall, False if they never do, and None if they go both ways."""
     return False if steps.min(initial=0) == 0 else True if steps.max() <= 0 else None

@@ -1,4 +1,4 @@
-"""Lists of columns as single integers that sort alike."""
+"""A list of columns is packed into one integer for each row, which sorts as the list does."""
 
 from collections.abc import Iterable
 
@@ -10,17 +10,18 @@ from dodo.rules.rule import Item
 from dodo.tables.ranked import RankedTable
 
 Numbers = NDArray[np.signedinteger]
-Digit = tuple[Numbers, int]  # values from 0, and a number above them all
+Key = tuple[Numbers, int]  # a number from 0 for each row, and a bound above them all
 
 
-class Keys:
-    """For some rows of a table, by their numbers, or for all."""
+class RowKeys:
+    """This makes sort keys for the given rows of a table, or for all its rows."""
 
     def __init__(self, table: RankedTable, rows: Numbers | None = None) -> None:
         self._table, self._rows = table, rows
         self.count = table.rows if rows is None else len(rows)
 
-    def digit(self, item: Item) -> Digit:
+    def of_item(self, item: Item) -> Key:
+        """Return the key of one column in one direction."""
         table = self._table
         if item.column is None:
             values, above = np.arange(table.rows) if self._rows is None else self._rows, table.rows
@@ -30,14 +31,13 @@ class Keys:
             above = table.columns[position].distinct + 1
         return reverse((values, above)) if item.descending else (values, above)
 
-    def of(self, items: Iterable[Item]) -> Digit:
-        return self.combined(map(self.digit, items))
+    def of(self, items: Iterable[Item]) -> Key:
+        """Return the key of a list of columns."""
+        return self.combined(map(self.of_item, items))
 
-    def combined(self, digits: Iterable[Digit]) -> Digit:
-        """It may be one of the digits themselves, so it must not be changed."""
-        (key, above), *rest = [digit for digit in digits if digit[1] > 1] or [
-            (np.zeros(self.count, np.int8), 1)
-        ]
+    def combined(self, keys: Iterable[Key]) -> Key:
+        """Pack keys into one that sorts by each in turn. It may be one of them, so do not change it."""
+        (key, above), *rest = [one for one in keys if one[1] > 1] or [(np.zeros(self.count, np.int8), 1)]
         key = key.astype(np.int64) if rest else key
         for values, span in rest:
             if above * span >= 1 << 63:
@@ -49,10 +49,11 @@ class Keys:
             above *= span
         return key, above
 
-    def order(self, digits: Iterable[Digit]) -> Numbers:
-        """Sorting numbers that carry their places is several times as fast as sorting the places."""
+    def order(self, keys: Iterable[Key]) -> Numbers:
+        """Return the indices that sort the rows by these keys, with ties in the order that they have."""
+        # Sorting numbers that carry their indices is several times as fast as sorting the indices.
         bits = self.count.bit_length()
-        key, _ = self.combined(digits)
+        key, _ = self.combined(keys)
         if len(key) and int(key.max()) >> (63 - bits):
             return pl.Series(key).arg_sort().to_numpy().astype(np.int64)
         key = np.left_shift(key, bits, dtype=np.int64)
@@ -61,10 +62,10 @@ class Keys:
         return key
 
 
-def reverse(digit: Digit) -> Digit:
-    return digit[1] - 1 - digit[0], digit[1]
+def reverse(one: Key) -> Key:
+    return one[1] - 1 - one[0], one[1]
 
 
-def _dense(values: Numbers) -> Digit:
+def _dense(values: Numbers) -> Key:
     distinct, places = np.unique(values, return_inverse=True)
     return places, len(distinct)

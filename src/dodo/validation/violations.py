@@ -1,4 +1,4 @@
-"""The fewest rows whose removal makes a rule hold.
+"""The *violations* of a rule are the fewest rows whose removal makes it hold.
 
 In the right order of the rows, the rows to keep are a longest non-decreasing subsequence of one key:
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from dodo.rules.rule import Item, Relation, Rule
 from dodo.tables.ranked import RankedTable
-from dodo.validation.row_keys import Keys, Numbers, reverse
+from dodo.validation.row_keys import Numbers, RowKeys, reverse
 
 Rows = Numbers
 
@@ -27,18 +27,18 @@ class Violations:
 
 
 def find_violations(table: RankedTable, rule: Rule, rows: Rows | None = None, explained: int = 0) -> Violations:
-    """Among `rows`, or all."""
-    keys = Keys(table, rows)
+    """Find a rule's violations among `rows`, or all rows, and a conflicting row for the first `explained`."""
+    keys = RowKeys(table, rows)
     group, left, right = keys.of(map(Item, rule.context)), keys.of(rule.left), keys.of(rule.right)
     order = keys.order([group, left, right if rule.relation == Relation.COMPATIBLE else reverse(right)])
     tie_break = [reverse(left)] if rule.relation == Relation.EQUIVALENT else []
-    heights = keys.combined([group, right, *tie_break])[0][order]
-    if not (heights[1:] < heights[:-1]).any():
+    values = keys.combined([group, right, *tie_break])[0][order]
+    if not (values[1:] < values[:-1]).any():
         return Violations(np.empty(0, np.int64), [])
 
     from dodo.validation.subsequence import longest_rise
 
-    kept = longest_rise(heights.astype(np.int64, copy=False))
+    kept = longest_rise(values.astype(np.int64, copy=False))
     numbers = order if rows is None else rows[order].astype(np.int64)
     removed = np.flatnonzero(~kept)
     is_violating = np.zeros(table.rows, bool)
@@ -51,13 +51,13 @@ def find_violations(table: RankedTable, rule: Rule, rows: Rows | None = None, ex
         for place in earliest[np.argsort(numbers[earliest])]:
             # It does not fit between the rows that stay on either side of it, or it would have stayed.
             after = int(np.searchsorted(staying, place))
-            is_too_low = after > 0 and heights[staying[after - 1]] > heights[place]
+            is_too_low = after > 0 and values[staying[after - 1]] > values[place]
             partners.append(int(numbers[staying[after - is_too_low]]))
     return Violations(violating, partners)
 
 
 def rows_without_nulls(table: RankedTable, rule: Rule) -> Rows | None:
-    """None if that is all of them."""
+    """Return the rows that have no null in the rule's columns, or None if that is all of them."""
     positions = [table.positions[name] for name in rule.columns if table.columns[table.positions[name]].nulls]
     if not positions:
         return None

@@ -1,4 +1,4 @@
-"""The report's pictures, as SVG in which text stays text."""
+"""The report's pictures are drawn as SVG, in which text stays text."""
 
 import io
 import warnings
@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from dodo.rules.names import printable
 from dodo.rules.rule import Item, Relation, Rule, side_text
 from dodo.tables.ranked import RankedTable
-from dodo.validation.row_keys import Keys
+from dodo.validation.row_keys import RowKeys
 from dodo.validation.violations import find_violations
 
 RISING, FALLING, VIOLATING = "#2563a8", "#c26a00", "#d11a2a"
@@ -52,7 +52,7 @@ def _svg(figure: Figure) -> str:
 
 
 def graph(arrows: Sequence[tuple[str, str, bool]], labels: dict[str, str]) -> str:
-    """Each column stands to the left of those that it orders."""
+    """Draw each column to the left of those that it orders."""
     sources: dict[str, list[str]] = {name: [] for name in labels}
     for left, right, _ in arrows:
         sources[right].append(left)
@@ -128,8 +128,8 @@ def matrix(names: Sequence[str], pairs: Sequence[Rule]) -> str:
 
 
 def rule_plot(table: RankedTable, rule: Rule) -> str:
-    """Each side by its rank, for a sample of the rows; with a context, for a few of its groups."""
-    keys, context = Keys(table), [*map(Item, rule.context)]
+    """Plot one side of a rule against the other by rank, for a sample of the rows and of the groups."""
+    keys, context = RowKeys(table), [*map(Item, rule.context)]
     violating = find_violations(table, rule).rows
     groups = np.unique(keys.of(context if rule.left else [])[0], return_inverse=True)[1]
     sides = [rule.left or tuple(context) or (Item(None),), rule.right[:1] if not rule.left else rule.right]

@@ -1,4 +1,4 @@
-"""The report as one HTML page that needs nothing else. Every part is bounded, and says what it leaves out."""
+"""The report is one HTML page that needs nothing else. Every part is bounded, and says what it leaves out."""
 
 from collections import Counter
 from html import escape
@@ -10,10 +10,11 @@ from dodo.findings.highlights import Highlights
 from dodo.reports.html import drawing
 from dodo.reports.text.summary import coverage, highlights_of, summary_of
 from dodo.reports.wording import counted, describe_table, share
-from dodo.results.result_set import Findings
+from dodo.results.dependency import as_rule
+from dodo.results.result_set import ResultSet
 from dodo.rules.names import printable
-from dodo.rules.parser import parse_rule
 from dodo.rules.rule import Item, Relation, Rule
+from dodo.tables.ranked import RankedTable
 
 _GRAPH_ARROWS, _GRAPH_CLASSES = 50, 12
 _MATRIX_COLUMNS = 50
@@ -22,24 +23,25 @@ _LISTED_RULES, _LISTED_BYTES = 10_000, 2_000_000
 _LONGEST_LINE = 400
 
 
-def page(findings: Findings) -> str:
-    chosen = highlights_of(findings)
-    summary = "\n".join(map(_clipped, summary_of(findings, chosen).splitlines()[2:]))
-    leading = [] if chosen is None else _leading(chosen, findings.table.rows)
+def page(results: ResultSet, table: RankedTable) -> str:
+    """Write the report on the results of searching a table."""
+    chosen = highlights_of(results, table)
+    summary = "\n".join(map(_clipped, summary_of(results, table, chosen).splitlines()[2:]))
+    leading = [] if chosen is None else _leading(chosen, table.rows)
     if chosen is None:
-        chosen, leading = _from_ocd(findings)
+        chosen, leading = _from_ocd(results)
     with drawing.drawing():
         pictures = {
             "graph": _graph(chosen),
-            "matrix": _matrix(findings, chosen),
-            "plots": _plots(findings, leading),
+            "matrix": _matrix(table, chosen),
+            "plots": _plots(table, leading),
         }
     return Template(files("dodo.reports.html").joinpath("page.html").read_text("utf-8")).substitute(
         pictures,
-        name=escape(_clipped(findings.table.name)),
-        shape=escape(_clipped(f"{describe_table(findings.table)}. {coverage(findings)}")),
+        name=escape(_clipped(table.name)),
+        shape=escape(_clipped(f"{describe_table(table)}. {coverage(results)}")),
         summary=escape(summary),
-        rules=_list(findings),
+        rules=_list(results),
     )
 
 
@@ -59,8 +61,8 @@ def _leading(chosen: Highlights, rows: int) -> list[tuple[Rule, str]]:
     return [(one.rule, f"{remark}; probably chance" if one.caveat else remark) for one, remark in remarks]
 
 
-def _from_ocd(findings: Findings) -> tuple[Highlights, list[tuple[Rule, str]]]:
-    rules = [parse_rule(str(one)) for one in islice(findings.dependencies(), _LISTED_RULES) if one.left]
+def _from_ocd(results: ResultSet) -> tuple[Highlights, list[tuple[Rule, str]]]:
+    rules = [as_rule(one) for one in islice(results.dependencies(), _LISTED_RULES) if one.left]
     chosen = Highlights(pairs=[rule for rule in rules if len(rule.columns) == 2])
     classes: dict[Item, list[Item]] = {}
     for rule in chosen.pairs:
@@ -94,8 +96,8 @@ def _graph(chosen: Highlights) -> str:
     return _note(note) + drawing.graph(arrows, labels)  # type: ignore[arg-type]
 
 
-def _matrix(findings: Findings, chosen: Highlights) -> str:
-    names = findings.table.names
+def _matrix(table: RankedTable, chosen: Highlights) -> str:
+    names = table.names
     if len(names) > _MATRIX_COLUMNS // 2:
         involved = dict(
             Counter(name for rule in chosen.pairs for name in rule.columns).most_common(_MATRIX_COLUMNS)
@@ -108,12 +110,12 @@ def _matrix(findings: Findings, chosen: Highlights) -> str:
         return _note("No two columns agree in their order without exception.")
     note = "A square: the row's column orders the other. A dot: one order suits both. Orange: reversed."
     note += " The first of the columns that sort alike stands for them all." * bool(chosen.alike)
-    if left_out := len(findings.table.columns) - len(names):
+    if left_out := len(table.columns) - len(names):
         note += f" Left out: the {counted(left_out, 'column')} with the fewest such rules."
     return _note(note) + drawing.matrix(names, pairs)
 
 
-def _plots(findings: Findings, leading: list[tuple[Rule, str]]) -> str:
+def _plots(table: RankedTable, leading: list[tuple[Rule, str]]) -> str:
     if not leading:
         return _note("There is no rule to plot.")
     note = (
@@ -123,21 +125,21 @@ def _plots(findings: Findings, leading: list[tuple[Rule, str]]) -> str:
     )
     figures = (
         f"<figure><figcaption><code>{escape(_clipped(str(rule)))}</code><br>{escape(remark)}</figcaption>"
-        f"{drawing.rule_plot(findings.table, rule)}</figure>"
+        f"{drawing.rule_plot(table, rule)}</figure>"
         for rule, remark in leading[:_PLOTS]
     )
     return f'{_note(note)}<div class="plots">{"".join(figures)}</div>'
 
 
-def _list(findings: Findings) -> str:
+def _list(results: ResultSet) -> str:
     items, room = [], _LISTED_BYTES
-    for one in islice(findings.dependencies(), _LISTED_RULES):
+    for one in islice(results.dependencies(), _LISTED_RULES):
         error = f"  -- error {one.error:.3g}" if one.error else ""
         item = f"<li>{escape(printable(str(one)))}{error}</li>"
         if (room := room - len(item.encode())) < 0:
             break
         items.append(item)
     note = f"All {counted(len(items), 'rule')}."
-    if left_out := findings.ledger.found - len(items):
+    if left_out := results.coverage.rules - len(items):
         note = f"The {len(items):,} shortest rules. Left out: {left_out:,} more, which --format rules writes."
     return f'{_note(note)}<ul id="rules">{"".join(items)}</ul>'

@@ -1,11 +1,10 @@
-"""Which rules fail, and on which rows."""
+"""The report of a check says which rules fail, and on which rows."""
 
 from collections.abc import Sequence
 
 from dodo.checks.rules import RuleCheck
 from dodo.reports.wording import aligned, counted, share, shown_value
 from dodo.rules.names import quote
-from dodo.rules.parser import parse_rule
 from dodo.tables.ranked import RankedTable
 
 _DETAILED_RULES = 10
@@ -42,7 +41,7 @@ def _heading(check: RuleCheck) -> str:
 
 
 def _rows(table: RankedTable, check: RuleCheck) -> list[str]:
-    names = parse_rule(check.rule).columns
+    names = check._parsed.columns
     positions = [table.positions[name] for name in names]
 
     def cells(label: str, row: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""Sort orders as SQL, and in words."""
+"""Sort orders are written here as SQL and in words."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from dodo.tables.ranked import RankedTable
 
 
 def order_by_sql(table: RankedTable, items: Sequence[Item]) -> str | None:
-    """Empty if no sorting is needed, and None for `#row`, which SQL lacks."""
+    """Write an ORDER BY clause. It is empty if no sorting is needed, and None for `#row`, which SQL lacks."""
     terms = []
     for name, descending in items:
         if name is None:

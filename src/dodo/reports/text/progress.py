@@ -1,4 +1,4 @@
-"""A progress bar on standard error."""
+"""A progress bar is shown on standard error."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,18 +10,19 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from dodo.ledger.ledger import Ledger
 from dodo.reports.wording import counted
-from dodo.results.result_set import Findings
 from dodo.runners.cluster.activity import NodeActivity
+from dodo.searches.options import SearchOptions
 
 
 @contextmanager
 def showing_progress(
-    findings: Findings, nodes: dict[str, NodeActivity], sink: BinaryIO | None
+    ledger: Ledger, options: SearchOptions, nodes: dict[str, NodeActivity], sink: BinaryIO | None
 ) -> Iterator[BinaryIO | None]:
-    """Yields the sink to write to: on a terminal, one that takes the bar down before its first text."""
+    """Show the bar, and yield the sink to write to. On a terminal, that removes the bar before it writes."""
     live = Live(
-        get_renderable=lambda: _picture(findings, nodes),
+        get_renderable=lambda: _picture(ledger, options, nodes),
         console=Console(stderr=True),
         transient=True,
         redirect_stdout=False,
@@ -42,10 +43,9 @@ class _AfterProgress:
         self._sink.flush()
 
 
-def _picture(findings: Findings, nodes: dict[str, NodeActivity]) -> RenderableType:
-    ledger = findings.ledger
+def _picture(ledger: Ledger, options: SearchOptions, nodes: dict[str, NodeActivity]) -> RenderableType:
     size, total = ledger.shortest_missing_rule(), ledger.finished + ledger.remaining
-    measure = "Length" if findings.plan.algorithm == "ocd" else "Context size"
+    measure = "Length" if options.algorithm == "ocd" else "Context size"
     grid = Table.grid(padding=(0, 2))
     grid.add_row(
         Text("Writing" if size is None else f"{measure} {size} and up"),

@@ -1,4 +1,4 @@
-"""How each column was read."""
+"""The schema says how each column was read."""
 
 from dodo.reports.wording import aligned, describe_table, shown_value
 from dodo.rules.names import quote

@@ -1,4 +1,4 @@
-"""What each node has done, for the operator."""
+"""The work of each node is counted here, to show it to the operator."""
 
 from dataclasses import dataclass, field
 
@@ -7,6 +7,8 @@ from dodo.runners.cluster.messages import Counts
 
 @dataclass
 class NodeActivity:
+    """What the peers of one node have done so far."""
+
     name: str
     state: str = "starting"
     counts: Counts = field(default_factory=Counts)  # of its present peer

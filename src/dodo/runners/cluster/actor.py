@@ -1,4 +1,4 @@
-"""The Ray actor round a peer: its threads, its clock and its transport."""
+"""A Ray actor gives a peer its threads, its clock and its transport."""
 
 import os
 import threading
@@ -31,7 +31,9 @@ _BUSY_TICK_SECONDS = 0.2  # a peer with a queue has no short timer running
 
 @dataclass(frozen=True)
 class Assignment:
-    plan: SearchOptions
+    """What the client tells a new peer about the run."""
+
+    options: SearchOptions
     tuning: Tuning
     threads: int
     memory: int | None
@@ -39,23 +41,27 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Answer:
+    """What an actor replies to the client's poll."""
+
     status: Status | None
     failure: str | None  # of a task
     cpu_seconds: float  # since it had the table
     memory: int
 
 
-def _warm_up(ranks: Array, plan: SearchOptions) -> None:
+def _warm_up(ranks: Array, options: SearchOptions) -> None:
     """Compile or load the kernels on a corner of the table, before the peer is expected to answer promptly."""
     corner = np.column_stack([np.unique(column, return_inverse=True)[1] for column in ranks[:100, :6].T])
     (corner := corner.astype(np.int32)).flags.writeable = False
-    search = plan.search(corner, memory=1 << 24)
+    search = options.search(corner, memory=1 << 24)
     search.prepare()
     for task in search.roots():
         search.run(task, StopFlag())
 
 
 class PeerActor:
+    """The Ray actor of one peer. Its public methods are called by the client and by other peers."""
+
     def __init__(self, me: PeerId, namespace: str, orphan_timeout: float) -> None:
         self._me = me
         self._find = cache(lambda peer: ray.get_actor(peer, namespace))
@@ -66,11 +72,11 @@ class PeerActor:
         threading.Thread(target=self._keep_time, args=[orphan_timeout], daemon=True).start()
 
     def describe(self) -> tuple[str, str, bool]:
-        """In plain values, which any release can read: the release, the node, and whether it has started."""
+        """Return the release, the node and whether the peer has started, in values that any release reads."""
         return __version__, ray.get_runtime_context().get_node_id(), self._peer is not None
 
     def start(self, assignment: Assignment, table: Array | PeerId) -> bool:
-        """Given the ranks or a neighbour that has them. False if that did not deliver."""
+        """Start work, given the ranks or a neighbour that has them. Return False if it did not send them."""
         ranks: Any = table
         try:
             if isinstance(table, str):
@@ -79,10 +85,10 @@ class PeerActor:
             return False
         self._ranks = np.asarray(ranks)
         self._ranks.flags.writeable = False
-        _warm_up(self._ranks, assignment.plan)
+        _warm_up(self._ranks, assignment.options)
         self._cpu_at_start = time.process_time()
         budget = Budget.share(assignment.memory, self._ranks, assignment.threads)
-        self._search = assignment.plan.search(self._ranks, budget.caches)
+        self._search = assignment.options.search(self._ranks, budget.caches)
         self._search.prepare()
         self._peer = Peer(
             self._me, replace(assignment.tuning, held_bytes=min(assignment.tuning.held_bytes, budget.results))
@@ -109,6 +115,7 @@ class PeerActor:
 
     @contextmanager
     def _event(self) -> Iterator[Peer]:
+        """Lock the peer for one event, and then send the messages that the event caused."""
         assert self._peer is not None
         outgoing: dict[PeerId, list[Any]] = defaultdict(list)
         with self._changed:

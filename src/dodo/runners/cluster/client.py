@@ -1,4 +1,4 @@
-"""Running a search on a Ray cluster: the shell that carries out the coordinator's orders."""
+"""The client carries out the coordinator's orders through Ray."""
 
 import logging
 import secrets
@@ -32,13 +32,16 @@ _ACTOR: Any = ray.remote(PeerActor)
 
 
 class ClusterRun:
-    """With a `run_id`, the peers outlive a killed client, and the next client with that id finds them."""
+    """A runner that uses a Ray cluster.
+
+    With a `run_id`, the peers outlive a killed client, and the next client with that id finds them.
+    """
 
     def __init__(
-        self, address: str, ranks: Array, plan: SearchOptions, ledger: Ledger, *, tuning: Tuning,
+        self, address: str, ranks: Array, options: SearchOptions, ledger: Ledger, *, tuning: Tuning,
         threads: int | None, memory: int | None, run_id: str | None,
     ) -> None:  # fmt: skip
-        self._address, self._ranks, self._plan, self._ledger = address, ranks, plan, ledger
+        self._address, self._ranks, self._options, self._ledger = address, ranks, options, ledger
         self._tuning, self._threads, self._memory = tuning, threads, memory
         client = secrets.token_hex(4)
         self._namespace, self._lifetime = f"dodo-{run_id or client}", "detached" if run_id else None
@@ -72,7 +75,7 @@ class ClusterRun:
         while not (self._coordinator.done or stop.is_set()):
             before, now = now, time.monotonic()
             if now - before > 1:
-                membership.excuse(now - before)
+                membership.extend_deadlines(now - before)
             for order in self._coordinator.tick(self._nodes, now):
                 self._carry_out(order)
             for call in self._finished_calls():
@@ -113,7 +116,7 @@ class ClusterRun:
                 ).remote(peer, self._namespace, self._tuning.orphan_timeout)
                 self._track(peer, node)
                 threads = self._threads or max(1, self._nodes[node].cpus - 1)
-                assignment = Assignment(self._plan, self._tuning, threads, self._memory)
+                assignment = Assignment(self._options, self._tuning, threads, self._memory)
                 self._call(peer, "describe", [], partial(self._start, peer, assignment, order.neighbour))
             case Kill(reason=reason):
                 ray.kill(self._actors.pop(peer))
@@ -165,6 +168,7 @@ class ClusterRun:
                 raise InputError(f"node {activity.name}: {answer.failure}")
 
     def _attach(self) -> None:
+        """Take over the peers that an earlier client of this run left working."""
         named = ray.util.list_named_actors(all_namespaces=True)
         for peer in sorted(entry["name"] for entry in named if entry["namespace"] == self._namespace):
             with suppress(ValueError):

@@ -1,4 +1,4 @@
-"""The connection to a running Ray cluster. DODO never starts one: that would contact outside addresses."""
+"""DODO connects to a running Ray cluster. It never starts one, since that would contact outside addresses."""
 
 import logging
 import socket
@@ -11,6 +11,7 @@ from typing import TypeVar
 import ray
 
 from dodo.errors import InputError
+from dodo.option_names import option
 
 T = TypeVar("T")
 _CONNECT_SECONDS = 3
@@ -25,7 +26,7 @@ class Node:
 
 
 def within(seconds: float, call: Callable[[], T]) -> T:
-    """Ray's calls wait for minutes on a head that is gone, and cannot be cancelled."""
+    """Make a call with a timeout. Ray's own calls wait for minutes on a head that is gone."""
     result: Future[T] = Future()
 
     def run() -> None:
@@ -43,7 +44,7 @@ class Connection:
         self._address = address
         self._is_ours = not ray.is_initialized()
         if address != "auto":
-            self._knock()
+            self._require_listener()
         if not self._is_ours:
             return
         try:
@@ -55,28 +56,29 @@ class Connection:
                 "same Ray, Python and authentication token"
             ) from None
 
-    def _knock(self) -> None:
+    def _require_listener(self) -> None:
         host, _, port = self._address.rpartition(":")
         if not (host and port.isdecimal() and int(port) < 1 << 16) or "/" in host:
             raise InputError(
-                f"--ray takes the head's HOST:PORT, as ray start prints it, or auto; not {self._address}"
+                f"{option('ray')} takes the head's HOST:PORT, as ray start prints it, or auto; "
+                f"not {self._address}"
             )
         try:
             socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
         except OSError as error:
             raise InputError(
                 f"nothing answers at {self._address} ({error.strerror or error}); start the head with "
-                "ray start --head, and give --ray the address that it prints"
+                f"ray start --head, and give {option('ray')} the address that it prints"
             ) from None
 
     def nodes(self) -> dict[str, Node]:
-        """Those that are alive and offer a CPU."""
+        """Return the nodes that are alive and offer a CPU, by their ids."""
         try:
             nodes = within(_HEAD_SECONDS, ray.nodes)
         except Exception:
             raise InputError(
                 f"lost the head of the Ray cluster at {self._address}; start the cluster again and repeat the "
-                "command, which goes on from its --checkpoint"
+                f"run, which goes on from its {option('checkpoint')}"
             ) from None
         return {
             node["NodeID"]: Node(

@@ -1,4 +1,4 @@
-"""The client's side: it polls peers, commits their outcomes, and reissues what is missing once all are idle."""
+"""The coordinator polls the peers, records their outcomes, and reissues what is missing once all are idle."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ class SendPoll:
 
 @dataclass
 class _Link:
-    """What is between the client and one peer."""
+    """The state of the exchange between the client and one peer."""
 
     poll_at: float = 0.0
     ring_number: int = 0  # that it was last sent
@@ -30,6 +30,7 @@ class _Link:
     grant: Loan | None = None
 
     def assemble(self, pieces: Iterable[Piece]) -> list[Outcome]:
+        """Take pieces from the peer, and return the outcomes that they complete."""
         outcomes = []
         for piece in pieces:
             if piece.number == 0:
@@ -43,6 +44,8 @@ class _Link:
 
 
 class Coordinator:
+    """The client's state machine. A *grant* is a set of tasks that it hands to one peer."""
+
     def __init__(self, client: str, ledger: Ledger, tuning: Tuning) -> None:
         self._client, self._ledger, self._tuning = client, ledger, tuning
         self.membership = Membership(client, tuning)
@@ -100,9 +103,9 @@ class Coordinator:
             return
         # A peer learns the new number in the same poll as its grant, so no idleness from before counts.
         number, self._grant_by = self.membership.renumber(), now
-        # Dealing starts afresh for each size of rule: tasks at one place in each share their caches.
+        # Handing out starts afresh for each size of rule: tasks at one place in each share their caches.
         sizes = [list(jobs) for _, jobs in groupby(self._ungranted, lambda job: shortest_rule(job.task))]
         for place, link in enumerate(free):
-            if hand := tuple(job for jobs in sizes for job in jobs[place :: len(free)]):
-                link.grant = Loan(number, hand)
+            if share := tuple(job for jobs in sizes for job in jobs[place :: len(free)]):
+                link.grant = Loan(number, share)
         self._ungranted = []

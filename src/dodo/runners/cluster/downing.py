@@ -1,4 +1,4 @@
-"""Downing: finding out that every peer is idle.
+"""Downing is the paper's word for termination detection: finding out that every peer is idle.
 
 One round of questions can miss a loan that passes from a peer not yet asked to one that has answered. So it
 takes two rounds, between which no peer has received work. A peer that does not answer is not idle.

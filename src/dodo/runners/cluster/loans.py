@@ -1,4 +1,4 @@
-"""Handing tasks over, so that some peer answers for them at every moment.
+"""Stolen tasks are handed over as a *loan*, so that some peer is responsible for them at every moment.
 
 A loan is sent until it is acknowledged, and taken back if the thief dies first. The thief acknowledges only
 when a neighbour holds a copy of its new work: the paper lost tasks to a thief that died before it had one.
@@ -21,7 +21,7 @@ class Loans:
         self.steals = 0
 
     def take(self, lender: str, loan: Loan, now: float) -> bool:
-        """Queue a loan unless it is a repeat. Returns whether it may be acknowledged."""
+        """Queue a loan unless it is a repeat, and return whether it may be acknowledged."""
         key = lender, loan.number
         is_new = key not in self._taken
         if is_new:

@@ -1,10 +1,11 @@
-"""Which peers there are. Only the client makes and removes them, so a false death costs only time."""
+"""Only the client makes and removes peers, so declaring a live one dead costs only time."""
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dodo.errors import InputError
+from dodo.option_names import option
 from dodo.runners.cluster.messages import PeerId, Ring
 from dodo.runners.cluster.tuning import Tuning
 
@@ -41,7 +42,7 @@ class Membership:
         return len(self._node_of) > len(self.ring.peers)
 
     def adopt(self, peer: PeerId, node: NodeId, now: float) -> None:
-        """A peer that an earlier client left running."""
+        """Add a peer that an earlier client left running."""
         self._node_of[peer] = node
         self.ready(peer, now)
 
@@ -60,8 +61,8 @@ class Membership:
         self.ring = Ring(self.ring.number + 1, self.ring.peers, self.ring.dead)
         return self.ring.number
 
-    def excuse(self, seconds: float) -> None:
-        """The client itself was held up for so long, and could not have heard anyone."""
+    def extend_deadlines(self, seconds: float) -> None:
+        """Put off all deadlines, because the client was held up for so long and could not hear anyone."""
         self._deadlines = {peer: deadline + seconds for peer, deadline in self._deadlines.items()}
 
     def tick(self, nodes: Iterable[NodeId], now: float) -> list[Spawn | Kill]:
@@ -76,7 +77,7 @@ class Membership:
                 if self._deaths[node] == _DEATHS_ON_A_NODE:
                     raise InputError(
                         f"three peers died on the node {node[:8]}, the last because {kill.reason}; check that "
-                        "node's memory and its DODO, or raise --peer-timeout"
+                        f"node's memory and its DODO, or raise {option('peer_timeout')}"
                     )
         if not alive:
             raise InputError("the cluster has no node with a CPU; start one with ray start")

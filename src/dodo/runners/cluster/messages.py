@@ -1,4 +1,4 @@
-"""Everything that peers and the client say to each other. Any message may be lost, repeated or late."""
+"""These are all the messages between peers and the client. Any may be lost, repeated or late."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,12 +10,16 @@ PeerId = str
 
 
 class Job(NamedTuple):
+    """A task in a peer's queue."""
+
     task: Task
     reissued: bool = False  # then its children are not queued: they are elsewhere, or the ledger reissues them
 
 
 @dataclass(frozen=True)
 class Ring:
+    """The live peers in their order. Each keeps copies of its work on the two beside it."""
+
     number: int = 0  # rises with each change of members, and with each grant
     peers: tuple[PeerId, ...] = ()
     dead: frozenset[PeerId] = frozenset()
@@ -31,7 +35,7 @@ class Ring:
 
 
 class Message:
-    """From one peer to another."""
+    """A message goes from one peer to another."""
 
 
 Send = Callable[[PeerId, Message], None]
@@ -84,7 +88,7 @@ class ReplicaHeld(Message):
 
 @dataclass(frozen=True)
 class CopyVersion(Message):
-    """Of the sender's copy of a dead peer's work; 0 if it has none."""
+    """The sender has this version of a dead peer's work, or none if the version is 0."""
 
     dead: PeerId
     version: int
@@ -106,7 +110,7 @@ class Idleness(Message):
 
 @dataclass(frozen=True)
 class Poll:
-    """From the client."""
+    """The client sends a peer the ring, acknowledgements and new tasks, and asks for its status."""
 
     client: str
     ring: Ring
@@ -116,6 +120,8 @@ class Poll:
 
 
 class Piece(NamedTuple):
+    """A packed outcome travels in pieces of bounded size."""
+
     task: Task
     number: int
     of: int
@@ -131,7 +137,7 @@ class Counts(NamedTuple):
 
 @dataclass(frozen=True)
 class Status:
-    """The answer to a poll."""
+    """A peer answers a poll with this."""
 
     pieces: tuple[Piece, ...]
     grant_taken: int | None

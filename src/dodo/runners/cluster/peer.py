@@ -1,4 +1,4 @@
-"""One peer: its workload and the protocols round it."""
+"""A peer joins its workload to the protocols that share it out and protect it."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from dodo.runners.cluster.workload import Workload
 
 
 class Peer:
-    """After any event, call `tick` and send what it returns."""
+    """The state machine of one peer. After any event, call `tick` and send what it returns."""
 
     def __init__(self, me: PeerId, tuning: Tuning) -> None:
         self._outbox: list[tuple[PeerId, Message]] = []
@@ -36,7 +36,7 @@ class Peer:
             self._downing.receive(sender, message)
 
     def answer(self, poll: Poll, now: float) -> Status | None:
-        """None for a client that another has replaced."""
+        """Answer a poll, or return None to a client that another has replaced."""
         if poll.client in self._clients[:-1]:
             return None
         is_new_client = poll.client not in self._clients

@@ -1,4 +1,4 @@
-"""State replication: both neighbours hold a copy of a peer's work, and the newer copy is run if it dies.
+"""In state replication, both neighbours hold a copy of a peer's work, and the newer is run if it dies.
 
 Between equal copies the lower id recovers. Silence counts as no copy, so a doubt ends in work done twice.
 """
@@ -16,7 +16,7 @@ _STALE_INTERVALS = 5
 @dataclass
 class _Recovery:
     replica: Replica
-    rivals: set[PeerId]  # the holders that may have a better copy
+    other_holders: set[PeerId]  # the holders that may have a better copy
     ask_at: float
     askings_left: int = _ASKINGS
 
@@ -34,6 +34,7 @@ class Replication:
         self.recoveries = 0
 
     def replicate(self, now: float) -> int:
+        """Send both neighbours a copy of this peer's work, and return its version."""
         self._version += 1
         self._due = now + self._tuning.replication_interval
         holders = self._ring.neighbours(self._me)
@@ -48,7 +49,7 @@ class Replication:
     def change_ring(self, ring: Ring, now: float) -> None:
         before, self._ring = self._ring, ring
         for peer in sorted(ring.dead & self._copies.keys()):
-            self._mourn(peer, now)
+            self._begin_recovery(peer, now)
         if ring.neighbours(self._me) != before.neighbours(self._me):
             self.replicate(now)
 
@@ -61,19 +62,19 @@ class Replication:
             case ReplicaHeld(version):
                 self._held = max(self._held, version)
             case CopyVersion(dead, version, wants_answer):
-                self._mourn(dead, now)
+                self._begin_recovery(dead, now)
                 ours = self._final_versions[dead]
                 if wants_answer:
                     self._send(sender, CopyVersion(dead, ours, wants_answer=False))
                 if version > ours or (version == ours and sender < self._me):
                     self.recovering.pop(dead, None)
                 elif dead in self.recovering:
-                    self.recovering[dead].rivals.discard(sender)
+                    self.recovering[dead].other_holders.discard(sender)
 
     def tick(self, now: float) -> None:
         for dead, recovery in list(self.recovering.items()):
-            recovery.rivals -= self._ring.dead
-            if not recovery.rivals or (now >= recovery.ask_at and not recovery.askings_left):
+            recovery.other_holders -= self._ring.dead
+            if not recovery.other_holders or (now >= recovery.ask_at and not recovery.askings_left):
                 del self.recovering[dead]
                 self._workload.receive(recovery.replica.jobs)
                 self.recoveries += 1
@@ -83,8 +84,8 @@ class Replication:
                     now + self._tuning.answer_timeout,
                     recovery.askings_left - 1,
                 )
-                for rival in sorted(recovery.rivals):
-                    self._send(rival, CopyVersion(dead, recovery.replica.version, wants_answer=True))
+                for holder in sorted(recovery.other_holders):
+                    self._send(holder, CopyVersion(dead, recovery.replica.version, wants_answer=True))
         if now >= self._due:
             self.replicate(now)
             # A former neighbour's copy would only bring back work that is long done.
@@ -96,7 +97,7 @@ class Replication:
                 peer: copy for peer, copy in self._copies.items() if peer in neighbours or copy[1] > oldest
             }
 
-    def _mourn(self, dead: PeerId, now: float) -> None:
+    def _begin_recovery(self, dead: PeerId, now: float) -> None:
         if dead in self._final_versions:
             return
         replica, _ = self._copies.pop(dead, (None, 0.0))

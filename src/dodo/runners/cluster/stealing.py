@@ -1,4 +1,4 @@
-"""Work stealing: a peer with an empty queue asks the loaded for enough to reach the average."""
+"""In work stealing, a peer with an empty queue asks busy peers for enough tasks to reach the average."""
 
 import math
 import random
@@ -64,7 +64,7 @@ class Stealing:
 
 
 def shares(loads: dict[PeerId, int]) -> dict[PeerId, int]:
-    """How much to ask of whom. The thief's own load is nothing."""
+    """Return how many tasks a peer with none should ask of each other peer, given their queues."""
     average = sum(loads.values()) / (len(loads) + 1)
     wanted, asked = math.ceil(average), {}
     for victim, load in sorted(loads.items(), key=lambda item: -item[1]):

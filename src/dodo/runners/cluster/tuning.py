@@ -1,10 +1,12 @@
-"""The protocols' sizes, and their times in seconds. docs/benchmarks.md has the measurements behind them."""
+"""These sizes and times tune the protocols. docs/benchmarks.md has the measurements behind them."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Tuning:
+    """All times are in seconds."""
+
     peer_timeout: float = 30.0  # of silence, after which a peer is replaced
     replication_interval: float = 1.0
     answer_timeout: float = 0.5  # before a peer asks again, or goes on without the answer

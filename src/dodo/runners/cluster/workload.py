@@ -1,4 +1,4 @@
-"""The tasks that one peer answers for, from its queue until the ledger has their outcomes."""
+"""A peer is responsible for a task from the time it queues it until the ledger has its outcome."""
 
 import heapq
 from collections.abc import Iterable
@@ -29,7 +29,7 @@ class Workload:
 
     @property
     def can_wait(self) -> bool:
-        """Polls cost CPU time. They must be frequent only near the end, or to keep up with the outcomes."""
+        """Whether polls may be rare. They cost CPU time, and matter only near the end or for many outcomes."""
         room = min(packing.PIECE, self._tuning.held_bytes)
         return len(self.queue) >= _LONG_QUEUE and self._held_bytes * _HEADROOM < room
 
@@ -54,7 +54,7 @@ class Workload:
             heapq.heappush(self.queue, Job(child))
 
     def give_up(self, count: int) -> tuple[Job, ...]:
-        """Spread over the queue, so that both peers keep some short rules and some long ones."""
+        """Remove jobs from all over the queue, so that both peers get some short rules and some long ones."""
         self.queue.sort()
         step = len(self.queue) // count
         given = slice(step - 1, count * step, step)
@@ -63,7 +63,7 @@ class Workload:
         return jobs
 
     def pieces(self, partial: tuple[Task, int] | None) -> tuple[Piece, ...]:
-        """The oldest outcomes that fit into one message, less what the client has."""
+        """Return the oldest outcomes that fit into one message, less the pieces that the client has."""
         chosen: list[Piece] = []
         room = packing.PIECE
         for task, pieces in self._finished.items():
@@ -78,6 +78,6 @@ class Workload:
             self._held_bytes -= sum(map(len, self._finished.pop(task, ())))
 
     def jobs(self) -> tuple[Job, ...]:
-        """What another peer would have to run if this one died now."""
+        """Return what another peer would have to run if this one died now."""
         lent = (job for _, loan in self.lent.values() for job in loan.jobs)
         return (*self.queue, *self.pending, *lent, *(Job(task, reissued=True) for task in self._finished))

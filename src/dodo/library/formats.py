@@ -1,0 +1,27 @@
+"""The format of a file is given by an option, or by the ending of its path."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from dodo.errors import InputError
+from dodo.option_names import option
+from dodo.results.destination import Output
+
+FORMATS = ("text", "html", "rules", "jsonl", "csv", "parquet")
+_ENDINGS = {".txt": "text", ".htm": "html", ".ndjson": "jsonl", ".pq": "parquet"} | {
+    f".{name}": name for name in FORMATS if name != "text"
+}
+
+
+def choose_format(file: Output | None, format: str | None, choices: Sequence[str] = FORMATS) -> str:
+    """Return the format of a path or an open file. The first of the choices is the default."""
+    if file is None and format is not None:
+        raise InputError("format says how to write the output; give an output too")
+    if format is None and isinstance(file, str | os.PathLike):
+        format = _ENDINGS.get(Path(file).suffix.lower())
+        if format not in choices:
+            raise InputError(f"{file} ends in no known format; add {option('format')} {', '.join(choices)}")
+    if format not in (None, *choices):
+        raise InputError(f"there is no format {format!r}; choose one of {', '.join(choices)}")
+    return format or choices[0]

@@ -1,0 +1,145 @@
+"""The library's searches share these options and steps, from reading the table to the end of the run."""
+
+import logging
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO, Self
+
+from dodo.errors import InputError, require_extra, require_seconds, require_whole_number
+from dodo.kernels.stop import StopFlag
+from dodo.ledger.ledger import Ledger
+from dodo.option_names import option
+from dodo.reading.options import ReadOptions
+from dodo.reading.read import as_table
+from dodo.resources.budget import Budget, parse_size
+from dodo.resources.machine import cores, peak_memory, size_text
+from dodo.results.destination import Output, open_output
+from dodo.runners.background import BackgroundRun
+from dodo.runners.cluster.activity import NodeActivity
+from dodo.runners.cluster.tuning import Tuning
+from dodo.runners.threads import run_on_threads
+from dodo.searches.options import SearchOptions
+
+log = logging.getLogger("dodo")
+_VALUES_KEPT = 100_000  # of a column, for reports
+_LEEWAY = 1.1  # times the memory budget, above which a run is reported
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How a search is run, validated once. None of this changes the results of a run that finishes."""
+
+    deadline: float | None  # on the monotonic clock
+    threads: int | None
+    memory: int | None  # in bytes
+    checkpoint: Path | None
+    ray: str | None
+    tuning: Tuning
+    progress: bool
+
+    @classmethod
+    def of(
+        cls, *, time_limit: float | None, threads: int | None, memory: int | str | None,
+        checkpoint: str | os.PathLike[str] | None, ray: str | None, progress: bool,
+        **cluster_seconds: float | None,
+    ) -> Self:  # fmt: skip
+        """Validate the keywords of a public function. The time limit counts from now."""
+        require_whole_number("threads", threads, least=1)
+        require_seconds("time_limit", time_limit)
+        deadline = None if time_limit is None else time.monotonic() + time_limit
+        tuned: dict[str, Any] = {name: value for name, value in cluster_seconds.items() if value is not None}
+        for name, value in tuned.items():
+            require_seconds(name, value)
+            if ray is None:
+                raise InputError(f"{option(name)} is for a cluster; name one with {option('ray')}")
+        if ray is not None:
+            require_extra("ray", "ray", option("ray"))
+        size, path = (
+            None if memory is None else parse_size(memory),
+            None if checkpoint is None else Path(checkpoint),
+        )
+        return cls(deadline, threads, size, path, ray, Tuning(**tuned), progress)
+
+
+class SearchRun:
+    """One run of a search. Making it reads the table, and `started` runs the search in the background."""
+
+    def __init__(self, source: Any, reading: ReadOptions, options: SearchOptions, how: RunOptions) -> None:
+        self._options, self._how, self._peak_before = options, how, peak_memory()
+        self.table = as_table(source, reading, _VALUES_KEPT, threads=how.threads, memory=how.memory)
+        self._budget = Budget.share(how.memory, self.table.ranks, how.threads or cores())
+        if how.memory is not None and how.memory < self._budget.needed:
+            log.warning(
+                f"this run may need {size_text(self._budget.needed)}, more than {option('memory')} "
+                f"({size_text(how.memory)}); it keeps as little as it can"
+            )
+        self.search = options.search(self.table.ranks, self._budget.caches)
+        self._nodes: dict[str, NodeActivity] = {}
+
+    @contextmanager
+    def started(self, output: Output | None) -> Iterator[BinaryIO | None]:
+        """Run the search while the block writes to the opened output, and then wait for its end."""
+        how = self._how
+        inputs = [*self.table.files, *filter(None, [how.checkpoint])]
+        with ExitStack() as stack:
+            sink = None if output is None else stack.enter_context(open_output(output, inputs))
+            self.ledger, run_id = stack.enter_context(self._open_ledger())
+            seconds = None if how.deadline is None else how.deadline - time.monotonic()
+            self.background = stack.enter_context(BackgroundRun(self._runner(run_id), self.ledger, seconds))
+            if how.progress:
+                from dodo.reports.text.progress import showing_progress
+
+                sink = stack.enter_context(showing_progress(self.ledger, self._options, self._nodes, sink))
+            self.background.wait_until(
+                lambda: self.ledger.finished > 0
+            )  # a run that cannot start writes nothing
+            yield sink
+            self.background.wait()
+        for node in self._nodes.values():
+            log.info(str(node))
+        was_enough = how.memory is not None and how.memory >= self._budget.needed
+        if was_enough and peak_memory() > max(self._peak_before, _LEEWAY * (how.memory or 0)):
+            log.warning(
+                f"this run took {size_text(peak_memory())}, more than {option('memory')}; "
+                "that much cannot wait on disk"
+            )
+
+    def _runner(self, run_id: str | None) -> Callable[[StopFlag], None]:
+        how = self._how
+        if how.ray is None:
+            return partial(run_on_threads, self.search, self.ledger, self._budget.threads)
+        from dodo.runners.cluster.client import ClusterRun
+
+        runner = ClusterRun(
+            how.ray, self.table.ranks, self._options, self.ledger,
+            tuning=how.tuning, threads=how.threads, memory=how.memory, run_id=run_id,
+        )  # fmt: skip
+        self._nodes = runner.activities
+        return runner
+
+    @contextmanager
+    def _open_ledger(self) -> Iterator[tuple[Ledger, str | None]]:
+        """Yield the ledger, filled from the checkpoint if there is one, and the id that this gives the run."""
+        path, budget = self._how.checkpoint, self._budget
+        if path is None:
+            yield Ledger(self.search.roots(), budget.results, budget.tasks), None
+            return
+        from dodo.ledger.checkpoint import Checkpoint, fingerprint
+
+        with closing(
+            Checkpoint(path, fingerprint(self.table.ranks, self._options), self.search.roots)
+        ) as checkpoint:
+            ledger = Ledger(checkpoint.roots, budget.results, budget.tasks)
+            for outcome in checkpoint.outcomes():
+                ledger.record([outcome])
+            if ledger.finished:
+                log.info(
+                    f"resuming from {path}: {ledger.finished:,} tasks are done, and {ledger.remaining:,} wait"
+                )
+            ledger.save = checkpoint.save
+            yield ledger, checkpoint.run_id

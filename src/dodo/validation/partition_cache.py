@@ -1,0 +1,29 @@
+"""Contexts that begin with the same columns share the work of grouping the rows."""
+
+from dodo.kernels.arrays import Array
+from dodo.tables.position import Position
+from dodo.validation.partitions import Partition
+
+
+class PartitionCache:
+    """This groups a table's rows by any columns, and remembers the last few groupings."""
+
+    def __init__(self, ranks: Array) -> None:
+        self._ranks = ranks
+        self._recent: dict[tuple[int, ...], Partition] = {}
+        self._distinct: dict[int, int] = {}
+        self.rows_split = 0  # so far, which measures the work done
+
+    def partition(self, positions: tuple[int, ...]) -> Partition:
+        """Return the groups of rows that agree on the columns at these positions."""
+        if (found := self._recent.pop(positions, None)) is None:
+            found = self._refined(positions) if positions else Partition.whole(len(self._ranks))
+        self._recent = dict([*self._recent.items(), (positions, found)][-8:])
+        return found
+
+    def _refined(self, positions: tuple[int, ...]) -> Partition:
+        coarser, last = self.partition(positions[:-1]), Position(positions[-1])
+        if last not in self._distinct:
+            self._distinct[last] = int(self._ranks[:, last].max()) + 1
+        self.rows_split += len(coarser.rows)
+        return coarser.refined(self._ranks, last, self._distinct[last])
