@@ -53,6 +53,7 @@ def execute(url, *statements):
             cursor.execute(statement)
 
 
+@pytest.mark.slow
 def test_postgresql_types_sort_as_the_server_sorts_them(postgresql, caplog):
     columns = {
         "numeric": ["10.000000000000000000001", "9.5", "10"],
@@ -77,6 +78,7 @@ def test_postgresql_types_sort_as_the_server_sorts_them(postgresql, caplog):
     assert "left out the column list" in caplog.text
 
 
+@pytest.mark.slow
 def test_rules_from_an_export_with_decimal_commas_check_the_database(postgresql, command, file, tmp_path):
     export, rules = file("id;price\n1;1,5\n2;2\n3;2,25\n"), tmp_path / "rules.txt"
     command("discover", export, "--format", "rules", "-o", rules)
@@ -85,6 +87,7 @@ def test_rules_from_an_export_with_decimal_commas_check_the_database(postgresql,
     assert command("check", postgresql, "--query", query, "--rules", rules).code == 0
 
 
+@pytest.mark.slow
 def test_postgresql_is_never_written_to(postgresql):
     execute(postgresql, "create table kept as select 1 as n")
     with pytest.raises(dodo.InputError, match="read-only"):
@@ -92,6 +95,7 @@ def test_postgresql_is_never_written_to(postgresql):
     assert ranks(postgresql, "select * from kept") == [[0]]
 
 
+@pytest.mark.slow
 def test_no_password_is_shown(postgresql, command):
     bare = postgresql.replace(f":{PASSWORD}", "")
     for url, query, code in [

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import random
+import re
 from collections import Counter
 from decimal import Decimal
 
@@ -13,6 +14,7 @@ import dodo
 from dodo.reading.sources.delimited import reader as delimited
 
 
+@pytest.mark.slow
 def test_random_tables_in_random_spellings(file, monkeypatch):
     endings = Counter()
     for seed in range(300):
@@ -31,14 +33,10 @@ def test_random_tables_in_random_spellings(file, monkeypatch):
                 break
             except dodo.InputError as error:
                 # A refusal is justified if each reading that it offers works, and they differ.
-                flag, name = str(error).split("say which with --")[1].split("=")[0].replace("'", "").split()
-                offers = [part.split("=")[1].strip("'") for part in str(error).split(f"--{flag} ")[1:]]
-                option = flag.replace("-", "_")
+                offers = re.findall(r"(\w+)=\{'(\w+)': '([^']+)'\}", str(error).split("say which with ")[1])
+                option, name, _ = offers[0]
                 one, other = (
-                    dodo.read_table(
-                        path, columns=[name], **{option: {name: offer.removesuffix(" or ").strip("'")}}
-                    )
-                    for offer in offers
+                    dodo.read_table(path, columns=[name], **{option: {name: offer}}) for *_, offer in offers
                 )
                 assert one._ranked.ranks.tolist() != other._ranked.ranks.tolist(), seed
                 options[option][name] = columns[int(name[1])][2][option]
@@ -123,7 +121,7 @@ def test_an_ambiguous_date_is_refused(file, refusal, command):
 
 
 def test_an_ambiguous_number_is_refused_only_if_the_order_differs(read):
-    with pytest.raises(dodo.InputError, match=r"--decimal v=point or --decimal v=comma"):
+    with pytest.raises(dodo.InputError, match=r"decimal=\{'v': 'point'\} or decimal=\{'v': 'comma'\}"):
         read("1.250", "999")
     assert read("1.250", "999", decimal="comma") == ("integer", [1, 0])
     assert read("1.250", "2.125")[1] == read("01/01/2025", "02/02/2025")[1] == [0, 1]
@@ -132,12 +130,12 @@ def test_an_ambiguous_number_is_refused_only_if_the_order_differs(read):
 @pytest.mark.parametrize(
     ("cells", "warning"),
     [
-        ([*map(str, range(500)), "n.a."], '"n.a."; if that stands for a missing value, add --null n.a.'),
+        ([*map(str, range(500)), "n.a."], "\"n.a.\"; if that stands for a missing value, add null='n.a.'"),
         (["2025-01-31", "2025-02-28", "2025-02-30"], '"2025-02-30"'),
         (["2025-01-31 10:00Z", "2025-01-31 10:30Z", "2025-01-31 11:00"], '"2025-01-31 11:00"'),
         (["$5", "$10", "€7"], '"€7"'),
-        (["2025-01-31", "31/01/2025", "Jan 3 2025"], "--date-format"),
-        (["a", "b ", "c"], "--trim"),
+        (["2025-01-31", "31/01/2025", "Jan 3 2025"], "date_format="),
+        (["a", "b ", "c"], "trim=True"),
         (["$5", "€10", "£7"], "no one spelling of numbers"),
         (["9", "10"] * 100 + ["ask", "tbd", "none"], 'but for "ask", "tbd", "none"'),
     ],
@@ -149,7 +147,7 @@ def test_text_that_may_be_a_surprise_gets_a_warning(cells, warning, read, caplog
 
 def test_numbers_that_defy_the_decimal_option_get_a_warning(read, caplog):
     assert read("2.5", "10.5", decimal="comma") == ("text", [1, 0])
-    assert "check --decimal" in caplog.text
+    assert "check decimal=" in caplog.text
 
 
 def test_two_digit_years_get_a_warning(read, caplog):
@@ -174,7 +172,7 @@ def test_overrides(read):
         ({"type": "v=date"}, "does not fit date"),
         ({"type": "v=float"}, "choose one of"),
         ({"type": "w=text"}, "no column w"),
-        ({"type": "text"}, "NAME=text"),
+        ({"type": "text"}, "'NAME': 'text'"),
         ({"decimal": "v=comma"}, '"2.5"'),
         ({"date_format": "v=%Q"}, "%Q"),
         ({"date_format": "%d/%M/%Y"}, "%m is the month"),

@@ -1,21 +1,13 @@
-import random
 import resource
 import subprocess
 import sys
-from unittest.mock import Mock
 
 import definitions
-import polars as pl
 import pytest
 from samples import frame_of, numbered, random_rows
 
 import dodo
 from dodo.library import discovery
-from dodo.reading import cells
-from dodo.reading.ranks import column as ranking
-from dodo.reading.ranks import matrix
-from dodo.reading.sources import columnar
-from dodo.reading.sources.delimited import reader as delimited
 from dodo.resources import budget
 from dodo.resources.budget import parse_size
 
@@ -25,6 +17,7 @@ from dodo.resources.budget import parse_size
     [({}, definitions.complete_search), ({"algorithm": "ocd"}, definitions.ocd_search)],
     ids=["complete", "ocd"],
 )
+@pytest.mark.slow
 def test_a_tiny_budget_changes_nothing(options, twin, caplog):
     spilled = 0
     for seed in range(40):
@@ -37,6 +30,7 @@ def test_a_tiny_budget_changes_nothing(options, twin, caplog):
     assert "more than --memory" in caplog.text
 
 
+@pytest.mark.slow
 def test_tasks_that_outgrow_the_budget_end_the_run_with_what_it_found(monkeypatch, tmp_path):
     frame = frame_of([[(row + c % 2) // (2 + c) for c in range(8)] for row in range(14)])
     options = {"algorithm": "ocd", "checkpoint": tmp_path / "run.dodo", "output": tmp_path / "found.rules"}
@@ -64,6 +58,7 @@ def test_ranks_over_the_budget_are_refused_with_their_size(refusal, file):
         dodo.discover(dodo.read_table(table), memory="1MB")
 
 
+@pytest.mark.slow
 def test_more_results_than_the_disk_holds(tmp_path):
     frame_of([[row * (c + 1) % (c + 3) for c in range(12)] for row in range(60)]).write_csv(tmp_path / "t.csv")
     dodo.discover(tmp_path / "t.csv", memory="1MB").summary()
@@ -74,70 +69,6 @@ def test_more_results_than_the_disk_holds(tmp_path):
         text=True,
     )
     assert (done.returncode, done.stdout, "--max-context" in done.stderr.splitlines()[-1]) == (2, "", True)
-
-
-@pytest.fixture
-def reading_in_crumbs(monkeypatch):
-    for setting in (
-        (budget, "NOT_WORTH_A_FILE", 0),
-        (delimited, "BLOCK", 300),
-        (columnar, "PIECE_ROWS", 30),
-        (cells, "PIECE_ROWS", 30),
-        (ranking, "RANGE_SIZE", 500),
-        (matrix, "STRETCH_ROWS", 64),
-    ):
-        monkeypatch.setattr(*setting)
-
-
-@pytest.mark.parametrize("ending", ["csv", "parquet", "ndjson"])
-@pytest.mark.parametrize("null_order", ["smallest", "largest"])
-def test_reading_under_a_tiny_budget(ending, null_order, reading_in_crumbs, tmp_path, monkeypatch):
-    chance = random.Random(ending)
-
-    def column(make):
-        return [make() if chance.random() < 0.9 else None for _ in range(400)]
-
-    columns = {
-        "words": column(lambda: "".join(chance.choices("aBé𝄞", k=chance.randint(1, 16)))),
-        "few": column(lambda: chance.choice(["north", "south", "east"])),
-        "numbers": column(lambda: chance.randrange(-50, 5000)),
-    }
-    getattr(pl.DataFrame(columns), f"write_{ending}")(path := tmp_path / f"t.{ending}")
-    monkeypatch.setattr(ranking, "_rank_by_ranges", by_ranges := Mock(wraps=ranking._rank_by_ranges))
-    table = dodo.discover(path, memory="10kB", null_order=null_order).table
-
-    assert by_ranges.call_args.args[-1].spill._file is not None
-    for position, values in enumerate(columns.values()):
-        present = sorted(set(values) - {None})
-        order = [None, *present] if null_order == "smallest" else [*present, None]
-        assert table._ranked.ranks[:, position].tolist() == [*map(order.index, values)]
-        assert [table._ranked.value(position, rank) for rank in range(len(order))] == [
-            None if value is None else str(value) for value in order
-        ]
-        read = table.columns[position]
-        assert (read.nulls, read.least, read.greatest) == (
-            values.count(None),
-            str(present[0]),
-            str(present[-1]),
-        )
-
-
-def test_a_sample_of_long_text_decides_only_what_it_proves(reading_in_crumbs, monkeypatch, file, caplog):
-    monkeypatch.setattr(ranking, "_SAMPLE", 4)
-
-    def type_of(common, rare):
-        lines = [
-            "a",
-            *(common.format(row) for row in range(333)),
-            rare,
-            *(common.format(row) for row in range(9)),
-        ]
-        return dodo.read_table(file("\n".join(lines))).columns[0].type
-
-    assert [type_of("({})", "5"), type_of("n/a", "5"), type_of("{}", "five")] == ["integer", "integer", "text"]
-    caplog.clear()
-    assert type_of("row {}", "padded ") == "text"
-    assert '"padded ", have spaces' in caplog.text
 
 
 def test_a_budget_that_was_exceeded_is_reported(monkeypatch, caplog):

@@ -1,4 +1,4 @@
-"""Random typed columns, and the many ways in which people write them. Nothing here imports dodo."""
+"""These functions make random typed columns, written in the many ways that people use. None imports dodo."""
 
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
@@ -110,7 +110,7 @@ def texts(chance):
 
 
 def random_column(chance, rows):
-    """The values, their cells, and the option that settles a doubt about them."""
+    """Return random values, their cells, and the option that tells how to read them if they are ambiguous."""
     kind = chance.choice(
         [integers, decimals, decimals, floats, booleans, dates, dates, times, timestamps, texts]
     )

@@ -1,4 +1,4 @@
-"""One column as a source delivers it, not yet interpreted."""
+"""A source delivers each column as `Cells`, which have not been interpreted yet."""
 
 from collections.abc import Callable, Iterator
 from enum import Enum
@@ -10,69 +10,80 @@ from numpy.typing import NDArray
 
 from dodo.resources.spill import SpillStore
 
-PIECE_ROWS = 1 << 16
+CHUNK_ROWS = 1 << 16
 
 
-class Origin(Enum):
-    TEXT = "text whose type must be worked out"
-    PRINTED = "the same, where a program printed the numbers, with a decimal point"
-    JSON_STRINGS = "text that is no number, but may be a date, since JSON has none"
-    TYPED = "values that keep their type"
+class CellKind(Enum):
+    """The kind of a column's cells says how much is left for type inference to decide."""
+
+    UNTYPED = "text that a person may have written, whose type must be inferred"
+    STRINGIFIED = "values that a program turned into text, so that any number has a decimal point"
+    JSON_STRINGS = "text that is not a number, but may be a date, since JSON has no type for dates"
+    TYPED = "values that keep the type that the source gave them"
 
 
-class Piece(NamedTuple):
-    """Some rows. The codes say which of the values each row has; without codes, each its own."""
+class Chunk(NamedTuple):
+    """A chunk holds consecutive rows of one column, and may be dictionary-encoded.
+
+    With `codes`, row i has the value `values[codes[i]]`. Without them, it has `values[i]`.
+    """
 
     values: pl.Series
     codes: NDArray[Any] | None = None
 
 
 class Cells:
-    """A column in pieces, which wait on a shelf. A *place* counts through the values of all the pieces."""
+    """The cells of one column are kept as chunks in a spill store, which may move them to disk.
 
-    def __init__(self, origin: Origin, spill: SpillStore) -> None:
-        self.origin, self._spill = origin, spill
+    A *value index* counts through the `values` of all the chunks. Types and ranks are worked out by value
+    index, so that a value that is repeated within an encoded chunk is handled once.
+    """
+
+    def __init__(self, cell_kind: CellKind, spill: SpillStore) -> None:
+        self.cell_kind, self._spill = cell_kind, spill
         self._values: list[Callable[[], pl.Series]] = []
         self._codes: list[Callable[[], NDArray[Any] | None]] = []
-        self._starts = [0]
-        self.text_size = 0  # in memory; nothing for other types
+        self._starts = [0]  # the first value index of each chunk, and then the number of values
+        self.text_size = 0  # bytes that its text takes in memory; 0 for other types
 
     @classmethod
-    def of(cls, origin: Origin, values: pl.Series) -> Self:
-        """For values that are in memory anyway."""
-        cells = cls(origin, SpillStore())
-        for start in range(0, len(values), PIECE_ROWS):
-            cells.append(Piece(values.slice(start, PIECE_ROWS)))
+    def of(cls, cell_kind: CellKind, values: pl.Series) -> Self:
+        """Wrap values that are in memory anyway, and so are never spilled."""
+        cells = cls(cell_kind, SpillStore())
+        for start in range(0, len(values), CHUNK_ROWS):
+            cells.append(Chunk(values.slice(start, CHUNK_ROWS)))
         return cells
 
-    def append(self, piece: Piece) -> None:
-        size = size_of(piece.values)
-        self._values.append(self._spill.keep(piece.values, size))
-        self._codes.append(self._spill.keep(piece.codes, 0 if piece.codes is None else piece.codes.nbytes))
-        self._starts.append(self.places + len(piece.values))
-        self.text_size += size * (piece.values.dtype == pl.String)
+    def append(self, chunk: Chunk) -> None:
+        size = size_of(chunk.values)
+        self._values.append(self._spill.keep(chunk.values, size))
+        self._codes.append(self._spill.keep(chunk.codes, 0 if chunk.codes is None else chunk.codes.nbytes))
+        self._starts.append(self.value_count + len(chunk.values))
+        self.text_size += size * (chunk.values.dtype == pl.String)
 
     def extend(self, other: Self) -> None:
-        """Its pieces stay where they are."""
+        """Append the chunks of another column, without fetching or copying them."""
         self._values += other._values
         self._codes += other._codes
-        self._starts += [self.places + start for start in other._starts[1:]]
+        self._starts += [self.value_count + start for start in other._starts[1:]]
         self.text_size += other.text_size
 
     @property
-    def places(self) -> int:
+    def value_count(self) -> int:
+        """The number of values in all the chunks, which is at most the number of rows."""
         return self._starts[-1]
 
-    def pieces(self) -> Iterator[Piece]:
-        return (Piece(values(), codes()) for values, codes in zip(self._values, self._codes, strict=True))
+    def chunks(self) -> Iterator[Chunk]:
+        return (Chunk(values(), codes()) for values, codes in zip(self._values, self._codes, strict=True))
 
-    def placed_values(self) -> Iterator[tuple[int, pl.Series]]:
-        """Of each piece, after its first place."""
+    def value_chunks(self) -> Iterator[tuple[int, pl.Series]]:
+        """Yield the first value index and the values of each chunk."""
         return ((start, values()) for start, values in zip(self._starts, self._values, strict=False))
 
-    def at(self, places: NDArray[Any]) -> pl.Series:
-        order = np.argsort(places)
-        parts = np.split(places[order], np.searchsorted(places[order], self._starts[1:-1]))
+    def gather(self, indices: NDArray[Any]) -> pl.Series:
+        """Return the values at these value indices, fetching one chunk at a time."""
+        order = np.argsort(indices)
+        parts = np.split(indices[order], np.searchsorted(indices[order], self._starts[1:-1]))
         found = [
             compact(fetch().gather(part - start))
             for start, fetch, part in zip(self._starts, self._values, parts, strict=False)
@@ -80,18 +91,19 @@ class Cells:
         ]
         return pl.concat(found).gather(np.argsort(order))
 
-    def for_rows(self, of_place: NDArray[Any]) -> NDArray[Any]:
-        """From an entry for each place to an entry for each row."""
-        pieces = zip(np.split(of_place, self._starts[1:-1]), (codes() for codes in self._codes), strict=True)
-        return np.concatenate([part if codes is None else part.take(codes) for part, codes in pieces])
+    def expand_to_rows(self, by_value: NDArray[Any]) -> NDArray[Any]:
+        """Turn an array with an entry for each value index into one with an entry for each row."""
+        chunks = zip(np.split(by_value, self._starts[1:-1]), (codes() for codes in self._codes), strict=True)
+        return np.concatenate([part if codes is None else part.take(codes) for part, codes in chunks])
 
 
 def size_of(values: pl.Series) -> int:
+    """Estimate the bytes that the values take, with the 16 that Polars adds for each text."""
     return int(values.estimated_size()) + 16 * len(values) * (values.dtype == pl.String)
 
 
 def compact(values: pl.Series) -> pl.Series:
-    """A few texts keep in memory all those that they were taken from, unless they are copied."""
+    """Copy text into a buffer of its own, since a selection keeps its whole source in memory."""
     if values.dtype != pl.String:
         return values
     return pl.Series(values.to_arrow(compat_level=pl.CompatLevel.oldest()))

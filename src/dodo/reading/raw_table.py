@@ -1,4 +1,4 @@
-"""What every source delivers: named columns of cells, within the limits."""
+"""Every source delivers a `RawTable`, and uses these functions to name, choose and limit its columns."""
 
 import logging
 from collections import Counter
@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dodo.errors import InputError
+from dodo.option_names import option
 from dodo.reading.cells import Cells
-from dodo.reading.options import Settings
+from dodo.reading.options import ReadSettings
 from dodo.resources.machine import size_text
 from dodo.rules.names import name_list, require_columns
 
@@ -20,16 +21,17 @@ log = logging.getLogger("dodo")
 
 @dataclass
 class RawTable:
-    """One file, frame or query result."""
+    """A raw table holds the cells of one file, frame or query result, before types are inferred."""
 
     names: list[str]  # of all its columns
     columns: dict[str, Cells]  # those that were asked for and can be ordered
     rows: int = 0
     header: list[str] | None = None  # the cells that were taken for names, if they might have been data
-    has_title: bool = False
+    has_title: bool = False  # a title above the header was skipped
 
 
 def unique_names(header: Sequence[object]) -> list[str]:
+    """Return a distinct name for each cell of a header: `column_N` if empty, with a suffix if repeated."""
     # No output could hold a lone surrogate.
     given = [str(cell).strip().encode(errors="backslashreplace").decode() for cell in header]
     names: dict[str, None] = {}
@@ -46,30 +48,32 @@ def unique_names(header: Sequence[object]) -> list[str]:
     return list(names)
 
 
-def chosen_columns(names: list[str], settings: Settings) -> dict[str, int]:
-    """Each with its position, in table order."""
+def chosen_columns(names: list[str], settings: ReadSettings) -> dict[str, int]:
+    """Return the name and position of each column that the options choose, in table order."""
     mentioned = [*settings.exclude, *settings.types, *settings.date_formats, *settings.decimals]
     require_columns([*(settings.columns or ()), *mentioned], dict.fromkeys(names))
     wanted = set(names if settings.columns is None else settings.columns) - set(settings.exclude)
     if len(wanted) > MOST_COLUMNS:
         raise InputError(
-            f"{len(wanted):,} columns are over the limit of {MOST_COLUMNS:,}; choose some with --columns"
+            f"{len(wanted):,} columns are over the limit of {MOST_COLUMNS:,}; "
+            f"choose some with {option('columns')}"
         )
     if not wanted and names:
-        raise InputError("--columns and --exclude leave no column")
+        raise InputError(f"{option('columns')} and {option('exclude')} leave no column")
     return {name: position for position, name in enumerate(names) if name in wanted}
 
 
 class NoRoomError(InputError):
-    pass
+    """The table's ranks would not fit into the memory that is allowed."""
 
 
-def require_room(rows: int, columns: int, settings: Settings) -> None:
+def require_room(rows: int, columns: int, settings: ReadSettings) -> None:
+    """Refuse a table of this size if it has too many rows, or if its ranks would not fit into memory."""
     if rows > MOST_ROWS:
         raise InputError(f"the table is over the limit of {MOST_ROWS:,} rows; use a part of it")
     if 4 * rows * columns > settings.budget.memory:
         raise NoRoomError(
             f"the table's ranks alone need {size_text(4 * rows * columns)} or more, and "
-            f"{size_text(settings.budget.memory)} is allowed; choose fewer columns with --columns, or give "
-            "discover more with --memory"
+            f"{size_text(settings.budget.memory)} is allowed; choose fewer columns with {option('columns')}, "
+            f"or give discover more with {option('memory')}"
         )

@@ -1,12 +1,13 @@
-"""Reading a source and ranking its columns."""
+"""This module runs the three steps of reading, from a source to a ranked table."""
 
 import re
 from typing import Any, Unpack
 
 from dodo.errors import InputError
-from dodo.reading.options import ReadOptions, Settings, command_arguments, settle
-from dodo.reading.ranks.column import Ranked
-from dodo.reading.ranks.matrix import rank_sheet
+from dodo.option_names import option
+from dodo.reading.options import ReadOptions, ReadSettings, command_arguments
+from dodo.reading.ranks.column import RankedColumn
+from dodo.reading.ranks.matrix import rank_table
 from dodo.reading.raw_table import MOST_ROWS, RawTable, log, require_room
 from dodo.reading.sources.dispatch import read_source
 from dodo.resources.budget import ReadingBudget
@@ -19,7 +20,51 @@ _YEAR = re.compile(r"(19|20)[0-9]{2}")
 
 
 def read_table(source: Any, **options: Unpack[ReadOptions]) -> Table:
-    """Read and rank a path, a pattern of paths, a database URL, or a Polars, pandas or Arrow frame."""
+    """Read a table and rank its values, so that it can be searched and checked many times.
+
+    Every function that takes a table also takes a source with the keywords below, and reads it in this way.
+
+    Args:
+        source: A Polars, pandas or Arrow frame; the path of a CSV, JSON Lines, Parquet, Arrow or Excel
+            file, of which the first two may be gzipped; a pattern such as "orders/*.csv" for files with
+            the same columns; "-" for standard input; or a database URL, "sqlite:///FILE" or
+            "postgresql://USER@HOST/NAME".
+        sheet: The sheet of a workbook, by its name or its number from 1. The default is the first.
+        query: The SQL query whose result is the table. A database needs one, and is never written to.
+        columns: The only columns to use, as a list or as "a,b". They stay in table order.
+        exclude: The columns to leave out, in the same forms.
+        no_header: If true, the first row is data, and the columns are column_1, column_2 and so on.
+        separator: The character between cells, or "tab". By default it is detected.
+        encoding: The encoding of a text file, such as "cp1252". The default is UTF-8.
+        skip_rows: The number of lines above the table. By default a title is detected and skipped.
+        trim: If true, spaces around text are ignored.
+        null: A text, or a list of them, to read as null in every column. An empty cell of a text file is
+            null anyway, and so are NA, null and the like among numbers, dates or booleans.
+        type: The types of some columns, as in {"zip": "text"}: "integer", "number", "boolean", "date",
+            "time", "timestamp" or "text". By default a column's type is the source's, or is inferred.
+        date_format: A strptime format such as "%d/%m/%Y", or a list of them, to prefer wherever it fits;
+            or a dict of formats by column.
+        decimal: The decimal mark of numbers written as text, "point" or "comma"; or a dict by column.
+        null_order: Whether null is the "smallest" value, which is the default, or the "largest".
+
+    `type`, `date_format` and `decimal` also take "NAME=VALUE", or a list of such strings.
+
+    Returns:
+        A `Table`. Its `columns` say how each column was read. Anything doubtful, such as a column that is
+        text but for a few cells, is logged as a warning to the logger "dodo".
+
+    Raises:
+        InputError: The source is missing, malformed, empty or too large; a keyword's value is invalid or
+            does not fit the data; or a column can be read in two ways that order its rows differently.
+        TypeError: A keyword is unknown.
+
+    Example:
+        >>> import dodo, polars
+        >>> frame = polars.DataFrame({"id": [1, 2], "due": ["02/03/2025", "01/04/2025"]})
+        >>> table = dodo.read_table(frame, date_format={"due": "%d/%m/%Y"})
+        >>> [(column.name, column.type) for column in table.columns]
+        [('id', 'integer'), ('due', 'date')]
+    """
     return public_table(as_table(source, options))
 
 
@@ -30,33 +75,49 @@ def as_table(
     threads: int | None = None,
     memory: int | None = None,
 ) -> RankedTable:
-    """Columns with more than `most_values` distinct values keep their ranks alone."""
-    settings = settle(options, ReadingBudget.share(memory, threads))
-    if not isinstance(source, Table):
-        return _read(source, settings, most_values, command_arguments(source, options))
+    """Return the ranked table for a source, or for a `Table` that has been read already.
+
+    A column with more than `most_values` distinct values keeps its ranks but not its values. `threads` and
+    `memory`, in bytes, limit what reading may use.
+    """
+    settings = ReadSettings.from_keywords(options, ReadingBudget.share(memory, threads))
+    if isinstance(source, Table):
+        return reuse_table(source, options, settings)
+    return read_and_rank(source, settings, most_values, command_arguments(source, options))
+
+
+def reuse_table(table: Table, options: ReadOptions, settings: ReadSettings) -> RankedTable:
+    """Return the ranks of a table that has been read already. It is too late for any reading keyword."""
     if options:
         raise InputError(f"the table has been read already; give {next(iter(options))} to read_table")
-    require_room(source.rows, len(source.columns), settings)
-    return ranked_table(source)
+    require_room(table.rows, len(table.columns), settings)
+    return ranked_table(table)
 
 
-def _read(source: Any, settings: Settings, most_values: int, arguments: tuple[str, ...]) -> RankedTable:
+def read_and_rank(
+    source: Any, settings: ReadSettings, most_values: int = MOST_ROWS, arguments: tuple[str, ...] = ()
+) -> RankedTable:
+    """Run the three steps of reading, and log their warnings. `arguments` becomes the table's field."""
     source = read_source(source, settings)
-    sheet: RawTable = source.sheet
-    if not sheet.rows:
+    raw: RawTable = source.raw
+    if not raw.rows:
         remedy = (
-            "; if its one line is data, add --no-header" if sheet.header else ", so there is nothing to compare"
+            f"; if its one line is data, add {option('no_header', True)}"
+            if raw.header
+            else ", so there is nothing to compare"
         )
         raise InputError(f"{source.name} has no rows{remedy}")
-    if not sheet.columns:
+    if not raw.columns:
         raise InputError(f"{source.name} has no column that can be ordered")
 
-    ranked, ranks = rank_sheet(sheet, settings, most_values)
+    ranked, ranks = rank_table(raw, settings, most_values)
     for warning in (warning for one in ranked for warning in one.warnings):
         log.warning(warning)
-    if sheet.header and _looks_like_data(dict(zip(sheet.names, sheet.header, strict=True)), ranked):
-        shown = ", ".join(json_text(cell[:20]) for cell in sheet.header[:3]) + ", ..." * (len(sheet.header) > 3)
-        remedy = "add --no-header" + ", or --skip-rows 0 if the title is the header" * sheet.has_title
+    if raw.header and _looks_like_data(dict(zip(raw.names, raw.header, strict=True)), ranked):
+        shown = ", ".join(json_text(cell[:20]) for cell in raw.header[:3]) + ", ..." * (len(raw.header) > 3)
+        remedy = f"add {option('no_header', True)}"
+        if raw.has_title:
+            remedy += f", or {option('skip_rows', 0)} if the title is the header"
         log.warning(f"the header ({shown}) looks like data; if it is, {remedy}")
 
     columns, values = tuple(one.column for one in ranked), tuple(one.values for one in ranked)
@@ -65,7 +126,8 @@ def _read(source: Any, settings: Settings, most_values: int, arguments: tuple[st
     )
 
 
-def _looks_like_data(header: dict[str, str], ranked: list[Ranked]) -> bool:
+def _looks_like_data(header: dict[str, str], ranked: list[RankedColumn]) -> bool:
+    """Say whether the header's cells resemble the values below them. A row of years does not count."""
     typed = [header[one.column.name].strip() for one in ranked if one.column.type not in ("text", "empty")]
     if typed:
         is_years = len(set(typed)) > 1 and all(map(_YEAR.fullmatch, typed))
@@ -73,20 +135,22 @@ def _looks_like_data(header: dict[str, str], ranked: list[Ranked]) -> bool:
     return any(one.values is not None and header[one.column.name] in one.values for one in ranked)
 
 
-def _stored_settings(settings: Settings, ranked: list[Ranked]) -> dict[str, Any]:
-    def spelled(flag: str) -> dict[str, str]:
-        return {one.column.name: one.option[1] for one in ranked if one.option and one.option[0] == flag}
+def _stored_settings(settings: ReadSettings, ranked: list[RankedColumn]) -> dict[str, Any]:
+    """Return what a rules file must store so that another table can be read as this one was."""
+
+    def by_column(keyword: str) -> dict[str, str]:
+        return {one.column.name: one.option[1] for one in ranked if one.option and one.option[0] == keyword}
 
     def kind(name: str, found: str) -> str:
-        # Markers alone are null only because a type was declared, so that must be kept.
+        # A column of nothing but NA and the like is empty only because of its declared type, so keep that.
         implied = "date" if name in settings.date_formats else "number" if name in settings.decimals else found
         return settings.types.get(name, implied) if found == "empty" else found
 
     return {
         "null_order": settings.null_order,
-        "nulls": settings.nulls,
+        "nulls": list(settings.nulls),
         "trim": settings.trim,
         "types": {one.column.name: kind(one.column.name, one.column.type) for one in ranked},
-        "date_formats": spelled("--date-format"),
-        "decimals": spelled("--decimal"),
+        "date_formats": by_column("date_format"),
+        "decimals": by_column("decimal"),
     }

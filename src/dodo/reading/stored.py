@@ -1,10 +1,20 @@
-"""Reading today's table as the one was read in which some rules were found."""
+"""To check rules, a table is read with the settings of the table in which they were found."""
 
+from dataclasses import replace
 from typing import Any
 
 from dodo.errors import InputError
-from dodo.reading.options import TYPES, ReadOptions, settle
-from dodo.reading.read import as_table
+from dodo.option_names import option
+from dodo.reading.options import (
+    DECIMAL_MARKS,
+    NULL_ORDERS,
+    TYPES,
+    ReadOptions,
+    ReadSettings,
+    null_markers,
+    require_choices,
+)
+from dodo.reading.read import read_and_rank, reuse_table
 from dodo.reading.types.inference import fits_type
 from dodo.rules.names import quote
 from dodo.tables.ranked import RankedTable
@@ -12,46 +22,63 @@ from dodo.tables.table import Table
 
 
 def read_as_stored(source: Any, names: list[str], stored: dict[str, Any], flags: ReadOptions) -> RankedTable:
-    """Only the named columns. The flags win over what is stored, a column at a time."""
-    given = settle(flags)
-    free = set(names) - {*given.types, *given.date_formats, *given.decimals}
+    """Read the named columns with the `stored` settings of a rules file, and refuse one whose type changed.
 
-    def of_free(field: str) -> dict[str, str]:
-        return {name: str(value) for name, value in stored.get(field, {}).items() if name in free}
-
+    `flags` are the caller's own reading keywords. They override what is stored, a column at a time.
+    """
+    given = ReadSettings.from_keywords(flags)
+    inheriting = set(names) - {*given.types, *given.date_formats, *given.decimals}
     if isinstance(source, Table):
-        table = as_table(source, flags)
+        table = reuse_table(source, flags, given)
         if stored.get("null_order", order := table.settings["null_order"]) != order:
             raise InputError(
-                f"the rules were found with null_order={stored['null_order']!r}; read the table so too"
+                f"the rules were found with {option('null_order', stored['null_order'])}; read the table so too"
             )
     else:
-        for name in names:
-            if name in given.exclude or name not in (given.columns or names):
-                raise InputError(
-                    f"a rule needs the column {quote(name)}, which --columns or --exclude leaves out"
-                )
-        formats = given.date_formats | ({} if given.common_date_formats else of_free("date_formats"))
-        decimals = given.decimals | ({} if given.common_decimal else of_free("decimals"))
-        options = flags | ReadOptions(
-            columns=names or given.columns,
-            null=[*stored.get("nulls", []), *given.nulls],
-            null_order=flags.get("null_order") or stored.get("null_order"),
-            trim=given.trim or stored.get("trim", False),
-            type=given.types | {name: kind for name, kind in of_free("types").items() if kind in TYPES},
-            date_format=[*given.common_date_formats, *_named(formats)],
-            decimal=[*filter(None, [given.common_decimal]), *_named(decimals)],
-        )
-        table = as_table(source, options)
-    types = of_free("types")
+        _require_chosen(names, given)
+        null_order = flags.get("null_order") or stored.get("null_order") or given.null_order
+        settings = replace(given, columns=tuple(names) or given.columns, null_order=null_order)
+        table = read_and_rank(source, _merged(settings, stored, inheriting))
+    _require_same_types(table, _for_columns(stored, "types", inheriting))
+    return table
+
+
+def _merged(given: ReadSettings, stored: dict[str, Any], inheriting: set[str]) -> ReadSettings:
+    """Add the stored settings to the given ones. Only the `inheriting` columns take settings of their own."""
+    types = {name: kind for name, kind in _for_columns(stored, "types", inheriting).items() if kind in TYPES}
+    date_formats = {} if given.common_date_formats else _for_columns(stored, "date_formats", inheriting)
+    decimals = {} if given.common_decimal else _for_columns(stored, "decimals", inheriting)
+    # A rules file can be edited by hand, so what comes from it has not been validated yet.
+    require_choices("decimal", decimals.values(), DECIMAL_MARKS)
+    require_choices("null_order", [given.null_order], NULL_ORDERS)
+    return replace(
+        given,
+        nulls=(*null_markers(stored.get("nulls")), *given.nulls),
+        trim=given.trim or stored.get("trim", False),
+        types={**given.types, **types},
+        date_formats={**given.date_formats, **date_formats},
+        decimals={**given.decimals, **decimals},
+    )
+
+
+def _for_columns(stored: dict[str, Any], field: str, names: set[str]) -> dict[str, str]:
+    """Return one of the stored settings that are keyed by column, for these columns only."""
+    return {name: str(value) for name, value in stored.get(field, {}).items() if name in names}
+
+
+def _require_chosen(names: list[str], given: ReadSettings) -> None:
+    for name in names:
+        if name in given.exclude or name not in (given.columns or names):
+            raise InputError(
+                f"a rule needs the column {quote(name)}, which {option('columns')} or {option('exclude')} "
+                "leaves out"
+            )
+
+
+def _require_same_types(table: RankedTable, types: dict[str, str]) -> None:
     for column in table.columns:
         if types.get(column.name, "empty") != "empty" and not fits_type(column.type, types[column.name]):
             raise InputError(
                 f"the column {quote(column.name)} was of type {types[column.name]} when the rules were "
-                f"found, and is now {column.type}; find the rules again, or set its type with --type"
+                f"found, and is now {column.type}; find the rules again, or set its type with {option('type')}"
             )
-    return table
-
-
-def _named(values: dict[str, str]) -> list[str]:
-    return [f"{quote(name)}={value}" for name, value in values.items()]

@@ -1,4 +1,4 @@
-"""From the cells of one column to its ranks."""
+"""This module turns the cells of one column into its ranks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,47 +9,53 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dodo.reading.cells import Cells, compact, size_of
-from dodo.reading.options import Settings
-from dodo.reading.types.interpretation import TEXT, Interpretation
+from dodo.reading.options import ReadSettings
+from dodo.reading.types.interpretation import TEXT, ColumnInterpreter
 from dodo.tables.ranked import Column
 from dodo.tables.values import value_text
 
-RANGE_SIZE = 4 << 20  # of the text that is sorted at once
+RANGE_SIZE = 4 << 20  # bytes of text that are sorted at once
 _MOST_RANGES = 128
 _SAMPLE = 4096  # values
-_SPARSEST = 4  # numbers in the range, for each value
+_SPARSEST = 4  # how many integers the range may span for each value, if they are to be ranked without sorting
 
 
 @dataclass(frozen=True)
-class Ranked:
+class RankedColumn:
+    """This is what ranking learns about a column, apart from the ranks themselves."""
+
     column: Column
-    values: pl.Series | None  # one of each rank
-    option: tuple[str, str] | None
+    values: pl.Series | None  # one of each rank, or None if there are too many to keep
+    option: tuple[str, str] | None  # the keyword and the value that ask for the format that was found
     warnings: list[str]
 
 
 @dataclass(frozen=True)
-class _Sorted:
-    dense: NDArray[np.uint32]  # for each place: 0 for null, and the values from 1 up
+class _DenseRanks:
+    """These are the ranks of a column's values, before null is put first or last."""
+
+    dense: NDArray[np.uint32]  # by value index: 0 for null, and the other values from 1 up
     values_at: Callable[[NDArray[Any]], pl.Series]
     type: str
     description: str
     option: tuple[str, str] | None = None
 
 
-def rank_column(name: str, cells: Cells, settings: Settings, most_values: int) -> tuple[Ranked, NDArray[Any]]:
-    """With the rank of each row, in the narrowest type that holds them."""
-    interpretation = Interpretation(name, cells, settings)
-    found = _sort(cells, interpretation, settings)
+def rank_column(
+    name: str, cells: Cells, settings: ReadSettings, most_values: int
+) -> tuple[RankedColumn, NDArray[Any]]:
+    """Return what is learned about a column, and each row's rank in the narrowest type that holds it."""
+    interpreter = ColumnInterpreter(name, cells, settings)
+    found = _sort(cells, interpreter, settings)
     distinct, has_nulls = int(found.dense.max()), not found.dense.all()
     first = int(has_nulls and settings.null_order == "smallest")
     null_rank = 0 if first else distinct
-    of_place = np.where(found.dense == 0, null_rank, found.dense - np.uint32(1 - first))
-    of_place = of_place.astype(np.min_scalar_type(distinct))
-    ranks = cells.for_rows(of_place)
+    by_value = np.where(found.dense == 0, null_rank, found.dense - np.uint32(1 - first))
+    by_value = by_value.astype(np.min_scalar_type(distinct))
+    ranks = cells.expand_to_rows(by_value)
 
     def value(rank: int) -> str | None:
-        return value_text(found.values_at(np.argmax(of_place == rank, keepdims=True)), 0)
+        return value_text(found.values_at(np.argmax(by_value == rank, keepdims=True)), 0)
 
     if distinct:
         nulls = int(np.count_nonzero(ranks == null_rank)) if has_nulls else 0
@@ -61,26 +67,27 @@ def rank_column(name: str, cells: Cells, settings: Settings, most_values: int) -
     kept = None
     if distinct + has_nulls <= most_values:
         examples = np.empty(distinct + has_nulls, np.uint32)
-        examples[of_place[::-1]] = np.arange(len(of_place), dtype=np.uint32)[::-1]
+        examples[by_value[::-1]] = np.arange(len(by_value), dtype=np.uint32)[::-1]
         kept = found.values_at(examples)
         kept = compact(kept.scatter(null_rank, None) if has_nulls else kept)
-    return Ranked(column, kept, found.option, interpretation.warnings), ranks
+    return RankedColumn(column, kept, found.option, interpreter.warnings), ranks
 
 
-def _sort(cells: Cells, interpretation: Interpretation, settings: Settings) -> _Sorted:
+def _sort(cells: Cells, interpreter: ColumnInterpreter, settings: ReadSettings) -> _DenseRanks:
+    """Interpret and rank a column's values. Long text is ranked in ranges, to bound the memory."""
     if (count := min(_MOST_RANGES, cells.text_size // RANGE_SIZE)) > 1:
-        sample = cells.at(np.arange(0, cells.places, cells.places // _SAMPLE + 1))
-        if interpretation.read_as_text(sample):
-            return _Sorted(
-                _rank_by_ranges(cells, interpretation.text_keys, sample, count, settings), cells.at, *TEXT
+        sample = cells.gather(np.arange(0, cells.value_count, cells.value_count // _SAMPLE + 1))
+        if interpreter.proves_text(sample):
+            return _DenseRanks(
+                _rank_by_ranges(cells, interpreter.text_keys, sample, count, settings), cells.gather, *TEXT
             )
-    values = pl.concat([values for _, values in cells.placed_values()], rechunk=True)
-    reading = interpretation.read(values)
-    return _Sorted(_dense_ranks(reading.keys), values.gather, reading.type, reading.description, reading.option)
+    values = pl.concat([values for _, values in cells.value_chunks()], rechunk=True)
+    parsed = interpreter.interpret(values)
+    return _DenseRanks(_dense_ranks(parsed.keys), values.gather, parsed.type, parsed.description, parsed.option)
 
 
 def _dense_ranks(keys: pl.Series) -> NDArray[np.uint32]:
-    """Whole numbers that lie close together are ticked off in their range, and need no sorting."""
+    """Rank the keys from 1, with 0 for null. Integers that lie close together need no sorting."""
     if keys.dtype == pl.Int64 and keys.count():
         least, greatest = cast(int, keys.min()), cast(int, keys.max())
         if greatest - least < _SPARSEST * len(keys):
@@ -94,22 +101,29 @@ def _dense_ranks(keys: pl.Series) -> NDArray[np.uint32]:
 
 
 def _rank_by_ranges(
-    cells: Cells, keys_of: Callable[[pl.Series], pl.Series], sample: pl.Series, count: int, settings: Settings
+    cells: Cells,
+    keys_of: Callable[[pl.Series], pl.Series],
+    sample: pl.Series,
+    count: int,
+    settings: ReadSettings,
 ) -> NDArray[np.uint32]:
-    """Long text is dealt into ranges of its order, which wait on the shelf and are sorted one at a time."""
-    fences = sample.drop_nulls().sort()
-    fences = fences.gather_every(len(fences) // count + 1)
-    ranges: list[list[Callable[[], pl.DataFrame]]] = [[] for _ in range(len(fences) + 1)]
-    for start, values in cells.placed_values():
-        keys = keys_of(values).alias("key").to_frame().with_row_index("place", start).drop_nulls()
-        keys = keys.with_columns(range=fences.search_sorted(keys["key"]))
+    """Rank long text by partitioning it into about `count` ranges, which are sorted one at a time.
+
+    The boundaries come from `sample`, and the ranges wait in the spill store.
+    """
+    boundaries = sample.drop_nulls().sort()
+    boundaries = boundaries.gather_every(len(boundaries) // count + 1)
+    ranges: list[list[Callable[[], pl.DataFrame]]] = [[] for _ in range(len(boundaries) + 1)]
+    for start, values in cells.value_chunks():
+        keys = keys_of(values).alias("key").to_frame().with_row_index("index", start).drop_nulls()
+        keys = keys.with_columns(range=boundaries.search_sorted(keys["key"]))
         for (number,), part in keys.partition_by("range", as_dict=True, include_key=False).items():
             ranges[number].append(settings.spill.keep(part, size_of(part["key"])))
-    dense, passed = np.zeros(cells.places, np.uint32), 0
+    dense, passed = np.zeros(cells.value_count, np.uint32), 0
     for parts in filter(None, ranges):
         keys = pl.concat([fetch() for fetch in parts])
         parts.clear()
-        within = compact(keys["key"]).rank("dense").to_numpy()  # side by side, they sort thrice as fast
-        dense[keys["place"].to_numpy()] = within + passed
+        within = compact(keys["key"]).rank("dense").to_numpy()  # contiguous text sorts 3 times as fast
+        dense[keys["index"].to_numpy()] = within + passed
         passed += int(within.max())
     return dense

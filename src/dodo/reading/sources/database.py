@@ -1,4 +1,4 @@
-"""The result of a query, through ADBC. The connection cannot write."""
+"""This module reads the result of a query through ADBC, on a connection that cannot write."""
 
 import re
 from pathlib import Path
@@ -7,13 +7,16 @@ from typing import Any
 import pyarrow as pa
 
 from dodo.errors import InputError, require_extra
+from dodo.option_names import flag, option
 from dodo.passwords import without_passwords
-from dodo.reading.options import Settings
+from dodo.reading.messages import for_caller
+from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import RawTable, require_room
 from dodo.reading.sources.frames import read_arrow
 
+URL_FORMS = "sqlite:///FILE or postgresql://USER@HOST/NAME"  # for messages
 _SQLITE = "sqlite:///"
-_EPOCH_DAYS = 10_957
+_EPOCH_DAYS = 10_957  # from 1970 to 2000
 
 
 def is_url(source: object) -> bool:
@@ -21,26 +24,30 @@ def is_url(source: object) -> bool:
 
 
 def database_files(url: str) -> tuple[Path, ...]:
+    """Return the file that holds the database, or nothing if the URL names a server."""
     return (Path(url.removeprefix(_SQLITE)),) if url.startswith(_SQLITE) else ()
 
 
-def read_database(url: str, settings: Settings) -> RawTable:
-    if not url.startswith((_SQLITE, "postgresql://", "postgres://")):
-        raise InputError(
-            f"DODO cannot read {without_passwords(url)}; a database is sqlite:///FILE or postgresql://USER@HOST/NAME"
-        )
+def read_database(url: str, settings: ReadSettings) -> RawTable:
+    """Run the query of the settings on the database at this URL. No error shows a password."""
+    read = next((reader for prefix, reader in _READERS.items() if url.startswith(prefix)), None)
+    if read is None:
+        raise InputError(f"DODO cannot read {without_passwords(url)}; a database is {URL_FORMS}")
     if not settings.query:
-        raise InputError('a database needs a query, such as --query "select * from orders"')
+        query = "select * from orders"
+        example = for_caller(library=option("query", query), command=f'{flag("query")} "{query}"')
+        raise InputError(f"a database needs a query, such as {example}")
     manager = require_extra("adbc_driver_manager", "database", "reading a database")
     try:
-        return (_read_sqlite if url.startswith(_SQLITE) else _read_postgresql)(url, settings.query, settings)
+        return read(url, settings.query, settings)
     except (manager.Error, pa.ArrowException, OSError, UnicodeError) as error:
         cause = " ".join(without_passwords(str(error), url).split())
     # Raised here, so that the driver's error is not kept as its context.
-    raise InputError(f"cannot query {without_passwords(url)}: {cause}; check the URL and --query")
+    raise InputError(f"cannot query {without_passwords(url)}: {cause}; check the URL and {option('query')}")
 
 
-def _fetch(cursor: Any, query: str, settings: Settings) -> Any:
+def _fetch(cursor: Any, query: str, settings: ReadSettings) -> Any:
+    """Return a query's result as an Arrow table, and stop as soon as it is too large."""
     cursor.execute(query)
     reader, batches, rows = cursor.fetch_record_batch(), [], 0
     for batch in reader:
@@ -50,7 +57,8 @@ def _fetch(cursor: Any, query: str, settings: Settings) -> Any:
     return pa.Table.from_batches(batches, reader.schema)
 
 
-def _read_postgresql(url: str, query: str, settings: Settings) -> RawTable:
+def _read_postgresql(url: str, query: str, settings: ReadSettings) -> RawTable:
+    """Run a query on PostgreSQL, and convert the types that would not sort as they do on the server."""
     import pyarrow.compute  # noqa: F401 (slow to import, and used as `pa.compute`)
 
     driver = require_extra("adbc_driver_postgresql.dbapi", "database", "reading PostgreSQL")
@@ -62,37 +70,43 @@ def _read_postgresql(url: str, query: str, settings: Settings) -> RawTable:
             "order by enumsortorder"
         )
         labels = cursor.fetchall()
-    printed = []
+    stringified = []
     for position, field in enumerate(table.schema):
         kind = (field.metadata or {}).get(b"POSTGRESQL:type", b"").decode()
         column = table.column(position)
         if isinstance(field.type, pa.BaseExtensionType):
             column = pa.chunked_array([chunk.storage for chunk in column.chunks], field.type.storage_type)
         if kind == "numeric":
-            printed.append(position)
+            stringified.append(position)
         elif kind in ("date", "timestamp", "timestamptz"):
             column = _with_infinity_last(column)
         elif kind == "uuid":
             column = pa.array([value and value.hex() for value in column.to_pylist()], pa.string())
         elif own := [label for name, label in labels if name == kind]:
-            places = pa.compute.index_in(column.cast(pa.string()), pa.array(own)).combine_chunks()
-            column = pa.DictionaryArray.from_arrays(places, own, ordered=True)
+            codes = pa.compute.index_in(column.cast(pa.string()), pa.array(own)).combine_chunks()
+            column = pa.DictionaryArray.from_arrays(codes, own, ordered=True)
         else:
             continue
         table = table.set_column(position, field.name, column)
-    return read_arrow(table, settings, printed)
+    return read_arrow(table, settings, stringified)
 
 
 def _with_infinity_last(column: Any) -> Any:
-    """The driver moves PostgreSQL's epoch of 2000 to 1970, which wraps infinity round to the far past."""
+    """Make PostgreSQL's infinite date or timestamp the greatest value again.
+
+    The driver moves the epoch from 2000 to 1970, which wraps infinity round to the far past.
+    """
     bits, shift = (32, _EPOCH_DAYS) if pa.types.is_date(column.type) else (64, _EPOCH_DAYS * 86_400_000_000)
     numbers, greatest = column.cast(f"int{bits}"), 2 ** (bits - 1) - 1
     is_infinity = pa.compute.equal(numbers, greatest + shift - 2**bits)
     return pa.compute.if_else(is_infinity, pa.scalar(greatest, numbers.type), numbers).cast(column.type)
 
 
-def _read_sqlite(url: str, query: str, settings: Settings) -> RawTable:
-    """SQLite types values, not columns. The driver would round a mixed column, so that comes as text."""
+def _read_sqlite(url: str, query: str, settings: ReadSettings) -> RawTable:
+    """Run a query on SQLite, which gives a type to each value and not to each column.
+
+    The driver would round the numbers in a column of mixed types, so such a column is fetched as text.
+    """
     driver = require_extra("adbc_driver_sqlite.dbapi", "database", "reading SQLite")
     query = query.rstrip("; \t\r\n") + "\n"
     with (
@@ -118,3 +132,7 @@ def _read_sqlite(url: str, query: str, settings: Settings) -> RawTable:
         return read_arrow(
             _fetch(cursor, selecting(expressions), settings).rename_columns(names), settings, mixed
         )
+
+
+# Each reader takes the URL, the query and the settings. They are keyed by how the URL starts.
+_READERS = {_SQLITE: _read_sqlite, "postgresql://": _read_postgresql, "postgres://": _read_postgresql}

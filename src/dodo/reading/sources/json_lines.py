@@ -1,4 +1,4 @@
-"""JSON Lines. Numbers stay as they are written until they are ranked, so none is rounded."""
+"""This module reads JSON Lines. Numbers stay as they are written until they are ranked, so none is rounded."""
 
 import io
 import json
@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from dodo.errors import InputError
-from dodo.reading.cells import Cells, Origin, Piece
-from dodo.reading.options import Settings
+from dodo.reading.cells import CellKind, Cells, Chunk
+from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import (
     LONGEST_ROW,
     MOST_COLUMNS,
@@ -20,7 +20,7 @@ from dodo.reading.raw_table import (
     require_room,
     unique_names,
 )
-from dodo.reading.sources.header import encoded
+from dodo.reading.sources.header import dictionary_encode
 from dodo.reading.sources.typed_columns import leave_out
 from dodo.resources.machine import size_text
 
@@ -29,10 +29,11 @@ _MOST_KEYS = 4 * MOST_COLUMNS
 
 
 class _Number(str):
-    pass
+    """This is the text of a JSON number, with a type of its own to tell it from a JSON string."""
 
 
-def read_json_lines(stream: BinaryIO, settings: Settings, source: str) -> RawTable:
+def read_json_lines(stream: BinaryIO, settings: ReadSettings, source: str) -> RawTable:
+    """Read each line's object as a row, with null for the keys that it lacks."""
     text = io.TextIOWrapper(stream, settings.encoding or "utf-8-sig")
     lines = enumerate(iter(lambda: text.readline(LONGEST_ROW + 1), ""), 1)
     decoder = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_constant=_Number)
@@ -43,9 +44,9 @@ def read_json_lines(stream: BinaryIO, settings: Settings, source: str) -> RawTab
     rows = 0
     while batch := list(islice(records, _BATCH_ROWS)):
         for key in dict.fromkeys(key for record in batch for key in record if key not in columns):
-            columns[key] = Cells(Origin.PRINTED, settings.spill)
+            columns[key] = Cells(CellKind.STRINGIFIED, settings.spill)
             if rows:
-                columns[key].append(Piece(pl.Series([None], dtype=pl.String), np.zeros(rows, np.uint8)))
+                columns[key].append(Chunk(pl.Series([None], dtype=pl.String), np.zeros(rows, np.uint8)))
         if len(columns) > _MOST_KEYS:
             raise InputError(f"{source} is over the limit of {_MOST_KEYS:,} keys; is each line a row?")
         rows += len(batch)
@@ -53,32 +54,33 @@ def read_json_lines(stream: BinaryIO, settings: Settings, source: str) -> RawTab
         for key, cells in columns.items():
             values = [record.get(key) for record in batch]
             kinds[key].update(map(type, values))
-            # The option describes strings, so true numbers are printed to match them.
+            # The decimal comma applies to the strings, so true numbers are written with one to match them.
             if settings.decimals.get(key.strip()) == "comma":
                 values = [value.replace(".", ",") if isinstance(value, _Number) else value for value in values]
-            cells.append(encoded([None if value is None else str(value) for value in values]))
+            cells.append(dictionary_encode([None if value is None else str(value) for value in values]))
 
-    sheet, keys = RawTable(unique_names(list(columns)), {}, rows), list(columns)
-    for name, position in chosen_columns(sheet.names, settings).items():
+    raw, keys = RawTable(unique_names(list(columns)), {}, rows), list(columns)
+    for name, position in chosen_columns(raw.names, settings).items():
         cells, found = columns[keys[position]], kinds[keys[position]]
         if found & {list, dict}:
             leave_out(name, "nested")
             continue
         if found <= {str, type(None)}:
-            cells.origin = Origin.JSON_STRINGS
+            cells.cell_kind = CellKind.JSON_STRINGS
         elif settings.decimals.get(keys[position].strip()) == "comma":
-            cells.origin = Origin.TEXT
-        sheet.columns[name] = cells
-    return sheet
+            cells.cell_kind = CellKind.UNTYPED
+        raw.columns[name] = cells
+    return raw
 
 
-def _record(decoder: json.JSONDecoder, line: str, place: str) -> dict[str, Any]:
+def _record(decoder: json.JSONDecoder, line: str, where: str) -> dict[str, Any]:
+    """Decode one line as a JSON object. `where` names the line in errors."""
     if len(line) > LONGEST_ROW:
-        raise InputError(f"{place} is over the limit of {size_text(LONGEST_ROW)}; is each line a row?")
+        raise InputError(f"{where} is over the limit of {size_text(LONGEST_ROW)}; is each line a row?")
     try:
         record = decoder.decode(line)
     except (ValueError, RecursionError):
         record = None
     if not isinstance(record, dict):
-        raise InputError(f"{place} is not a JSON object; JSON Lines has one object on each line")
+        raise InputError(f"{where} is not a JSON object; JSON Lines has one object on each line")
     return record

@@ -1,17 +1,19 @@
-"""Excel workbooks. Cells are printed exactly and then read as text is, since a column can mix types."""
+"""This module reads workbooks. A column can mix types, so cells become exact text and are read as text is."""
 
 from datetime import date, time, timedelta
 from pathlib import Path
 
 from dodo.errors import InputError, require_extra
-from dodo.reading.cells import Origin
-from dodo.reading.options import Settings
+from dodo.option_names import option
+from dodo.reading.cells import CellKind
+from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import RawTable, log
 from dodo.reading.sources.header import RawTableBuilder, find_layout
 from dodo.rules.names import name_list, quote
 
 
-def read_spreadsheet(path: Path, settings: Settings) -> RawTable:
+def read_spreadsheet(path: Path, settings: ReadSettings) -> RawTable:
+    """Read the sheet of a workbook that the settings choose, or else the first."""
     calamine = require_extra("python_calamine", "excel", "reading Excel")
     try:
         with path.open("rb") as file:
@@ -22,40 +24,44 @@ def read_spreadsheet(path: Path, settings: Settings) -> RawTable:
         raise InputError(f"cannot read {path.name} as a workbook: {error}; save it again, or as CSV") from None
     unused_rows = sheet.start[0] if sheet.start else 0
     values = values[max(0, (settings.skip_rows or 0) - unused_rows) :]
-    rows = [[_printed(value) for value in row] for row in values]
+    rows = [[_cell_text(value) for value in row] for row in values]
 
     layout = find_layout(rows, settings, path.name)
     builder = RawTableBuilder(layout, settings, path.name)
     values, rows = values[layout.first_data_row :], rows[layout.first_data_row :]
-    printed = []
+    stringified = []
     for name, position in builder.chosen.items():
-        # The option describes cells of text, so true numbers are printed to match them.
+        # The decimal comma applies to cells of text, so true numbers are written with one to match them.
         if settings.decimals.get(name) == "comma":
             for row, texts in zip(values, rows, strict=True):
                 if isinstance(row[position], float | timedelta):
                     texts[position] = texts[position].replace(".", ",")
         elif any(isinstance(row[position], float | date | time | timedelta) for row in values):
-            printed.append(name)
+            stringified.append(name)
     builder.add_rows(rows)
     result = builder.finish()
-    for name in printed:
-        result.columns[name].origin = Origin.PRINTED
+    for name in stringified:
+        result.columns[name].cell_kind = CellKind.STRINGIFIED
     return result
 
 
 def _sheet_name(names: list[str], wanted: str | None, source: str) -> str:
+    """Return the name of the sheet that is wanted, by its name or its number from 1."""
     if wanted is None and len(names) > 1:
-        log.info(f"{source}: reading the sheet {quote(names[0])}; --sheet chooses among {name_list(names)}")
+        log.info(
+            f"{source}: reading the sheet {quote(names[0])}; {option('sheet')} chooses among {name_list(names)}"
+        )
     by_number = {str(number): name for number, name in enumerate(names, 1)}
     name = wanted if wanted in names else by_number.get(wanted or "1")
     if name is None:
         raise InputError(
-            f"{source} has no sheet {quote(wanted or '1')}; --sheet takes one of {name_list(names)}"
+            f"{source} has no sheet {quote(wanted or '1')}; {option('sheet')} takes one of {name_list(names)}"
         )
     return name
 
 
-def _printed(value: object) -> str:
+def _cell_text(value: object) -> str:
+    """Return a cell's value as text without losing a digit. A duration becomes its seconds."""
     if isinstance(value, timedelta):
         value = value.total_seconds()
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)

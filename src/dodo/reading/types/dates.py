@@ -1,4 +1,4 @@
-"""Dates, times and timestamps. A format is written as for strptime, and any time of day may follow a date."""
+"""This module parses dates, times and timestamps."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,9 @@ from dataclasses import replace
 import polars as pl
 
 from dodo.errors import InputError
-from dodo.reading.types.spelling import Reading, Spelling
+from dodo.option_names import flag, option
+from dodo.reading.messages import for_caller
+from dodo.reading.types.parser import ParsedColumn, Parser
 
 _MONTHS = [
     "january", "february", "march", "april", "may", "june",
@@ -37,46 +39,47 @@ _DIRECTIVES = {
     **dict.fromkeys("aA", _WEEKDAY),
     **dict.fromkeys("zZ", _ZONE),
 }
-_MANY_TEXTS = 5000  # from which it pays to read each only once
+_MANY_TEXTS = 5000  # from this many, it pays to parse each distinct text only once
 _FIRST_SHORT_YEAR = 1969  # as in strptime
 
-# Loosely: what a reader would take for a date, though no one format may fit.
+# This matches what a person would take for a date, even if no one format fits.
 LOOKS_DATED = re.compile(
     rf"(?i)[0-9]{{1,4}}([-/])[0-9]{{1,2}}\1[0-9]{{2,4}}\b|[0-9]{{1,2}}[.] ?[0-9]{{1,2}}[.] ?[0-9]{{4}}\b"
     rf"|[0-9]+:[0-9]{{2}}\b|(?=.*[0-9])(?:{_WEEKDAY},? )?[0-9]*[-. ]*{_MONTH_NAME}[-, 0-9]"
 )
 
 
-# What every usual format has. Their own patterns are slow to compile.
+# Text in any usual format matches this, which is tried first since their own patterns are slow to compile.
 MAY_BE_USUAL = re.compile(r"(?i)(?:\D*\d){3}|\d\d?\s*[ap]")
 
 
-class DateFormat(Spelling):
+class DateParser(Parser):
+    """This parser reads one format, written as for strptime. Any time of day may follow a date."""
+
     def __init__(self, format: str | None) -> None:
-        """Without a format, a time of day."""
+        """Make a parser for a format, or for a time of day alone if `format` is None."""
         self.format = format
-        pattern = _CLOCK if format is None else _translate(format)
+        pattern = _CLOCK if format is None else _pattern_of(format)
         if format is not None and "<hour>" not in pattern:
             pattern = f"(?:{_WEEKDAY},?{_GAP}+)?{pattern}(?:(?:t|,?{_GAP}+(?:at )?){_CLOCK})?"
         self.pattern = f"(?i:{pattern})"
 
     def matches(self, sample: Sequence[str]) -> int:
-        """The pattern is slow to compile, so most formats are ruled out by their punctuation and letters."""
+        """Count the texts that match, first by punctuation and letters since the pattern is slow to compile."""
         marks = set(re.sub("%[-:]?.", "", self.format or "")) & set("-/.,:")
         sample = [text for text in sample if marks.issubset(text)]
         if "%b" in (self.format or "").replace("%%", ""):
             sample = [text for text in sample if any(map(str.isalpha, text))]
         return super().matches(sample) if sample else 0
 
-    def read(self, texts: pl.Series) -> Reading:
+    def parse(self, texts: pl.Series) -> ParsedColumn:
         if len(texts) < _MANY_TEXTS or 2 * len(distinct := texts.unique()) > len(texts):
-            return self._read_each(texts)
-        reading = self._read_each(distinct)
-        return replace(
-            reading, keys=reading.keys.gather(texts.replace_strict(distinct, [*range(len(distinct))]))
-        )
+            return self._parse_each(texts)
+        parsed = self._parse_each(distinct)
+        return replace(parsed, keys=parsed.keys.gather(texts.replace_strict(distinct, [*range(len(distinct))])))
 
-    def _read_each(self, texts: pl.Series) -> Reading:
+    def _parse_each(self, texts: pl.Series) -> ParsedColumn:
+        """Parse every text into a key that counts units of 10**-18 seconds from 1970."""
         parts = texts.str.extract_groups(f"^{self.pattern}$").struct.unnest()
         dated = not {"year", "short_year", "month", "month_name", "day"}.isdisjoint(parts.columns)
 
@@ -89,7 +92,7 @@ class DateFormat(Spelling):
         year = pl.coalesce(
             number("year"), (number("short_year") - _FIRST_SHORT_YEAR) % 100 + _FIRST_SHORT_YEAR, 2000
         )
-        numbered = {month[:3]: place for place, month in enumerate(_MONTHS, 1)}
+        numbered = {month[:3]: index for index, month in enumerate(_MONTHS, 1)}
         named = text("month_name").str.head(3).replace_strict(numbered, default=None, return_dtype=pl.Int64)
         month, day = pl.coalesce(number("month"), named, 1), number("day").fill_null(1)
         days = pl.format("{}-{}-{}", year, month, day).str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)
@@ -114,38 +117,38 @@ class DateFormat(Spelling):
         description = (self.format or "time of day") + " and a time" * (
             dated and timed and "%M" not in str(self.format)
         )
-        caution = f"two-digit years are taken as {_FIRST_SHORT_YEAR} to {_FIRST_SHORT_YEAR + 99}"
-        return Reading(
+        caveat = f"two-digit years are taken as {_FIRST_SHORT_YEAR} to {_FIRST_SHORT_YEAR + 99}"
+        return ParsedColumn(
             "time" if not dated else "timestamp" if timed else "date",
             description + ", compared as instants" * zoned,
             keys,
-            None if self.format is None else ("--date-format", self.format),
-            caution if "short_year" in parts.columns else None,
+            None if self.format is None else ("date_format", self.format),
+            caveat if "short_year" in parts.columns else None,
         )
 
 
-def _translate(format: str) -> str:
-    pieces = re.findall(
+def _pattern_of(format: str) -> str:
+    """Translate a strptime format into a regular expression with a named group for each part."""
+    tokens = re.findall(
         r"%-?.|\s+|.", format.replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S").replace("%:z", "%z")
     )
+    named = for_caller(library=option("date_format", format), command=f"{flag('date_format')} {format}")
     pattern = ""
-    for piece in pieces:
-        if piece[0] == "%" and piece[-1] in _DIRECTIVES and len(piece) > 1:
-            pattern += _DIRECTIVES[piece[-1]]
-        elif piece[0] == "%":
+    for token in tokens:
+        if token[0] == "%" and token[-1] in _DIRECTIVES and len(token) > 1:
+            pattern += _DIRECTIVES[token[-1]]
+        elif token[0] == "%":
             known = " ".join(f"%{letter}" for letter in sorted(_DIRECTIVES, key=str.lower) if letter != "%")
-            raise InputError(f"--date-format {format} has {piece}, which is not one of {known}")
+            raise InputError(f"{named} has {token}, which is not one of {known}")
         else:
-            pattern += f"{_GAP}+" if piece.isspace() else re.escape(piece)
+            pattern += f"{_GAP}+" if token.isspace() else re.escape(token)
     groups = re.findall(r"\?P<(\w+)>", pattern)
     if (
         not groups
         or len(set(groups)) < len(groups)
         or ("hour" not in groups and {"minute", "second", "fraction", "half", "zone"} & {*groups})
     ):
-        raise InputError(
-            f"--date-format {format} must name each part once, as in %d/%m/%Y (%m is the month, %M the minute)"
-        )
+        raise InputError(f"{named} must name each part once, as in %d/%m/%Y (%m is the month, %M the minute)")
     # Numbers with nothing between them have their full width.
     return pattern.replace("{1,2}", "{2}") if re.search("%[YymdHIMS]%[YymdHIMS]", format) else pattern
 
@@ -167,5 +170,5 @@ USUAL_FORMATS = [
     *("%b %d, %Y", "%b %d %Y", "%b-%d-%Y", "%Y-%b-%d", "%Y %b %d", "%b %Y", "%b-%Y", "%a %b %d %H:%M:%S %Y"),
     *("%I %p", "%I%p"),
 ]
-ISO_DATE_FORMATS = [DateFormat(None), DateFormat("%Y-%m-%d")]
-USUAL_DATE_FORMATS = [DateFormat(None), *map(DateFormat, USUAL_FORMATS)]
+ISO_DATE_PARSERS = [DateParser(None), DateParser("%Y-%m-%d")]
+USUAL_DATE_PARSERS = [DateParser(None), *map(DateParser, USUAL_FORMATS)]

@@ -1,52 +1,53 @@
-"""Working out the type of a column of text from all its values, and refusing to guess."""
+"""This module infers the type of a column of text from all its values, and refuses to guess."""
 
 import re
-import shlex
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from dodo.errors import InputError
-from dodo.reading.cells import Origin
-from dodo.reading.options import Settings
-from dodo.reading.types.dates import ISO_DATE_FORMATS, LOOKS_DATED, MAY_BE_USUAL, USUAL_DATE_FORMATS, DateFormat
-from dodo.reading.types.numbers import LOOKS_NUMERIC, number_spellings
-from dodo.reading.types.spelling import BOOLEANS, DECLARED_BOOLEANS, Reading, Spelling
+from dodo.option_names import option
+from dodo.reading.cells import CellKind
+from dodo.reading.messages import column_option
+from dodo.reading.options import ReadSettings
+from dodo.reading.types.dates import ISO_DATE_PARSERS, LOOKS_DATED, MAY_BE_USUAL, USUAL_DATE_PARSERS, DateParser
+from dodo.reading.types.numbers import LOOKS_NUMERIC, number_parsers
+from dodo.reading.types.parser import BOOLEANS, DECLARED_BOOLEANS, ParsedColumn, Parser
 from dodo.rules.names import json_text, quote
 
 _NULL_MARKERS = r"^(?i:|na|n/a|null|\?|-|#n/a|[-+]?nan)$"
 _PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,9}(?:\.[0-9]{1,6})?")
-_SAMPLE = 48
-_ALSO_FITS = {"number": "integer", "timestamp": "date"}
+_SAMPLE = 48  # values
+_ALSO_FITS = {"number": "integer", "timestamp": "date"}  # a declared type, and a narrower one
 
 
 def fits_type(found: str, declared: str) -> bool:
+    """Say whether values of the type that was found can stand in a column of the declared type."""
     return found in (declared, _ALSO_FITS.get(declared), "empty")
 
 
 def has_words(texts: pl.Series) -> bool:
-    """Other than those that might stand for null."""
+    """Say whether any text has letters, apart from those that might stand for null."""
     return (texts.str.contains(r"\pL") & ~texts.str.contains(_NULL_MARKERS)).any()
 
 
-def option_text(flag: str, name: str, value: str) -> str:
-    return f"{flag} {shlex.quote(f'{quote(name)}={value}')}"
+class TypeInference:
+    """This class infers the type of one column, and gathers `warnings` about it.
 
+    `texts` must be stripped, and null where the cell was empty or one of the user's null markers.
+    """
 
-class Inference:
-    """For one column. `texts` are stripped, and null where the user's markers or empty cells were."""
-
-    def __init__(self, name: str, texts: pl.Series, origin: Origin, settings: Settings) -> None:
-        self._name, self._origin, self._settings = name, origin, settings
+    def __init__(self, name: str, texts: pl.Series, cell_kind: CellKind, settings: ReadSettings) -> None:
+        self._name, self._cell_kind, self._settings = name, cell_kind, settings
         self._declared = settings.types.get(name)
         self.is_declared = name in settings.types or name in settings.date_formats or name in settings.decimals
         # Whole numbers become floats as soon as a frame needs a null among them.
         self._texts = texts.str.replace("([0-9])[.,]00?$", "$1") if self._declared == "integer" else texts
         self.warnings: list[str] = []
 
-    def reading(self) -> Reading | None:
-        """None if the column is text."""
+    def infer(self) -> ParsedColumn | None:
+        """Return the parsed column, or None if it is text. Refuse it if it is ambiguous or defies its type."""
         if self._declared == "text":
             return None
         if plain := self._plain_numbers(self._texts):
@@ -56,31 +57,35 @@ class Inference:
         texts = self._texts.set(self._texts.str.contains(_NULL_MARKERS).fill_null(False), None)
         if not (sample := _sample(texts)):
             only_nan = self._texts.str.contains("(?i)nan").all()
-            return Reading("empty", "", texts) if self.is_declared or only_nan else None
+            return ParsedColumn("empty", "", texts) if self.is_declared or only_nan else None
         if texts.null_count() > self._texts.null_count() and (plain := self._plain_numbers(texts)):
             return plain
 
-        tried: list[tuple[Reading, pl.Series]] = []
-        for spellings in self._spellings(sample):
-            matches = {spelling: spelling.matches(sample) for spelling in spellings}
-            readings = [spelling.read(texts) for spelling in spellings if matches[spelling] == len(sample)]
-            misfits = [self._misfits(reading, texts) for reading in readings]
-            if fitting := [reading for reading, rest in zip(readings, misfits, strict=True) if rest.is_empty()]:
-                return self._agreed(fitting)
-            best = max(spellings, key=matches.__getitem__)
-            if not readings and (self.is_declared or 2 * matches[best] >= len(sample)):
-                readings = [best.read(texts)]
-            tried += [(reading, self._misfits(reading, texts)) for reading in readings]
+        tried: list[tuple[ParsedColumn, pl.Series]] = []
+        for parsers in self._parser_groups(sample):
+            matches = {parser: parser.matches(sample) for parser in parsers}
+            candidates = [parser.parse(texts) for parser in parsers if matches[parser] == len(sample)]
+            misfits = [self._misfits(parsed, texts) for parsed in candidates]
+            if fitting := [parsed for parsed, rest in zip(candidates, misfits, strict=True) if rest.is_empty()]:
+                return self._require_same_order(fitting)
+            best = max(parsers, key=matches.__getitem__)
+            if not candidates and (self.is_declared or 2 * matches[best] >= len(sample)):
+                candidates = [best.parse(texts)]
+            tried += [(parsed, self._misfits(parsed, texts)) for parsed in candidates]
         self._explain_text(tried, texts, sample)
         return None
 
-    def _plain_numbers(self, texts: pl.Series) -> Reading | None:
-        """The commonest cases, in one pass. Floats tell these decimals apart, and some rule out a comma."""
-        if self.is_declared or self._settings.common_date_formats or self._origin is Origin.JSON_STRINGS:
+    def _plain_numbers(self, texts: pl.Series) -> ParsedColumn | None:
+        """Parse plain integers or short decimals, the commonest cases, in one pass; or return None.
+
+        These decimals are short enough for floats to tell apart. Some must have other than three digits after
+        the point, which rules out that the point separates thousands.
+        """
+        if self.is_declared or self._settings.common_date_formats or self._cell_kind is CellKind.JSON_STRINGS:
             return None
         integers = texts.cast(pl.Int64, strict=False)
         if integers.null_count() == texts.null_count():
-            return Reading("integer", "digits", integers)
+            return ParsedColumn("integer", "digits", integers)
         if (
             self._settings.common_decimal != "comma"
             and all(map(_PLAIN_DECIMAL.fullmatch, sample := _sample(texts)))
@@ -94,80 +99,87 @@ class Inference:
                 if np.array_equal(units.to_numpy() / scale, floats.to_numpy(), True)
                 else floats
             )
-            return Reading("number", "decimal point", keys, ("--decimal", "point"))
+            return ParsedColumn("number", "decimal point", keys, ("decimal", "point"))
         return None
 
     def _may_be_typed(self) -> bool:
-        """Spares a long column of plain words every test."""
+        """Return False for a long column of plain words, to spare it every other test."""
         words = [text for text in _sample(self._texts) if len(text) > 9 and not any(map(str.isdigit, text))]
         return 2 * len(words) <= _SAMPLE
 
-    def _spellings(self, sample: list[str]) -> list[Sequence[Spelling]]:
-        """Groups of rivals. The first group that has a spelling for every value decides."""
+    def _parser_groups(self, sample: list[str]) -> list[Sequence[Parser]]:
+        """Return groups of competing parsers. The first group in which one fits every value decides."""
         name, settings, declared = self._name, self._settings, self._declared
         decimal = settings.decimals.get(name, settings.common_decimal)
-        if self._origin is Origin.PRINTED:
+        if self._cell_kind is CellKind.STRINGIFIED:
             decimal = "point"
-        numbers = number_spellings(sample, [decimal] if decimal else ["point", "comma"])
-        preferred = [DateFormat(format) for format in settings.common_date_formats]
-        groups: list[Sequence[Spelling]] = [preferred, numbers, [BOOLEANS], USUAL_DATE_FORMATS]
+        numbers = number_parsers(sample, [decimal] if decimal else ["point", "comma"])
+        preferred = [DateParser(format) for format in settings.common_date_formats]
+        groups: list[Sequence[Parser]] = [preferred, numbers, [BOOLEANS], USUAL_DATE_PARSERS]
         if declared == "boolean":
             groups = [[DECLARED_BOOLEANS]]
         elif declared in ("integer", "number") or (not declared and name in settings.decimals):
             groups = [numbers]
         elif name in settings.date_formats:
             groups = [
-                [DateFormat(settings.date_formats[name])],
-                ISO_DATE_FORMATS * (self._origin is Origin.PRINTED),
+                [DateParser(settings.date_formats[name])],
+                ISO_DATE_PARSERS * (self._cell_kind is CellKind.STRINGIFIED),
             ]
-        elif declared or self._origin is Origin.JSON_STRINGS:
-            groups = [preferred, USUAL_DATE_FORMATS]
+        elif declared or self._cell_kind is CellKind.JSON_STRINGS:
+            groups = [preferred, USUAL_DATE_PARSERS]
         if not self.is_declared and not any(map(MAY_BE_USUAL.match, sample)):
-            groups = [group for group in groups if group is not USUAL_DATE_FORMATS]
+            groups = [group for group in groups if group is not USUAL_DATE_PARSERS]
         return [group for group in groups if group]
 
-    def _misfits(self, reading: Reading, texts: pl.Series) -> pl.Series:
-        if self._declared and not fits_type(reading.type, self._declared):
-            # Such as a fraction among integers, or a time among dates.
-            telling = texts.filter(texts.str.contains("[.,eE:]"))
-            return telling if len(telling) else texts.drop_nulls()
-        return texts.filter(reading.keys.is_null() & texts.is_not_null())
+    def _misfits(self, parsed: ParsedColumn, texts: pl.Series) -> pl.Series:
+        """Return the texts that did not parse, or that do not fit the declared type."""
+        if self._declared and not fits_type(parsed.type, self._declared):
+            # Show the values that widen the type, such as a fraction among integers or a time among dates.
+            wider = texts.filter(texts.str.contains("[.,eE:]"))
+            return wider if len(wider) else texts.drop_nulls()
+        return texts.filter(parsed.keys.is_null() & texts.is_not_null())
 
-    def _agreed(self, readings: list[Reading]) -> Reading:
-        first, *others = readings
+    def _require_same_order(self, candidates: list[ParsedColumn]) -> ParsedColumn:
+        """Return the first candidate, or refuse the column if the candidates order its rows differently."""
+        first, *others = candidates
         for other in others:
             if not first.keys.rank("dense").equals(other.keys.rank("dense"), check_names=False):
                 assert first.option and other.option
                 one, two = (
-                    option_text(r.option[0], self._name, r.option[1]) for r in (first, other) if r.option
+                    column_option(r.option[0], self._name, r.option[1]) for r in (first, other) if r.option
                 )
                 raise InputError(
-                    f"the column {quote(self._name)} can be read as {_told(first)} or as {_told(other)}, which "
-                    f"order its rows differently; say which with {one} or {two}"
+                    f"the column {quote(self._name)} can be read as {_describe_format(first)} or as "
+                    f"{_describe_format(other)}, which order its rows differently; "
+                    f"say which with {one} or {two}"
                 )
         chosen = first.option and first.option[1] in (
             *self._settings.common_date_formats,
             self._settings.date_formats.get(self._name),
         )
-        if first.caution and first.option and not chosen:
-            confirm = option_text(first.option[0], self._name, first.option[1])
+        if first.caveat and first.option and not chosen:
+            confirm = column_option(first.option[0], self._name, first.option[1])
             self.warnings.append(
-                f"in {quote(self._name)}, read as {first.description}, {first.caution}; {confirm} confirms that"
+                f"in {quote(self._name)}, read as {first.description}, {first.caveat}; {confirm} confirms that"
             )
         if not chosen and any(other.description != first.description for other in others):
             description = f"{first.description} (or {others[0].description}, in the same order)"
-            return Reading(first.type, description, first.keys)
+            return ParsedColumn(first.type, description, first.keys)
         return first
 
     def _explain_text(
-        self, tried: list[tuple[Reading, pl.Series]], texts: pl.Series, sample: list[str]
+        self, tried: list[tuple[ParsedColumn, pl.Series]], texts: pl.Series, sample: list[str]
     ) -> None:
+        """Warn if a column that no parser fits looks typed, or refuse it if its type was declared.
+
+        `tried` has the result of each parser that came close, with the texts that did not fit it.
+        """
         name = quote(self._name)
         if tried:
-            reading, misfits = min(tried, key=lambda pair: len(pair[1]))
+            parsed, misfits = min(tried, key=lambda pair: len(pair[1]))
             distinct = misfits.unique(maintain_order=True)
             shown = ", ".join(json_text(text[:40]) for text in distinct[:3]) + ", ..." * (len(distinct) > 3)
-            remedy = f"if that stands for a missing value, add --null {shlex.quote(distinct[0][:40])}"
+            remedy = f"if that stands for a missing value, add {option('null', distinct[0][:40])}"
             if self.is_declared:
                 wanted = self._settings.date_formats.get(self._name) or self._declared
                 if not wanted or (wanted in ("integer", "number") and self._name in self._settings.decimals):
@@ -178,35 +190,37 @@ class Inference:
             if 2 * len(misfits) <= texts.count():
                 remedy = "write it like the others, or " * any(map(str.isdigit, distinct[0])) + remedy
                 self.warnings.append(
-                    f"the column {name} is sorted as text; it would be of type {reading.type} but for {shown}; "
+                    f"the column {name} is sorted as text; it would be of type {parsed.type} but for {shown}; "
                     + remedy
                 )
                 return
         if 2 * sum(LOOKS_DATED.match(text) is not None for text in sample) > len(sample):
             self.warnings.append(
                 f"the column {name} is sorted as text, since no one format of dates or times fits values "
-                f"such as {json_text(sample[0][:40])}; name one with --date-format, or confirm with "
-                + option_text("--type", self._name, "text")
+                f"such as {json_text(sample[0][:40])}; name one with {option('date_format')}, "
+                "or confirm with " + column_option("type", self._name, "text")
             )
         elif (
             2 * sum(LOOKS_NUMERIC.fullmatch(text) is not None for text in sample) > len(sample)
-            and self._origin is not Origin.JSON_STRINGS
+            and self._cell_kind is not CellKind.JSON_STRINGS
         ):
             self.warnings.append(
                 f"the column {name} is sorted as text, since no one spelling of numbers fits values such as "
-                f"{json_text(sample[0][:40])}; give them one decimal mark and sign, check --decimal, or "
-                f"confirm with {option_text('--type', self._name, 'text')}"
+                f"{json_text(sample[0][:40])}; give them one decimal mark and sign, "
+                f"check {option('decimal')}, or confirm with {column_option('type', self._name, 'text')}"
             )
 
 
-def _told(reading: Reading) -> str:
-    assert reading.option
-    flag, value = reading.option
-    if flag == "--decimal":
+def _describe_format(parsed: ParsedColumn) -> str:
+    """Describe a format of numbers or dates by what sets it apart from a competing one."""
+    assert parsed.option
+    keyword, value = parsed.option
+    if keyword == "decimal":
         return f"numbers with a decimal {value}"
     return f"dates with the {({'d': 'day', 'm': 'month'}).get(value[1], 'year')} first ({value})"
 
 
 def _sample(texts: pl.Series) -> list[str]:
+    """Return a few evenly spaced values that are not null."""
     values = texts.drop_nulls()
     return values.gather_every(max(1, len(values) // _SAMPLE)).head(_SAMPLE).to_list()

@@ -1,4 +1,4 @@
-"""Numbers as people write them, ordered exactly."""
+"""This module parses numbers as people write them, and orders them exactly."""
 
 import re
 from collections import Counter
@@ -7,20 +7,22 @@ from decimal import Decimal
 
 import polars as pl
 
-from dodo.reading.types.spelling import Reading, Spelling
+from dodo.reading.types.parser import ParsedColumn, Parser
 
 _SPACES = " \u00a0\u202f\u2009"
 _CURRENCY = "(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪₫฿₴₦¢]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN|BRL|kr|zł|Kč)"
 _AFFIXES = re.compile(rf"[-+−(]?({_CURRENCY})?.*?({_CURRENCY}|%)?[-)]?", re.DOTALL)
 _EXACT_IN_A_FLOAT = 15  # digits
 
-# Loosely: what a reader would take for a number, though no one spelling may fit. Not a version or a label.
+# This matches what a person would take for a number, even if no one format fits, but no version or label.
 LOOKS_NUMERIC = re.compile(
     rf"[-+−]?(?:{_CURRENCY} ?)?[0-9]+(?:[.,][0-9]{{3}})*(?:[.,][0-9]+)?(?: ?(?:{_CURRENCY}|%))?"
 )
 
 
-class Numbers(Spelling):
+class NumberParser(Parser):
+    """This parser reads numbers with one decimal mark, and any one unit sign `before` or `after` them."""
+
     def __init__(self, decimal: str, before: str = "", after: str = "") -> None:
         self._decimal, self._affix = decimal, before or after
         self._mark, self._separator = (".", ",") if decimal == "point" else (",", ".")
@@ -38,7 +40,7 @@ class Numbers(Spelling):
             "|[-+−]?(?:(?i:inf|infinity)|∞)"
         )
 
-    def read(self, texts: pl.Series) -> Reading:
+    def parse(self, texts: pl.Series) -> ParsedColumn:
         plain = texts
         if (
             self._affix
@@ -61,20 +63,23 @@ class Numbers(Spelling):
             f"[0-9][{self._separator}'’{_SPACES}][0-9]"
         ).any()
         details += [f"sign {self._affix}"] * bool(self._affix)
-        option = ("--decimal", self._decimal) if texts.str.contains("[.,]").any() else None
-        return Reading("integer" if whole else "number", ", ".join(details), _exact_keys(plain, whole), option)
+        option = ("decimal", self._decimal) if texts.str.contains("[.,]").any() else None
+        return ParsedColumn(
+            "integer" if whole else "number", ", ".join(details), _exact_keys(plain, whole), option
+        )
 
 
-def number_spellings(sample: Sequence[str], decimals: Sequence[str]) -> list[Spelling]:
-    """With the currency or percent sign that most of the sample has."""
+def number_parsers(sample: Sequence[str], decimals: Sequence[str]) -> list[Parser]:
+    """Return a parser for each decimal mark, with the currency or percent sign that most of the sample has."""
     affixes = Counter(
         match.groups("") for text in sample if len(text) < 80 and (match := _AFFIXES.fullmatch(text))
     )
     before, after = affixes.most_common(1)[0][0] if affixes else ("", "")
-    return [Numbers(decimal, before, "" if before else after) for decimal in decimals]
+    return [NumberParser(decimal, before, "" if before else after) for decimal in decimals]
 
 
 def _exact_keys(plain: pl.Series, whole: bool) -> pl.Series:
+    """Return keys that sort as these plainly written numbers do, however many digits they have."""
     if whole and (integers := plain.cast(pl.Int128, strict=False)).null_count() == plain.null_count():
         return integers
     floats = plain.cast(pl.Float64, strict=False)
@@ -84,10 +89,10 @@ def _exact_keys(plain: pl.Series, whole: bool) -> pl.Series:
         return floats
     # Rounding never swaps two numbers, so only those that round alike need comparing as decimals.
     numbers = pl.DataFrame({"text": plain, "float": floats})
-    rivals = numbers.drop_nulls().unique().filter(pl.col("float").is_duplicated())["text"]
-    if rivals.is_empty():
+    tied = numbers.drop_nulls().unique().filter(pl.col("float").is_duplicated())["text"]
+    if tied.is_empty():
         return floats
-    exact = [Decimal(text) for text in rivals]
-    places = {value: place for place, value in enumerate(sorted(set(exact)))}
-    within = plain.replace_strict(rivals, [places[value] for value in exact], default=0, return_dtype=pl.Int64)
-    return floats.rank("dense").cast(pl.Int64) * len(places) + within
+    exact = [Decimal(text) for text in tied]
+    rank_of = {value: rank for rank, value in enumerate(sorted(set(exact)))}
+    within = plain.replace_strict(tied, [rank_of[value] for value in exact], default=0, return_dtype=pl.Int64)
+    return floats.rank("dense").cast(pl.Int64) * len(rank_of) + within

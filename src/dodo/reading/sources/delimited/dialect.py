@@ -1,4 +1,4 @@
-"""How a file separates and quotes its cells."""
+"""This module detects how a file separates and quotes its cells."""
 
 import csv
 import io
@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from dodo.errors import InputError
+from dodo.option_names import option
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # for a file of one column
@@ -17,6 +18,8 @@ _SAMPLE_BYTES, _SAMPLE_LINES, _LONGEST_SAMPLE = 4096, 12, 1 << 17
 
 @dataclass(frozen=True)
 class Dialect:
+    """A dialect is a file's separator and its way of quoting."""
+
     separator: str
     backslash: bool = False  # escapes a quote
     spaced_quotes: bool = False  # `1, "a"`
@@ -24,9 +27,11 @@ class Dialect:
 
     @property
     def is_plain(self) -> bool:
+        """Whether the quoting is that of standard CSV, so that Arrow can split the file."""
         return not (self.backslash or self.spaced_quotes or self.literal_quotes)
 
     def reader(self, lines: Iterable[str]) -> Any:
+        """Return Python's strict CSV reader for these lines."""
         escape = "\\" if self.backslash else None
         options = {"delimiter": self.separator, "escapechar": escape, "skipinitialspace": self.spaced_quotes}
         quoting = csv.QUOTE_NONE if self.literal_quotes else csv.QUOTE_MINIMAL
@@ -34,6 +39,7 @@ class Dialect:
 
 
 def find_dialect(head: bytes, separator: str | None, source: str) -> Dialect:
+    """Detect the quoting from the start of a file, and the separator too unless it is given."""
     text = head.decode()
     separator = separator or _find_separator(text, source)
     # A Windows path can end in a backslash, and text can hold `, "`: they count only where plain quoting fails.
@@ -54,6 +60,7 @@ def find_dialect(head: bytes, separator: str | None, source: str) -> Dialect:
 
 
 def _find_separator(text: str, source: str) -> str:
+    """Detect the separator from the start of a file, and refuse to guess between two that fit."""
     lines = io.StringIO(text[:_LONGEST_SAMPLE], newline="")
     sample = "".join(islice(lines, _SAMPLE_LINES))
     sample += "".join(lines.readlines(max(1, _SAMPLE_BYTES - len(sample))))
@@ -63,7 +70,7 @@ def _find_separator(text: str, source: str) -> str:
     in_first_line = [candidate for candidate in _SEPARATORS if candidate in unquoted[0]]
     if source.lower().removesuffix(".gz").endswith(".tsv") and ("\t" in sample or not in_first_line):
         return "\t"
-    # Offered one that leaves the header whole, the detector may take it, and the header would pass for a title.
+    # The detector may pick a separator that is not in the header, which would then pass for a title.
     even = [candidate for candidate in in_first_line if _splits_evenly(unquoted, candidate)]
     if len(even) == 1:
         return even[0]
@@ -74,7 +81,9 @@ def _find_separator(text: str, source: str) -> str:
     # Commas occur in numbers and prose, so a comma in step with a rarer separator proves nothing.
     if len(offered) > 1 and (found is None or (even and found.delimiter in ("", ","))):
         choices = " or ".join(repr(candidate) for candidate in offered)
-        raise InputError(f"the cells of {source} may be separated by {choices}; say which with --separator")
+        raise InputError(
+            f"the cells of {source} may be separated by {choices}; say which with {option('separator')}"
+        )
     # One column is believed only if its first line is one cell, or a broken file would pass for one.
     return (found.delimiter if found else "".join(offered)) or [*even, *in_first_line, _NO_SEPARATOR][0]
 
@@ -84,8 +93,10 @@ def _lines(text: str) -> list[str]:
 
 
 def _splits_evenly(lines: list[str], separator: str) -> bool:
+    """Say whether every line has the same number of this separator."""
     return len({line.count(separator) for line in lines}) == 1
 
 
 def ends_inside_quotes(error: csv.Error) -> bool:
+    """Say whether the CSV reader failed only because its input ended within a quoted cell."""
     return "unexpected end of data" in str(error)

@@ -1,4 +1,4 @@
-"""CSV and its kin, a block at a time.
+"""Delimited text, such as CSV, is read a block at a time.
 
 Arrow splits the blocks whose quoting is plainly regular, on several threads. Any other block goes through
 Python's strict reader, which accepts the rarer forms and names the line of a fault. Polars' own reader will
@@ -13,21 +13,24 @@ from itertools import chain, islice, repeat
 from typing import BinaryIO
 
 from dodo.errors import InputError
-from dodo.reading.options import Settings
+from dodo.option_names import option
+from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import LONGEST_ROW, NoRoomError, RawTable, require_room
 from dodo.reading.sources.delimited.dialect import Dialect, ends_inside_quotes, find_dialect
+from dodo.reading.sources.delimited.field_limit import raised_field_limit
 from dodo.reading.sources.delimited.splitting import split_ahead
 from dodo.reading.sources.header import RawTableBuilder, find_layout
 from dodo.resources.machine import size_text
 
-BLOCK = 8 << 20
+BLOCK = 8 << 20  # bytes
 _FIRST_BLOCK = 1 << 16
 _ROWS_FOR_LAYOUT = 200
 _BLOCKS_COUNTED = 256
 
 
-def read_delimited(stream: BinaryIO, settings: Settings, source: str, separator: str | None) -> RawTable:
-    csv.field_size_limit(max(csv.field_size_limit(), 4 * LONGEST_ROW))
+@raised_field_limit()
+def read_delimited(stream: BinaryIO, settings: ReadSettings, source: str) -> RawTable:
+    """Read a stream of delimited text. `source` is its name in messages."""
     if settings.encoding:
         text = io.TextIOWrapper(stream, settings.encoding, newline="")
         blocks = _blocks(lambda size: text.read(size).encode(), source)
@@ -42,7 +45,7 @@ def read_delimited(stream: BinaryIO, settings: Settings, source: str, separator:
         head += more
     if b"\0" in head:
         raise UnicodeError
-    dialect = find_dialect(head, separator, source)
+    dialect = find_dialect(head, settings.separator, source)
     reader = _StrictReader(dialect, source, skipped)
 
     rows = reader.rows(head)
@@ -58,7 +61,7 @@ def read_delimited(stream: BinaryIO, settings: Settings, source: str, separator:
             if not builder.fits(row):
                 raise InputError(
                     f"{source}, line {line}: {len(row)} cell{'s' * (len(row) != 1)}, not {builder.width} as in "
-                    "the first row; mend the line, or check --separator and --skip-rows"
+                    f"the first row; mend the line, or check {option('separator')} and {option('skip_rows')}"
                 )
         builder.add_rows([row for _, row in rows])
 
@@ -71,7 +74,7 @@ def read_delimited(stream: BinaryIO, settings: Settings, source: str, separator:
             else:
                 reader.line += split.lines
                 builder.empty_rows += split.empty_rows
-                builder.add_pieces(iter(split.pieces), split.rows)
+                builder.add_chunks(iter(split.chunks), split.rows)
     except NoRoomError:  # count the rest, to say how much is needed
         for _, split in islice(ahead, _BLOCKS_COUNTED):
             reader.line += split.lines if split else 0
@@ -82,7 +85,7 @@ def read_delimited(stream: BinaryIO, settings: Settings, source: str, separator:
 
 
 def _blocks(read: Callable[[int], bytes], source: str) -> Iterator[bytes]:
-    """Whole lines."""
+    """Yield the stream in blocks that each end at the end of a line."""
     rest = b""
     for size in chain([min(_FIRST_BLOCK, BLOCK)], repeat(BLOCK)):
         if not (data := read(size)):
@@ -99,13 +102,15 @@ def _blocks(read: Callable[[int], bytes], source: str) -> Iterator[bytes]:
 
 
 class _StrictReader:
+    """This reader splits blocks with Python's `csv` module, and counts lines to name a faulty one."""
+
     def __init__(self, dialect: Dialect, source: str, line: int) -> None:
         self._dialect, self._source = dialect, source
         self.line = line  # the last one that has been dealt with
         self.unfinished = ""  # a row whose quoted cell goes on in the next block
 
     def rows(self, block: bytes) -> list[tuple[int, list[str]]]:
-        """Each with the number of its first line."""
+        """Return the rows that end in this block, each with the number of its first line."""
         lines = io.StringIO(self.unfinished + block.decode(), newline="").readlines()
         reader = self._dialect.reader(lines)
         rows, done = [], 0
@@ -125,6 +130,7 @@ class _StrictReader:
         return rows
 
     def finish(self, where: str = "") -> None:
+        """Refuse the file if a quoted cell is still open."""
         if self.unfinished:
             raise InputError(
                 f"{self._source}, line {self.line + 1}: a quote is not closed{where}; mend the line"

@@ -1,4 +1,4 @@
-"""Splitting blocks of delimited text with Arrow, on several threads, where their quoting is plainly regular."""
+"""Arrow splits blocks of delimited text on several threads, where their quoting is plainly regular."""
 
 import codecs
 from collections import deque
@@ -12,7 +12,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 
-from dodo.reading.cells import Piece
+from dodo.reading.cells import Chunk
 from dodo.reading.sources.delimited.dialect import Dialect
 from dodo.reading.sources.header import RawTableBuilder
 
@@ -21,7 +21,9 @@ _QUOTE, _LINE_FEED, _RETURN = b'"\n\r'
 
 @dataclass(frozen=True)
 class Split:
-    pieces: list[Piece]
+    """A block that has been split is a chunk for each chosen column, and counts of its rows and lines."""
+
+    chunks: list[Chunk]
     rows: int
     empty_rows: int
     lines: int
@@ -30,6 +32,7 @@ class Split:
 def split_ahead(
     blocks: Iterator[bytes], dialect: Dialect, builder: RawTableBuilder, threads: int
 ) -> Iterator[tuple[bytes, Split | None]]:
+    """Yield each block in order with its split, or with None if it needs the strict reader."""
     under_way: deque[tuple[bytes, Future[Split | None]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for block in blocks:
@@ -43,7 +46,7 @@ def split_ahead(
 
 
 def _split(block: bytes, dialect: Dialect, width: int, positions: list[int]) -> Split | None:
-    """On the assumption that the block starts outside quotes. None if the strict reader must look."""
+    """Split a block that is assumed to start outside quotes, or return None if it needs the strict reader."""
     data = np.frombuffer(block, np.uint8)
     if not dialect.is_plain or block.startswith(codecs.BOM_UTF8) or not _quotes_are_regular(block, dialect):
         return None
@@ -58,18 +61,18 @@ def _split(block: bytes, dialect: Dialect, width: int, positions: list[int]) -> 
         columns = [
             column.dictionary_decode().filter(pa.array(~empty)).dictionary_encode() for column in columns
         ]
-    pieces = [
-        Piece(pl.Series(column.dictionary), _codes(column).astype(np.min_scalar_type(len(column.dictionary))))
+    chunks = [
+        Chunk(pl.Series(column.dictionary), _codes(column).astype(np.min_scalar_type(len(column.dictionary))))
         for column in columns
     ]
     lines = np.count_nonzero(data == _LINE_FEED)
     if b"\r" in block:
         lines += np.count_nonzero((data[:-1] == _RETURN) & (data[1:] != _LINE_FEED)) + (block[-1] == _RETURN)
-    return Split(pieces, len(columns[0]), 0 if empty is None else int(empty.sum()), int(lines))
+    return Split(chunks, len(columns[0]), 0 if empty is None else int(empty.sum()), int(lines))
 
 
 def _quotes_are_regular(block: bytes, dialect: Dialect) -> bool:
-    """Whether quotes pair up, each at the edge of a cell or next to another. The block ends a line."""
+    """Say whether quotes pair up, each at a cell's edge or next to another. The block must end a line."""
     if b'"' not in block:
         return True
     data = np.frombuffer(block, np.uint8)
@@ -82,6 +85,7 @@ def _quotes_are_regular(block: bytes, dialect: Dialect) -> bool:
 
 
 def _parse(block: bytes, dialect: Dialect, width: int, positions: list[int]) -> list[Any]:
+    """Return the columns at these positions as Arrow dictionary arrays of text."""
     wanted = dict.fromkeys(map(str, positions), pa.dictionary(pa.int32(), pa.string()))
     table = pyarrow.csv.read_csv(
         pa.BufferReader(block),
@@ -99,6 +103,7 @@ def _codes(column: Any) -> np.ndarray:
 
 
 def _empty_rows(columns: list[Any]) -> np.ndarray | None:
+    """Return a mask of the rows that are empty in all these columns, or None if there are none."""
     empty = np.ones(len(columns[0]), bool)
     for column in columns:
         bounds = np.frombuffer(column.dictionary.buffers()[1], np.int32, len(column.dictionary) + 1)

@@ -1,0 +1,19 @@
+"""Messages about reading name options as the caller would write them. See also `dodo.option_names`."""
+
+import shlex
+
+from dodo.option_names import flag, option
+from dodo.rules.names import quote
+
+
+def column_option(keyword: str, column: str, value: str) -> str:
+    """Name an option for one column: `type={'a': 'text'}` in the library, `--type a=text` in the command."""
+    return for_caller(
+        library=option(keyword, {column: value}),
+        command=f"{flag(keyword)} {shlex.quote(f'{quote(column)}={value}')}",
+    )
+
+
+def for_caller(library: str, command: str) -> str:
+    """Return the wording that suits the caller, where the two differ in more than an option's name."""
+    return command if option("type") == flag("type") else library
