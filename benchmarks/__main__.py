@@ -2,7 +2,7 @@ import argparse
 import multiprocessing
 import sys
 
-from benchmarks import checking, cluster, reading, rival, scaling, searching
+from benchmarks import checking, cluster, reading, release, rival, scaling, searching
 from benchmarks.tables import TABLES, WORK
 
 SECTIONS = {
@@ -19,6 +19,7 @@ SECTIONS = {
     "two-peers": cluster.two_peers,
     "eight-peers": cluster.eight_peers,
     "simulated": cluster.simulated,
+    "release": release.release,
     "desbordante": rival.desbordante,
 }
 
@@ -27,6 +28,7 @@ parser.add_argument(
     "sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; default: all"
 )
 parser.add_argument("--baseline", metavar="COMMAND", help="also time this; {} stands for a CSV file of ranks")
+parser.add_argument("--released", metavar="PROGRAM", help="the dodo command of a release to compare with")
 parser.add_argument("--tables", nargs="+", choices=TABLES, metavar="NAME")
 parser.add_argument("--cap", type=int, default=600, metavar="SECONDS", help="for Desbordante and the baseline")
 parser.add_argument("--gigabytes", type=int, default=16, help="for Desbordante")

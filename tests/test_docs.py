@@ -10,6 +10,7 @@ import pytest
 
 import dodo
 from dodo.command.commands import commands
+from dodo.reading.options import ReadOptions
 
 ROOT = Path(__file__).parents[1]
 MANUAL = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
@@ -42,9 +43,10 @@ def test_every_option_and_public_name_is_documented():
 @pytest.mark.parametrize("name", [name for name in dodo.__all__ if inspect.isfunction(getattr(dodo, name))])
 def test_help_is_enough_to_use_a_function(name, tmp_path, monkeypatch):
     function = getattr(dodo, name)
-    assert [
-        parameter for parameter in inspect.signature(function).parameters if parameter not in function.__doc__
-    ] == []
+    parameters = inspect.signature(function).parameters.values()
+    wanted = [one.name for one in parameters if one.kind is not one.VAR_KEYWORD]
+    wanted += ReadOptions.__optional_keys__ if name == "read_table" else ["read_table"] * (name != "load")
+    assert [word for word in wanted if word not in function.__doc__] == []
     monkeypatch.chdir(tmp_path)
     example = doctest.DocTestParser().get_doctest(function.__doc__, {"dodo": dodo}, name, None, None)
     failed, attempted = doctest.DocTestRunner().run(example)

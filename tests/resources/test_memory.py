@@ -7,8 +7,8 @@ import pytest
 from samples import frame_of, numbered, random_rows
 
 import dodo
-from dodo.library import discovery
-from dodo.resources import budget
+from dodo.library import running
+from dodo.resources import budget, spill
 from dodo.resources.budget import parse_size
 
 
@@ -25,9 +25,9 @@ def test_a_tiny_budget_changes_nothing(options, twin, caplog):
         result = dodo.discover(frame_of(rows), memory="1kB", **options)
         assert sorted(numbered(result)) == sorted(twin(rows)), seed
         assert list(result) == list(dodo.discover(frame_of(rows), **options))
-        spilled += result._findings.ledger._spill._file is not None
+        spilled += any(isinstance(chunk.outcome.found, spill._OnDisk) for chunk in result._results.chunks)
     assert spilled > 20
-    assert "more than --memory" in caplog.text
+    assert "more than memory=" in caplog.text
 
 
 @pytest.mark.slow
@@ -36,7 +36,7 @@ def test_tasks_that_outgrow_the_budget_end_the_run_with_what_it_found(monkeypatc
     options = {"algorithm": "ocd", "checkpoint": tmp_path / "run.dodo", "output": tmp_path / "found.rules"}
     expected = [*map(str, dodo.discover(frame, algorithm="ocd"))]
     monkeypatch.setattr(budget, "LEAST_FOR_TASKS", 100)
-    with pytest.raises(dodo.InputError, match="--max-length, or raise --memory"):
+    with pytest.raises(dodo.InputError, match="max_length=, or raise memory="):
         dodo.discover(frame, memory="1kB", **options)
     _, *rules, ending = options["output"].read_text().splitlines()
     assert set(rules) < set(expected)
@@ -47,7 +47,7 @@ def test_tasks_that_outgrow_the_budget_end_the_run_with_what_it_found(monkeypatc
 def test_sizes():
     assert [*map(parse_size, ["1.5GB", "500 mb", "2GiB", "3k", 77])] == [3 << 29, 500 << 20, 2 << 30, 3072, 77]
     for size in ("lots", "-1GB", "0", ""):
-        with pytest.raises(dodo.InputError, match="--memory"):
+        with pytest.raises(dodo.InputError, match="memory="):
             parse_size(size)
 
 
@@ -73,9 +73,9 @@ def test_more_results_than_the_disk_holds(tmp_path):
 
 def test_a_budget_that_was_exceeded_is_reported(monkeypatch, caplog):
     peaks = iter([1 << 30])
-    monkeypatch.setattr(discovery, "peak_memory", lambda: next(peaks, 20 << 30))
+    monkeypatch.setattr(running, "peak_memory", lambda: next(peaks, 20 << 30))
     dodo.discover(frame_of(random_rows(0)), memory="16GB")
-    assert "took 20.0 GB, more than --memory" in caplog.text
+    assert "took 20.0 GB, more than memory=" in caplog.text
     caplog.clear()
     dodo.discover(frame_of(random_rows(0)), memory="16GB")  # now the peak is an earlier one
     assert not caplog.text

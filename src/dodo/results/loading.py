@@ -116,7 +116,7 @@ def _records(frame: pl.DataFrame, names: dict[str, int]) -> Records:
         for name in texts.unique(maintain_order=True):
             names.setdefault(name, len(names))
         offsets = np.append(0, np.cumsum(frame[side].list.len().to_numpy())).astype(np.int32)
-        return Lists(offsets, texts.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int32))
+        return Lists(offsets, texts.cast(pl.Enum([*names])).to_physical().to_numpy().astype(np.int32))
 
     kinds = frame["kind"].cast(pl.Enum(KINDS)).to_physical().to_numpy().astype(np.int8)
     has_errors = "error" in frame.columns and frame["error"].count() > 0
