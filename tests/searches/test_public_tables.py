@@ -7,6 +7,8 @@ import pytest
 import dodo
 from benchmarks.tables import complete_counts, ocd_counts
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     "name",

@@ -1,37 +1,54 @@
-"""Which columns a search needs to tell apart.
+"""A search need not tell all columns apart, so it works on classes of them.
 
 Columns with equal ranks are interchangeable in a target, and columns that group the rows alike are
 interchangeable in a context. So a search sees one column of each kind, and its results are expanded later.
 """
 
 from collections.abc import Callable, Hashable, Iterable
+from typing import NewType
 
 import numpy as np
 
-from dodo.kernels.arrays import Array
-from dodo.kernels.bits import MIXER, ONE
+from dodo.kernels.arrays import BoolArray, Int32Array, Int64Array, Ranks
+from dodo.kernels.bits import HASH_MULTIPLIER, ONE
 from dodo.kernels.compiling import kernel
+from dodo.tables.position import Position
+
+# This numbers the columns that a search sees. A `Position` numbers those of the table.
+SearchColumn = NewType("SearchColumn", int)
 
 
 class ColumnClasses:
-    """The search's columns: one for each class of equal ranks, the one with fewest tied pairs of rows first.
+    """These are the search's columns: one for each class of equal ranks, those with fewest tied rows first.
 
-    Stored tasks and outcomes use this numbering, so it is part of the checkpoint format.
+    Stored tasks and outcomes use this numbering, so it is part of the checkpoint format. The lists and
+    arrays are indexed by `SearchColumn`, except for `of_position`.
     """
 
-    def __init__(self, ranks: Array) -> None:
+    count: int
+    equal_ranks: list[list[Position]]  # the table's columns that have this column's ranks
+    equal_groups: list[list[Position]]  # the table's columns that group the rows as this one does
+    positions: Int64Array  # the first of `equal_ranks`, whose ranks the search reads
+    of_position: Int64Array  # for each `Position`, its `SearchColumn`
+    stand_ins: Int64Array  # the `SearchColumn` that stands for this one in contexts
+    distinct: Int64Array  # how many values it has
+    varying: BoolArray  # whether it has more than one value
+    keys: BoolArray  # whether no two rows agree on it
+    in_contexts: BoolArray  # whether contexts may have it: it varies, and is its own stand-in
+
+    def __init__(self, ranks: Ranks) -> None:
         rows, width = ranks.shape
         distinct = ranks.max(axis=0).astype(np.int64) + 1
-        ties, shapes = np.zeros(width, np.int64), np.zeros(width, np.int64)
-        _profile(ranks, np.cumsum(distinct) - distinct, np.zeros(distinct.sum(), np.int32), ties, shapes)
+        ties, digests = np.zeros(width, np.int64), np.zeros(width, np.int64)
+        _profile(ranks, np.cumsum(distinct) - distinct, np.zeros(distinct.sum(), np.int32), ties, digests)
 
-        def group_alike(a: int, b: int) -> bool:
+        def group_alike(a: Position, b: Position) -> bool:
             image = np.empty(distinct[a], np.int32)
             image[ranks[:, a]] = ranks[:, b]
             return np.array_equal(image[ranks[:, a]], ranks[:, b])
 
         by_ties = np.argsort(ties, kind="stable").tolist()
-        groupings = _classes(by_ties, lambda c: (ties[c], distinct[c], shapes[c]), group_alike)
+        groupings = _classes(by_ties, lambda c: (ties[c], distinct[c], digests[c]), group_alike)
         grouping_of = {column: members for members in groupings for column in members}
         self.equal_ranks = _classes(
             by_ties,
@@ -44,7 +61,6 @@ class ColumnClasses:
         self.of_position = np.empty(width, np.int64)
         for column, members in enumerate(self.equal_ranks):
             self.of_position[members] = column
-        # The column that stands for this one in contexts.
         self.stand_ins = self.of_position[[members[0] for members in self.equal_groups]]
         self.distinct = distinct[self.positions]
         self.varying = self.distinct > 1
@@ -53,10 +69,13 @@ class ColumnClasses:
 
 
 def _classes(
-    columns: Iterable[int], digest: Callable[[int], Hashable], alike: Callable[[int, int], bool]
-) -> list[list[int]]:
-    classes: list[list[int]] = []
-    by_digest: dict[Hashable, list[list[int]]] = {}
+    columns: Iterable[Position],
+    digest: Callable[[Position], Hashable],
+    alike: Callable[[Position, Position], bool],
+) -> list[list[Position]]:
+    """Sort columns into classes that are alike, comparing only those that have the same digest."""
+    classes: list[list[Position]] = []
+    by_digest: dict[Hashable, list[list[Position]]] = {}
     for column in columns:
         similar = by_digest.setdefault(digest(column), [])
         members = next((members for members in similar if alike(members[0], column)), None)
@@ -68,13 +87,16 @@ def _classes(
 
 
 @kernel
-def _profile(ranks: Array, starts: Array, seen: Array, ties: Array, shapes: Array) -> None:
-    """For each column: its pairs of equal rows, and a digest of how it groups the rows."""
+def _profile(ranks: Ranks, starts: Int64Array, seen: Int32Array, ties: Int64Array, digests: Int64Array) -> None:
+    """Count each column's pairs of equal rows in `ties`, and hash how it groups the rows in `digests`.
+
+    `seen` counts the rows so far with each value, and a column's values begin there at its entry in `starts`.
+    """
     rows, width = ranks.shape
     for row in range(rows):
-        weight = (np.uint64(row) + ONE) * MIXER
+        weight = (np.uint64(row) + ONE) * HASH_MULTIPLIER
         for column in range(width):
             value = starts[column] + ranks[row, column]
             ties[column] += seen[value]
-            shapes[column] += np.int64(weight ^ weight >> np.uint64(31)) * seen[value]
+            digests[column] += np.int64(weight ^ weight >> np.uint64(31)) * seen[value]
             seen[value] += 1

@@ -1,77 +1,119 @@
-"""From claims about the search's columns to records about every column that those stand for."""
+"""A claim about the search's columns expands to a record for each choice of the columns they stand for."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from dodo.claims.claims import FIXED, OPPOSITE, Claims, pack_sets, split_target, words_for
+from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses
+from dodo.claims.column_sets import pack_sets, words_for
 from dodo.claims.records import BATCH_RECORDS, KIND_COMPATIBLE, KIND_CONSTANT, Lists, Records
+from dodo.claims.targets import FIXED, OPPOSITE, split_target
 from dodo.errors import InputError
-from dodo.kernels.arrays import Array
-from dodo.kernels.bits import ONE, ZERO, bit, lowest_bit, signed, unsigned
+from dodo.kernels.arrays import Array, BoolArray, Int8Array, Int32Array, Int64Array, Words
+from dodo.kernels.bits import ONE, ZERO, bit, int64, lowest_bit, uint32
 from dodo.kernels.compiling import inner_kernel, kernel
+from dodo.option_names import option
+
+# A digit chooses one member of a class. Its fields are indices into `_ClassLists.members`.
+_START, _END, _CHOSEN = range(3)
+
+
+class _ClassLists(NamedTuple):
+    """Class c has the columns that group the rows as c does, and class `count + c` those with c's ranks."""
+
+    starts: Int64Array  # class i is `members[starts[i]:starts[i + 1]]`
+    members: Int64Array  # positions in the table
+    with_choice: Words  # the search's columns that stand for more than one in a context
+
+
+class _ClaimArrays(NamedTuple):
+    """These are read-only, as stored claims are, or Numba would compile a second kernel for the others."""
+
+    targets: Int32Array
+    contexts: Words
+
+    @classmethod
+    def of(cls, claims: Claims) -> "_ClaimArrays":
+        targets, contexts = claims.targets.view(), claims.contexts.view()
+        targets.flags.writeable = contexts.flags.writeable = False
+        return cls(targets, contexts)
+
+
+class _RecordArrays(NamedTuple):
+    """These are the fields of `Records`, for a kernel to fill."""
+
+    kinds: Int8Array
+    context: Lists
+    left: Lists
+    rights: Int32Array  # every right side has one column
+    opposite: BoolArray
+
+
+class _Counter(NamedTuple):
+    """This steps through the contexts that one claim stands for."""
+
+    digits: Int64Array  # (digit, field): one for each column of the context that leaves a choice
+    chosen: Words  # the positions in the current context
 
 
 class Expansion:
-    """A claim's records are counted off like a number, whose digits each choose one column of a class."""
+    """This expands claims to records.
 
-    def __init__(self, columns: ColumnClasses) -> None:
-        # Class c has the columns that group the rows as c does, and class count + c those with its ranks.
-        classes = [*columns.equal_groups, *columns.equal_ranks]
-        self._starts = np.cumsum([0, *map(len, classes)])
-        self._members = np.concatenate(classes)
-        self._with_choice = pack_sets(np.diff(self._starts)[None, : columns.count] > 1)[0]
-        self._words = words_for(len(columns.of_position))
+    A claim's records are counted off like a number, whose digits each choose one column of a class.
+    """
 
-    def counts(self, claims: Claims) -> Array:
+    def __init__(self, classes: ColumnClasses) -> None:
+        lists = [*classes.equal_groups, *classes.equal_ranks]
+        starts = np.cumsum([0, *map(len, lists)])
+        with_choice = pack_sets(np.diff(starts)[None, : classes.count] > 1)[0]
+        self._lists = _ClassLists(starts, np.concatenate(lists), with_choice)
+        self._words = words_for(len(classes.of_position))
+
+    def counts(self, claims: Claims) -> Int64Array:
+        """Count the records that each claim stands for."""
         counts = np.empty(len(claims), np.int64)
-        if _count(*_read_only(claims), self._starts, self._with_choice, counts) > 2**53:
+        if _count(_ClaimArrays.of(claims), self._lists, counts) > 2**53:
             raise InputError(
                 "so many columns group the rows alike that the rules cannot be counted; "
-                "leave some out with --exclude, or set --max-context"
+                f"leave some out with {option('exclude')}, or set {option('max_context')}"
             )
         return counts
 
     def records(self, claims: Claims, start: int, end: int, errors: Array | None = None) -> Iterator[Records]:
-        """`errors` has one for each claim."""
+        """Yield a range of the claims' records in batches. `errors` has one entry for each claim."""
         ends = np.cumsum(self.counts(claims))
         largest = int(claims.sizes().max(initial=0))
         each_has_one = np.arange(min(BATCH_RECORDS, end - start) + 1, dtype=np.int32)
+        counter = _Counter(np.empty((largest, 3), np.int64), np.empty(self._words, np.uint64))
         for first in range(start, end, BATCH_RECORDS):
             count = min(BATCH_RECORDS, end - first)
             context = Lists(np.zeros(count + 1, np.int32), np.empty(count * largest, np.int32))
             left = Lists(np.zeros(count + 1, np.int32), np.empty(count, np.int32))
             right = Lists(each_has_one[: count + 1], np.empty(count, np.int32))
             kinds, opposite = np.empty(count, np.int8), np.empty(count, bool)
-            _expand(
-                *_read_only(claims), self._starts, self._members, self._with_choice, ends,
-                int(np.searchsorted(ends, first, "right")), first, kinds, *context, *left, right.columns,
-                opposite, np.empty((largest, 3), np.int64), np.empty(self._words, np.uint64),
-            )  # fmt: skip
+            out = _RecordArrays(kinds, context, left, right.columns, opposite)
+            claim = int(np.searchsorted(ends, first, "right"))
+            _expand(_ClaimArrays.of(claims), self._lists, ends, claim, first, counter, out)
             own = None if errors is None else errors[np.searchsorted(ends, first + np.arange(count), "right")]
             yield Records(kinds, context.trimmed(), left.trimmed(), right, opposite, own)
 
 
-def _read_only(claims: Claims) -> tuple[Array, Array]:
-    # Stored claims are read-only, and Numba would compile a second kernel for the others.
-    targets, contexts = claims.targets.view(), claims.contexts.view()
-    targets.flags.writeable = contexts.flags.writeable = False
-    return targets, contexts
-
-
 @inner_kernel
-def _has_own_class(contexts: Array, claim: int, left: int) -> bool:
-    """`{a}: [] -> a` stands for every two different columns of a's class."""
+def _has_own_class(contexts: Words, claim: int, left: int) -> bool:
+    """Say whether a claim is `{a}: [] -> a`, which stands for every two different columns of a's class."""
     return contexts[claim, left >> 6] & bit(left) != 0  # type: ignore[no-any-return]
 
 
 @kernel
-def _count(targets: Array, contexts: Array, starts: Array, with_choice: Array, counts: Array) -> float:
-    """How many records `_expand` can number for each claim. Floats count them, since they may overflow."""
+def _count(claims: _ClaimArrays, lists: _ClassLists, counts: Int64Array) -> float:
+    """Count each claim's records and return the total. It counts in floats, since integers may overflow."""
+    targets, contexts = claims
+    starts, _, with_choice = lists
     columns, total = len(starts) // 2, 0.0
     for claim in range(len(targets)):
-        left, right, relation = split_target(signed(targets[claim]))
+        left, right, relation = split_target(int64(targets[claim]))
         if relation == FIXED:
             count = starts[left + 1] - starts[left] - _has_own_class(contexts, claim, left) + 0.0
         else:
@@ -90,30 +132,41 @@ def _count(targets: Array, contexts: Array, starts: Array, with_choice: Array, c
 
 @kernel
 def _expand(
-    targets: Array, contexts: Array, starts: Array, members: Array, with_choice: Array, ends: Array, claim: int,
-    first: int, kinds: Array, offsets: Array, context: Array, left_offsets: Array, lefts: Array, rights: Array,
-    opposite: Array, digits: Array, chosen: Array,
-) -> None:  # fmt: skip
-    """Write records from number `first` on. A digit has its class's start and end, and the member chosen."""
+    claims: _ClaimArrays,
+    lists: _ClassLists,
+    ends: Int64Array,
+    claim: int,
+    first: int,
+    counter: _Counter,
+    out: _RecordArrays,
+) -> None:
+    """Fill `out` with the records from number `first` on, which belongs to `claim`.
+
+    `ends` has the running total of the claims' records.
+    """
+    targets, contexts = claims
+    starts, members, with_choice = lists
+    digits, chosen = counter
+    kinds, (offsets, context), (left_offsets, lefts), rights, opposite = out
     record, used, paired = 0, 0, 0
     while record < len(kinds):
-        left, right, relation = split_target(signed(targets[claim]))
+        left, right, relation = split_target(int64(targets[claim]))
         number = first + record - (ends[claim - 1] if claim else 0)
         for word in range(len(chosen)):
             chosen[word] = ZERO
-        size, own_class = signed(0), _has_own_class(contexts, claim, left)
+        size, own_class = int64(0), _has_own_class(contexts, claim, left)
         for word in range(0 if own_class else len(with_choice)):
             rest = contexts[claim, word]
             while rest:
-                column = unsigned(64 * word + lowest_bit(rest))
+                column = uint32(64 * word + lowest_bit(rest))
                 rest &= rest - ONE
                 member = starts[column]
                 if with_choice[word] & bit(column):
-                    digits[size, 0], digits[size, 1] = member, starts[column + 1]
+                    digits[size, _START], digits[size, _END] = member, starts[column + 1]
                     if number:
                         number, choice = divmod(number, starts[column + 1] - member)
                         member += choice
-                    digits[size, 2] = member
+                    digits[size, _CHOSEN] = member
                     size += 1
                 _flip(chosen, members, member)
         if own_class:
@@ -130,30 +183,31 @@ def _expand(
                     rest &= rest - ONE
                     used += 1
             here = np.uint64(record)
-            kinds[here], opposite[here] = (
-                KIND_CONSTANT if relation == FIXED else KIND_COMPATIBLE,
-                relation == OPPOSITE,
-            )
+            kinds[here] = KIND_CONSTANT if relation == FIXED else KIND_COMPATIBLE
+            opposite[here] = relation == OPPOSITE
             lefts[np.uint64(paired)], rights[here] = left, right
             paired += relation != FIXED
             offsets[here + ONE], left_offsets[here + ONE] = used, paired
             record += 1
             digit = _advance(digits, size, chosen, members)
-        claim += first + record == ends[claim]
+        if first + record == ends[claim]:
+            claim += 1
 
 
 @inner_kernel
-def _flip(chosen: Array, members: Array, member: int) -> None:
-    position = members[unsigned(member)]
-    chosen[unsigned(position >> 6)] ^= bit(position)
+def _flip(chosen: Words, members: Int64Array, member: int) -> None:
+    """Add a member of a class to the chosen positions, or take it out again."""
+    position = members[uint32(member)]
+    chosen[uint32(position >> 6)] ^= bit(position)
 
 
 @inner_kernel
-def _advance(digits: Array, size: int, chosen: Array, members: Array) -> int:
-    """Count on by one. Returns the digit at which the carry ended, which is `size` after the last context."""
+def _advance(digits: Int64Array, size: int, chosen: Words, members: Int64Array) -> int:
+    """Count on by one. Return the digit at which the carry ended, which is `size` after the last context."""
     for digit in range(size):
-        member = digits[digit, 2]
-        following = digits[digit, 2] = member + 1 if member + 1 < digits[digit, 1] else digits[digit, 0]
+        member = digits[digit, _CHOSEN]
+        following = member + 1 if member + 1 < digits[digit, _END] else digits[digit, _START]
+        digits[digit, _CHOSEN] = following
         _flip(chosen, members, member)
         _flip(chosen, members, following)
         if following > member:
@@ -163,9 +217,9 @@ def _advance(digits: Array, size: int, chosen: Array, members: Array) -> int:
 
 @inner_kernel
 def _target_columns(
-    left: int, right: int, relation: int, number: int, starts: Array, members: Array
+    left: int, right: int, relation: int, number: int, starts: Int64Array, members: Int64Array
 ) -> tuple[int, int]:
-    """The target's choice of columns with this number, in table order."""
+    """Return the positions of the target's columns in its choice with this number, in table order."""
     if relation == FIXED:
         return members[starts[left] + number], members[starts[left] + number]
     columns = len(starts) // 2

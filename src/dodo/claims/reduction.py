@@ -2,28 +2,34 @@
 
 from collections.abc import Iterator, Mapping
 
-from dodo.claims.claims import OPPOSITE, SAME, fixed_target, target_of
-from dodo.claims.column_classes import ColumnClasses
+from dodo.claims.column_classes import ColumnClasses, SearchColumn
+from dodo.claims.targets import OPPOSITE, SAME, fixed_target, target_of
 from dodo.rules.rule import Item, Relation, Rule
 
 
 def claims_of(
-    rule: Rule, column_of: Mapping[str, int], columns: ColumnClasses
-) -> Iterator[tuple[int, set[int]]]:
-    """Targets and contexts as the complete search has them, less those that hold in any table."""
+    rule: Rule, column_of: Mapping[str, SearchColumn], classes: ColumnClasses
+) -> Iterator[tuple[int, set[SearchColumn]]]:
+    """Yield a rule's claims as targets and contexts, less those that hold in any table.
 
-    def column(item: Item) -> int:
+    They are in the form in which the exact search reports them.
+    """
+
+    def column(item: Item) -> SearchColumn:
         assert item.column is not None
         return column_of[item.column]
 
+    def stand_in(column: SearchColumn) -> SearchColumn:
+        return SearchColumn(int(classes.stand_ins[column]))
+
     for items, one, other in _set_based(rule):
-        members = {int(columns.stand_ins[column(item)]) for item in (*map(Item, rule.context), *items)}
-        context = {member for member in members if columns.varying[member]}
-        left, right = sorted((column(one), column(other or one)), key=columns.positions.__getitem__)
-        if columns.stand_ins[left] in context or columns.stand_ins[right] in context:
+        members = {stand_in(column(item)) for item in (*map(Item, rule.context), *items)}
+        context = {member for member in members if classes.varying[member]}
+        left, right = sorted((column(one), column(other or one)), key=classes.positions.__getitem__)
+        if stand_in(left) in context or stand_in(right) in context:
             continue
         if other is None:
-            yield fixed_target(int(columns.stand_ins[left])), context
+            yield fixed_target(stand_in(left)), context
         elif one.descending != other.descending:
             yield target_of(left, right, OPPOSITE), context
         elif left != right:
@@ -31,7 +37,11 @@ def claims_of(
 
 
 def _set_based(rule: Rule) -> Iterator[tuple[tuple[Item, ...], Item, Item | None]]:
-    """What adds to the context, with two items that must be compatible in it or one that must be constant."""
+    """Yield the set-based dependencies that a rule comes down to.
+
+    Each is the items that join the context, with two items that must be compatible in it or one that must be
+    constant.
+    """
     for i, one in enumerate(rule.left):
         for j, other in enumerate(rule.right):
             yield rule.left[:i] + rule.right[:j], one, other

@@ -1,1 +1,1 @@
-"""What every Numba kernel is built with: one decorator, and the machine operations that Numba lacks."""
+"""Kernels are built with these: the decorators, their cache, and the bit operations that Numba lacks."""

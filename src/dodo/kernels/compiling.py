@@ -1,34 +1,45 @@
-"""The decorator that compiles a kernel on first use, and keeps the machine code for the next process."""
+"""These decorators make kernels: functions that Numba compiles on first use, and keeps for later runs.
 
-import hashlib
+A kernel cannot allocate, so its caller hands it every array, related ones grouped in a NamedTuple. With
+`NUMBA_DISABLE_JIT=1` kernels run as plain Python, which suits a debugger and tiny tables.
+"""
+
 import logging
 import os
+import sys
+import threading
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numba.extending
+import numpy as np
 from numba.core import event
+
+from dodo.kernels.cache import cache_key, mark_used, remove_unused
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _config: Any = numba.config
+_extending: Any = numba.extending
 
 
-def _cache_directory() -> str:
-    # Numba watches only a kernel's own file, so a changed callee or bounds setting would run stale code.
-    digest = hashlib.sha256(repr(_config.BOUNDSCHECK).encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        if b"numba" in (source := path.read_bytes()) or b"dodo.kernels" in source:
-            digest.update(source)
+def _open_cache() -> str:
     base = _config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return os.path.join(base, "dodo", digest.hexdigest()[:16])
+    folder = Path(base, "dodo", cache_key(_config.BOUNDSCHECK))
+    mark_used(folder)
+    remove_unused(folder.parent)
+    return str(folder)
 
 
-_CACHE_DIRECTORY = _cache_directory()
+_CACHE_DIRECTORY = _open_cache()
 
 
 def _compiled(function: Function, **options: Any) -> Function:
+    if _config.DISABLE_JIT:
+        return np.errstate(over="ignore")(function)  # hashes overflow on purpose
     users_directory, _config.CACHE_DIR = _config.CACHE_DIR, _CACHE_DIRECTORY
     # Without Numba's runtime a kernel cannot allocate, and its calls count no references to their arrays.
     options |= {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
@@ -41,21 +52,45 @@ def _compiled(function: Function, **options: Any) -> Function:
 
 
 def kernel(function: Function) -> Function:
-    """A hot loop, which runs without the GIL."""
+    """Compile a hot loop, which runs without the GIL."""
     return _compiled(function, nogil=True)
 
 
 def inner_kernel(function: Function) -> Function:
-    """A piece of a hot loop, which only kernels call. LLVM copies it into them."""
+    """Compile a piece of a hot loop. Only kernels can call it, and LLVM copies it into them."""
     return _compiled(function, forceinline=True, no_cpython_wrapper=True)
 
 
 def atomic_kernel(function: Function) -> Function:
-    """A short loop over a cache that tasks share. It keeps the GIL, so it sees no half-made change."""
-    return _compiled(function, nogil=False)
+    """Compile a short loop over a cache that tasks share, so that no two calls overlap.
+
+    Machine code that keeps the GIL is never interrupted. Where that does not hold, a lock takes its place.
+    """
+    compiled = _compiled(function, nogil=False)
+    if not _config.DISABLE_JIT and getattr(sys, "_is_gil_enabled", lambda: True)():
+        return compiled
+    lock = threading.Lock()
+
+    @wraps(function)
+    def locked(*arguments: Any) -> Any:
+        with lock:
+            return compiled(*arguments)
+
+    return cast(Function, locked)
+
+
+def compiled_as(intrinsic: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Replace a plain function by a Numba intrinsic that does the same, unless kernels run uncompiled."""
+
+    def replace(plain: Function) -> Function:
+        return plain if _config.DISABLE_JIT else cast(Function, _extending.intrinsic(intrinsic))
+
+    return replace
 
 
 class _FirstCompilation(event.Listener):
+    """This tells the user, once, why the first run pauses."""
+
     said = False
 
     def on_start(self, event: Any) -> None:

@@ -8,7 +8,7 @@ class StoppedError(Exception):
 
 
 class StopFlag:
-    """A flag that kernels can poll."""
+    """Any thread can set this flag. Kernels poll `cell[0]`, and their callers then call `check`."""
 
     def __init__(self) -> None:
         self.cell = np.zeros(1, np.uint8)
@@ -20,5 +20,6 @@ class StopFlag:
         return bool(self.cell[0])
 
     def check(self) -> None:
+        """Raise `StoppedError` if the flag is set, since a kernel that saw it left its work unfinished."""
         if self.is_set():
             raise StoppedError

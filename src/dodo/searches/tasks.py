@@ -1,4 +1,4 @@
-"""What a runner needs to know about any search."""
+"""This is all that a runner needs to know about a search. `Search` says how to add one."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,25 +16,28 @@ Task = bytes
 
 
 def encode_task(numbers: Sequence[int] | Array) -> Task:
+    """Make a task from numbers below 2**32."""
     return np.asarray(numbers, ">u4").tobytes()
 
 
 def decode_task(task: Task) -> Array:
+    """Return the numbers that a task was made from."""
     return np.frombuffer(task, ">u4").astype(np.int64)
 
 
 def shortest_rule(task: Task) -> int:
+    """Return a size that no rule of the task is below: of its context, or of its lists in the ocd search."""
     return int.from_bytes(task[:4])
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """The same for a task on any thread, node or retry."""
+    """An outcome is what running a task gives. It is the same on any thread, node or retry."""
 
     task: Task
     found: bytes = b""  # packed in the search's own way
     count: int = 0  # how many records that unpacks to
-    children: tuple[Task, ...] = ()
+    children: tuple[Task, ...] = ()  # further tasks, which cover what this one left undone
 
 
 class Decoder(Protocol):
@@ -45,13 +48,35 @@ class Decoder(Protocol):
 
 
 class Search(Protocol):
-    @property
-    def decoder(self) -> Decoder: ...
+    """A search finds the rules of one kind in a matrix of ranks, as tasks that can run anywhere in any order.
 
-    def roots(self) -> list[Task]: ...
+    A runner calls `roots`, calls `prepare` in each process that will work, and then calls `run` for every
+    root and for every child of an outcome. Results are written in the order of their tasks' ids. Threads,
+    checkpoints and the cluster all come from that, provided that a search keeps to these rules:
+
+    - Tasks and outcomes depend on the ranks and the options alone. Caches may make a task faster and nothing
+      else, so bound a task by what it covers, never by time, steps or the memory allowed.
+    - No task waits for another, and no two have the same id. Aim for 10 ms to a few seconds each.
+    - A child's `shortest_rule` is no less than its parent's, so a stopped run can say how far it is complete.
+    - Checkpoints store tasks and outcomes, so their bytes are a file format.
+
+    To add a search, give it a package beside `exact/` that imports no other search, and construct it in
+    `options.py`. One that finds claims can use `parts.py` for its tasks and `ClaimDecoder` for its outcomes,
+    as `approximate/search.py` does. Test it against a slow twin in `tests/support/definitions.py`.
+    """
+
+    @property
+    def decoder(self) -> Decoder:
+        """Return what unpacks this search's outcomes. It must work without `prepare`."""
+
+    def roots(self) -> list[Task]:
+        """List the first tasks. With their descendants they cover the search, and each result once."""
 
     def prepare(self) -> None:
-        """Build the caches that every task needs. Call it once, before `run`."""
+        """Build the caches that every task needs. It is called once, before `run`."""
 
     def run(self, task: Task, stop: StopFlag) -> Outcome:
-        """A pure function of the ranks and the options. Several calls may be under way at once."""
+        """Return a task's outcome, with its results sorted. Several calls may be under way at once.
+
+        Long work polls `stop`, and raises `StoppedError` rather than return a partial outcome.
+        """

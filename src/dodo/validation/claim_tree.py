@@ -1,33 +1,44 @@
-"""Claims arranged by the shared beginnings of their contexts, so that rows are grouped once for many."""
+"""Claims are arranged by the shared prefixes of their contexts, so that rows are grouped once for many."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dodo.claims.claims import Claims, parts_of
-from dodo.kernels.arrays import Array
+from dodo.claims.claims import Claims
+from dodo.claims.targets import parts_of
+from dodo.kernels.arrays import Int32Array, Int64Array, Words
 from dodo.kernels.bits import ONE, lowest_bit
 from dodo.kernels.compiling import kernel
 
-# A node's fields: the column that it adds to its parent's context, the first node after its descendants,
-# its first claim, its parent, and how many claims at or below it are still being tested.
-POSITION, AFTER, FIRST_CLAIM, PARENT, OPEN = range(5)
+# These are the fields of a node.
+POSITION = 0  # of the column that it adds to its parent's context
+AFTER = 1  # the first node after its descendants
+FIRST_CLAIM = 2  # its claims run from here to the next node's first
+PARENT = 3  # -1 for the root
+OPEN = 4  # how many claims at or below it are still being tested
+_NODE_FIELDS = 5
+
+# These are the fields of a test: the positions of a target's two columns, and their relation.
+LEFT, RIGHT, RELATION = range(3)
 
 _REVERSED_BYTES = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
 
 
 class ClaimTree(NamedTuple):
-    nodes: Array  # in depth-first order from the root, and one more that ends the last node's claims
-    tests: Array  # (claim, 3): the positions of the two columns, and their relation
-    order: Array  # where each of these claims stood in the input
+    """This is a prefix tree of contexts. Each node has the claims whose context is the path to it."""
+
+    nodes: Int32Array  # (node, field): depth first from the root, and one more that ends the last node's claims
+    tests: Int32Array  # (claim, field)
+    order: Int64Array  # where each of these claims stood in the input
 
     @classmethod
-    def of(cls, claims: Claims, positions: Array) -> "ClaimTree":
+    def of(cls, claims: Claims, positions: Int64Array) -> "ClaimTree":
+        """Arrange claims in a tree. `positions` has the position of each of the search's columns."""
         # Contexts that begin alike are neighbours in this order, and the bare beginning is the first of them.
         digits = _REVERSED_BYTES[claims.contexts.view(np.uint8)].T
         order = np.lexsort([*(digit for digit in digits[::-1] if digit.any()), np.zeros(len(claims), np.uint8)])
         claims = claims[order]
-        nodes = np.empty((int(claims.sizes().sum()) + 2, 5), np.int32)
+        nodes = np.empty((int(claims.sizes().sum()) + 2, _NODE_FIELDS), np.int32)
         count = _build(claims.contexts, positions, nodes, np.zeros(len(positions) + 1, np.int64))
         left, right, relation = parts_of(claims.targets)
         tests = np.stack([positions[left], positions[right], relation], axis=1).astype(np.int32)
@@ -35,8 +46,9 @@ class ClaimTree(NamedTuple):
 
 
 @kernel
-def _build(contexts: Array, positions: Array, nodes: Array, path: Array) -> int:
-    for field in range(5):
+def _build(contexts: Words, positions: Int64Array, nodes: Int32Array, path: Int64Array) -> int:
+    """Write the nodes for sorted contexts, and return their count. `path` has the latest node at each depth."""
+    for field in range(_NODE_FIELDS):
         nodes[0, field] = 0
     nodes[0, PARENT] = -1
     count, previous_depth = 1, 0

@@ -1,23 +1,33 @@
-"""Groups of rows that agree on a column."""
+"""A partition groups the rows that agree on some columns."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from dodo.kernels.arrays import Array
-from dodo.kernels.bits import signed, unsigned
+from dodo.kernels.arrays import Int32Array, Int64Array, Ranks
+from dodo.kernels.bits import int64, uint32
 from dodo.kernels.compiling import inner_kernel, kernel
+from dodo.tables.position import Position
 
 
 class Partition(NamedTuple):
-    """Group i is `rows[bounds[i]:bounds[i + 1]]`. Rows that are alone violate nothing, and are left out."""
+    """This is a stripped partition: rows that are alone violate nothing, and are left out.
 
-    rows: Array
-    bounds: Array
+    Group i is `rows[bounds[i]:bounds[i + 1]]`.
+    """
+
+    rows: Int32Array
+    bounds: Int64Array
 
     @classmethod
     def whole(cls, rows: int) -> "Partition":
+        """Return the partition of the empty context, which has all rows in one group."""
         return cls(np.arange(rows, dtype=np.int32), np.array([0, rows]))
+
+    @classmethod
+    def with_room(cls, rows: int) -> "Partition":
+        """Allocate room for a kernel to write groups into. Only the pages that it touches take memory."""
+        return cls(np.empty(rows, np.int32), np.zeros(rows // 2 + 2, np.int64))
 
     @property
     def groups(self) -> int:
@@ -27,25 +37,44 @@ class Partition(NamedTuple):
     def nbytes(self) -> int:
         return self.rows.nbytes + self.bounds.nbytes
 
-    def refined(self, ranks: Array, position: int, distinct: int) -> "Partition":
-        rows, bounds = np.empty_like(self.rows), np.zeros(len(self.rows) // 2 + 1, np.int64)
-        groups = _refine(ranks, position, *self, rows, bounds, *split_scratch(distinct, len(rows)))
-        return Partition(rows[: bounds[groups]], bounds[: groups + 1].copy())
+    def refined(self, ranks: Ranks, position: Position, distinct: int) -> "Partition":
+        """Split every group by a column that has so many distinct values."""
+        fine = Partition.with_room(len(self.rows))
+        groups = _refine(ranks, position, self, fine, SplitScratch.with_room(distinct, len(self.rows)))
+        return Partition(fine.rows[: fine.bounds[groups]], fine.bounds[: groups + 1].copy())
 
 
-def split_scratch(distinct: int, rows: int) -> tuple[Array, Array]:
-    return np.zeros(distinct, np.int32), np.empty(rows, np.int32)
+class SplitScratch(NamedTuple):
+    """This is the working space for splitting one group of rows."""
+
+    tally: Int32Array  # a count for each value of a column, all zero between uses
+    values: Int32Array  # a value for each row of the group
+
+    @classmethod
+    def with_room(cls, distinct: int, rows: int) -> "SplitScratch":
+        return cls(np.zeros(distinct, np.int32), np.empty(rows, np.int32))
 
 
 @inner_kernel
 def split_group(
-    ranks: Array, position: int, source: Array, start: int, end: int, rows: Array, bounds: Array, groups: int,
-    tally: Array, values: Array,
-) -> int:  # fmt: skip
-    """Append the groups into which a column splits `source[start:end]`. `tally` is zero before and after."""
+    ranks: Ranks,
+    position: int,
+    coarse: Partition,
+    group: int,
+    fine: Partition,
+    groups: int,
+    scratch: SplitScratch,
+) -> int:
+    """Split a group of `coarse` by a column, and append the pieces after the first `groups` groups of `fine`.
+
+    Return how many groups `fine` then has. The two partitions may be the same.
+    """
+    source, start, end = coarse.rows, coarse.bounds[group], coarse.bounds[group + 1]
+    rows, bounds = fine
+    tally, values = scratch
     differences = 0
     for index in range(end - start):
-        value = ranks[unsigned(source[np.uint64(start + index)]), np.uint64(position)]
+        value = ranks[uint32(source[np.uint64(start + index)]), np.uint64(position)]
         values[index] = value
         differences |= value ^ values[0]
     base, before = bounds[groups], groups
@@ -55,10 +84,10 @@ def split_group(
         bounds[groups + 1] = base + end - start
         return groups + 1
     for index in range(end - start):
-        tally[unsigned(values[index])] += 1
+        tally[uint32(values[index])] += 1
     for index in range(end - start):
         # A count becomes the complement of the group's next free place once its first row is met.
-        value = unsigned(values[index])
+        value = uint32(values[index])
         state = tally[value]
         if state == 1:
             tally[value] = 0
@@ -71,17 +100,13 @@ def split_group(
         rows[np.uint64(base + ~state)] = source[np.uint64(start + index)]
         tally[value] = state - 1
     for index in range(groups - before):
-        tally[unsigned(values[index])] = 0
+        tally[uint32(values[index])] = 0
     return groups
 
 
 @kernel
-def _refine(
-    ranks: Array, position: int, source: Array, limits: Array, rows: Array, bounds: Array, tally: Array,
-    values: Array,
-) -> int:  # fmt: skip
-    groups: int = signed(0)
-    for group in range(len(limits) - 1):
-        start, end = signed(limits[group]), signed(limits[group + 1])
-        groups = split_group(ranks, position, source, start, end, rows, bounds, groups, tally, values)
+def _refine(ranks: Ranks, position: int, coarse: Partition, fine: Partition, scratch: SplitScratch) -> int:
+    groups: int = int64(0)
+    for group in range(len(coarse.bounds) - 1):
+        groups = split_group(ranks, position, coarse, group, fine, groups, scratch)
     return groups

@@ -1,38 +1,42 @@
-"""The fewest rows to remove so that values never fall: those outside a longest non-decreasing subsequence."""
+"""The most rows that can stay, if their values must never fall, are a longest non-decreasing subsequence."""
 
 import numpy as np
 
-from dodo.kernels.arrays import Array
-from dodo.kernels.bits import signed
+from dodo.kernels.arrays import BoolArray, Int32Array, Int64Array
+from dodo.kernels.bits import int64
 from dodo.kernels.compiling import inner_kernel, kernel
 
 
-def longest_rise(values: Array) -> Array:
-    """Marks one such subsequence."""
+def longest_rise(values: Int64Array) -> BoolArray:
+    """Mark the values of one longest non-decreasing subsequence."""
     lengths, kept = np.empty(len(values), np.int32), np.zeros(len(values), bool)
-    _mark_longest_rise(values, np.empty_like(values), lengths, kept)
+    _mark_longest(values, np.empty_like(values), lengths, kept)
     return kept
 
 
 @inner_kernel
-def extend_rise(tails: Array, longest: int, value: int) -> int:
-    """`tails[i]` is the least end of a subsequence of length i + 1. Returns the length that ends in `value`."""
+def extend_subsequence(tails: Int64Array, longest: int, value: int) -> int:
+    """Take in the next value, and return the length of the longest subsequence that ends in it.
+
+    `tails[i]` is the least last value of a subsequence of length i + 1, for i below `longest`.
+    """
     low = longest
     if longest and value < tails[longest - 1]:
         low, span = 0, longest
         while span > 1:
             half = span >> 1
-            low += half * (tails[np.uint64(low + half - 1)] <= value)
+            if tails[np.uint64(low + half - 1)] <= value:
+                low += half
             span -= half
     tails[low] = value
     return low + 1
 
 
 @kernel
-def _mark_longest_rise(values: Array, tails: Array, lengths: Array, kept: Array) -> None:
-    longest: int = signed(0)
+def _mark_longest(values: Int64Array, tails: Int64Array, lengths: Int32Array, kept: BoolArray) -> None:
+    longest: int = int64(0)
     for index in range(len(values)):
-        lengths[index] = extend_rise(tails, longest, values[index])
+        lengths[index] = extend_subsequence(tails, longest, values[index])
         longest = max(longest, lengths[index])
     for index in range(len(values) - 1, -1, -1):
         if lengths[index] == longest:

@@ -1,34 +1,91 @@
-"""The walk of the approximate search: depth first through the contexts, each after all its subsets."""
+"""The approximate search walks depth first through the contexts, and meets each after all its subsets."""
 
-from dodo.claims.claims import FIXED, join_target, split_target
-from dodo.kernels.arrays import Array
-from dodo.kernels.bits import ZERO, bit, signed
-from dodo.kernels.compiling import kernel
-from dodo.validation.counting import count_violations
-from dodo.validation.partitions import split_group
+from typing import NamedTuple
 
-NOT_REPORTED = -1
+import numpy as np
 
+from dodo.claims.column_sets import words_for
+from dodo.claims.targets import FIXED, join_target, split_target
+from dodo.kernels.arrays import Int32Array, Int64Array, Ranks, UInt8Array, Words
+from dodo.kernels.bits import ZERO, bit, int64
+from dodo.kernels.compiling import inner_kernel, kernel
+from dodo.validation.counting import CountScratch, RanksByColumn, count_violations
+from dodo.validation.partitions import Partition, SplitScratch, split_group
+
+NOT_REPORTED = -1  # in place of a count of violations
+NO_ROOM = -1  # in place of a count of contexts
 
 # A level's fields: its groups' range, how many targets are open, the column that it added (as a place
 # among the free columns), and the place after the next to add. Later columns go first, and so do subsets.
 _FIRST, _LAST, _OPEN, _ADDED, _NEXT = range(5)
 
 
+class WalkTable(NamedTuple):
+    """This is the table as the walk reads it."""
+
+    ranks: Ranks
+    by_column: RanksByColumn
+    positions: Int64Array  # as in `ColumnClasses`
+    stand_ins: Int64Array  # likewise
+    free: Int64Array  # the columns that contexts may have
+
+
+class WalkPath(NamedTuple):
+    """This is the state of the walk, with a level for the current context and for each of its prefixes."""
+
+    context: Words
+    levels: Int64Array  # (level, field)
+    still_open: Int64Array  # (level, index): the places of the targets that fail there and in every subset
+    groups: Partition  # the groups of every level, one level after another
+
+    @classmethod
+    def at_root(cls, rows: int, targets: int, deepest: int, words: int) -> "WalkPath":
+        """Start at the empty context, which has all rows in one group."""
+        levels, groups = np.zeros((deepest + 1, 5), np.int64), Partition.with_room((deepest + 1) * rows)
+        groups.rows[:rows], groups.bounds[1] = np.arange(rows), rows
+        levels[0, _LAST], levels[0, _ADDED] = 1, -1
+        return cls(np.zeros(words, np.uint64), levels, np.empty((deepest + 1, targets), np.int64), groups)
+
+
+class WalkScratch(NamedTuple):
+    """This is the working space of one walk."""
+
+    split: SplitScratch
+    counting: CountScratch
+
+
+class FoundClaims(NamedTuple):
+    """These are the minimal claims found. Those with one target and one last column form a linked list."""
+
+    contexts: Words  # (claim, word)
+    places: Int64Array  # where each claim's target is among the targets
+    violations: Int64Array  # the rows to remove for each claim, or NOT_REPORTED
+    previous: Int64Array  # the claim before each in its list, or -1
+    latest: Int32Array  # (place, column): the head of each list, or -1
+
+    @classmethod
+    def with_room(cls, room: int, targets: int, columns: int) -> "FoundClaims":
+        contexts = np.empty((room, words_for(columns)), np.uint64)
+        places, violations, previous = np.empty((3, room), np.int64)
+        return cls(contexts, places, violations, previous, np.full((targets, columns), -1, np.int32))
+
+
 @kernel
 def walk_contexts(
-    ranks: Array, positions: Array, by_column: Array, distinct: Array, stand_ins: Array, free: Array,
-    targets: Array, allowed: int, rows: Array, bounds: Array, levels: Array, still_open: Array, context: Array,
-    latest: Array, contexts: Array, found: Array, keys: Array, spare: Array, tally: Array, values: Array,
-    stop: Array,
-) -> int:  # fmt: skip
-    """Returns how many minimal contexts it found, or -1 if there is no room for them.
-
-    A row of `found` has the target's place, the violations, and the previous context of that target with the
-    same last column. `latest` has the heads of those lists.
-    """
-    count, depth = 0, 0
-    levels[0, _LAST], levels[0, _ADDED] = 1, -1
+    table: WalkTable,
+    targets: Int32Array,
+    allowed: int,
+    path: WalkPath,
+    scratch: WalkScratch,
+    found: FoundClaims,
+    stop: UInt8Array,
+) -> int:
+    """Find each target's minimal contexts with at most `allowed` violations. Return their count, or NO_ROOM."""
+    ranks, by_column, positions, stand_ins, free = table
+    context, levels, still_open, groups = path
+    split, counting = scratch
+    contexts, places, violations_of, previous, latest = found
+    bounds, count, depth = groups.bounds, 0, 0
     while not stop[0]:
         first, last = levels[depth, _FIRST], levels[depth, _LAST]
         column = free[levels[depth, _ADDED]] if depth else 0
@@ -36,39 +93,27 @@ def walk_contexts(
         for index in range(levels[depth - 1, _OPEN] if depth else len(targets)):
             place = still_open[depth - 1, index] if depth else index
             # A subset that holds has the new column, or the target would not be open.
-            earlier, outside = latest[place, column] if depth else -1, ~ZERO
-            while earlier >= 0 and outside:
-                outside = ZERO
-                for word in range(len(context)):
-                    outside |= contexts[earlier, word] & ~context[word]
-                earlier = found[earlier, 2]
-            target = signed(targets[place])
-            left, right, relation = split_target(target)
-            if (
-                stop[0]
-                or not outside
-                or (depth and relation != FIXED and (column == stand_ins[left] or column == stand_ins[right]))
-            ):
+            if stop[0] or (depth and _has_subset(contexts, previous, int64(latest[place, column]), context)):
                 continue
-            violations = count_violations(
-                by_column, distinct, target, rows, bounds, first, last, allowed, keys, spare, tally
-            )
+            target = int64(targets[place])
+            left, right, relation = split_target(target)
+            if depth and relation != FIXED and (column == stand_ins[left] or column == stand_ins[right]):
+                continue
+            violations = count_violations(by_column, target, groups, first, last, allowed, counting)
             if violations > allowed:
                 still_open[depth, levels[depth, _OPEN]] = place
                 levels[depth, _OPEN] += 1
                 continue
             for side in (left, right):  # `~` is not reported where one of its columns is nearly constant
                 if relation != FIXED and violations != NOT_REPORTED:
-                    fixed = join_target(side, side, signed(FIXED))
-                    exceptions = count_violations(
-                        by_column, distinct, fixed, rows, bounds, first, last, allowed, keys, spare, tally
-                    )
-                    violations = NOT_REPORTED if exceptions <= allowed else violations
-            if count == len(found):
-                return -1
+                    fixed = join_target(side, side, int64(FIXED))
+                    if count_violations(by_column, fixed, groups, first, last, allowed, counting) <= allowed:
+                        violations = NOT_REPORTED
+            if count == len(contexts):
+                return NO_ROOM
             for word in range(len(context)):
                 contexts[count, word] = context[word]
-            found[count, 0], found[count, 1], found[count, 2] = place, violations, latest[place, column]
+            places[count], violations_of[count], previous[count] = place, violations, latest[place, column]
             latest[place, column] = count
             count += 1
 
@@ -86,11 +131,23 @@ def walk_contexts(
             first, last = levels[depth, _FIRST], levels[depth, _LAST]
             end, column = last, free[added]
             for group in range(first, last):
-                low, high = bounds[group], bounds[group + 1]
-                end = split_group(ranks, positions[column], rows, low, high, rows, bounds, end, tally, values)
+                end = split_group(ranks, positions[column], groups, group, groups, end, split)
             if end - last != last - first or bounds[end] - bounds[last] != bounds[last] - bounds[first]:
                 depth += 1
                 levels[depth, _FIRST], levels[depth, _LAST], levels[depth, _ADDED] = last, end, added
                 context[column >> 6] |= bit(column)
                 break
     return count
+
+
+@inner_kernel
+def _has_subset(contexts: Words, previous: Int64Array, claim: int, context: Words) -> bool:
+    """Say whether the list that begins at `claim` has a subset of `context`."""
+    while claim >= 0:
+        outside = ZERO
+        for word in range(len(context)):
+            outside |= contexts[claim, word] & ~context[word]
+        if not outside:
+            return True
+        claim = previous[claim]
+    return False

@@ -1,33 +1,51 @@
-"""The complete search, where a rule holds if removing at most so many rows makes it hold.
+"""In the approximate search, a claim holds if removing at most so many rows makes it hold.
 
-No single pair of rows refutes such a rule, so there is no pool. Error only falls as a context grows, so the
+No single pair of rows refutes such a claim, so there is no pool. Error only falls as a context grows, so the
 search walks the contexts depth first, each after all its subsets, and groups the rows once for every target
 that is still open there.
 """
 
 import numpy as np
 
-from dodo.claims.claims import FIXED, Claims, parts_of
-from dodo.kernels.arrays import Array
+from dodo.claims.claims import Claims
+from dodo.claims.column_classes import ColumnClasses
+from dodo.claims.column_sets import words_for
+from dodo.claims.expansion import Expansion
+from dodo.claims.targets import FIXED, parts_of
+from dodo.kernels.arrays import Ranks
 from dodo.kernels.stop import StopFlag
-from dodo.searches.approximate.context_walk import NOT_REPORTED, walk_contexts
+from dodo.searches.approximate.context_walk import (
+    NO_ROOM,
+    NOT_REPORTED,
+    FoundClaims,
+    WalkPath,
+    WalkScratch,
+    WalkTable,
+    walk_contexts,
+)
 from dodo.searches.decoding import ClaimDecoder
-from dodo.searches.exact.search import CompleteSearch
-from dodo.searches.parts import SINGLE_SIZES, Part, bands, cut
+from dodo.searches.parts import SINGLE_SIZES, Part, bands, cut, largest_context, list_targets
 from dodo.searches.tasks import Outcome, Task
-from dodo.validation.counting import DIGIT_VALUES, count_violations
-from dodo.validation.partitions import Partition, split_scratch
+from dodo.tables.position import Position
+from dodo.validation.counting import CountScratch, RanksByColumn, count_violations
+from dodo.validation.partitions import Partition, SplitScratch
 
 FIRST_ROOM = 1 << 18  # for contexts found
 _TARGETS_PER_TASK = 32
 _TASKS_PER_SIZE = 1024
 
 
-class ApproximateSearch(CompleteSearch):
-    def __init__(self, ranks: Array, max_context: int | None, allowed: int, memory: int) -> None:
-        super().__init__(ranks, max_context, memory)
-        self.allowed = allowed
-        self.decoder = ClaimDecoder(self.columns, len(ranks))
+class ApproximateSearch:
+    """This is a `Search` whose tasks are `Part`s, and whose claims may each be violated by `allowed` rows."""
+
+    def __init__(self, ranks: Ranks, max_context: int | None, allowed: int, memory: int) -> None:
+        # It keeps no caches, so it has no use for `memory`.
+        self.ranks, self.allowed = ranks, allowed
+        self.classes = ColumnClasses(ranks)
+        self.targets = list_targets(self.classes)
+        self.expansion = Expansion(self.classes)
+        self.decoder = ClaimDecoder(self.classes, len(ranks))
+        self.largest = largest_context(self.classes, max_context)
 
     def roots(self) -> list[Task]:
         step = max(_TARGETS_PER_TASK, len(self.targets) // _TASKS_PER_SIZE)
@@ -38,56 +56,47 @@ class ApproximateSearch(CompleteSearch):
         ]
 
     def prepare(self) -> None:
-        self._by_column = np.ascontiguousarray(self.ranks.T[self.columns.positions])
+        classes = self.classes
+        by_column = RanksByColumn(np.ascontiguousarray(self.ranks.T[classes.positions]), classes.distinct)
+        free = np.flatnonzero(classes.in_contexts)
+        self._table = WalkTable(self.ranks, by_column, classes.positions, classes.stand_ins, free)
 
     def run(self, task: Task, stop: StopFlag) -> Outcome:
-        part, columns, rows = Part.decode(task), self.columns, len(self.ranks)
+        """Find a part's claims, and pack their counts of violations in front of them."""
+        part, classes, rows = Part.decode(task), self.classes, len(self.ranks)
         targets = self.targets[part.targets.start : part.targets.stop]
-        depth = part.region.largest
-        tally, values = split_scratch(max(DIGIT_VALUES, int(columns.distinct.max())), rows)
-        scratch = np.empty(rows, np.int64), np.empty(rows, np.int64), tally
-        if depth >= SINGLE_SIZES:
-            targets = targets[[self._can_hold(target, scratch, stop) for target in targets.tolist()]]
-        # The groups of every level lie one after another. Only the pages that are touched take memory.
-        grouped, bounds = (
-            np.empty((depth + 1) * rows, np.int32),
-            np.zeros((depth + 1) * rows // 2 + 2, np.int64),
-        )
-        grouped[:rows], bounds[1] = np.arange(rows), rows
+        counting = CountScratch.with_room(int(classes.distinct.max()), rows)
+        scratch = WalkScratch(SplitScratch(counting.tally, np.empty(rows, np.int32)), counting)
+        if part.region.largest >= SINGLE_SIZES:
+            targets = targets[[self._can_hold(target, counting, stop) for target in targets.tolist()]]
 
-        room, count = FIRST_ROOM // 8, -1
-        while count < 0:
-            room *= 8
-            contexts, found = np.empty((room, self.words), np.uint64), np.empty((room, 3), np.int64)
-            count = walk_contexts(
-                self.ranks, columns.positions, self._by_column, columns.distinct, columns.stand_ins,
-                np.flatnonzero(columns.in_contexts), targets, self.allowed, grouped, bounds,
-                np.zeros((depth + 1, 5), np.int64), np.empty((depth + 1, len(targets)), np.int64),
-                np.zeros(self.words, np.uint64), np.full((len(targets), columns.count), -1, np.int32),
-                contexts, found, *scratch, values, stop.cell,
-            )  # fmt: skip
+        room, count = FIRST_ROOM, NO_ROOM
+        while count == NO_ROOM:
+            path = WalkPath.at_root(rows, len(targets), part.region.largest, words_for(classes.count))
+            found = FoundClaims.with_room(room, len(targets), classes.count)
+            count = walk_contexts(self._table, targets, self.allowed, path, scratch, found, stop.cell)
             stop.check()
+            room *= 8
 
-        places, violations = found[:count, 0], found[:count, 1]
-        claims = Claims(targets[places], contexts[:count])
+        places, violations = found.places[:count], found.violations[:count]
+        claims = Claims(targets[places], found.contexts[:count])
         counts = self.expansion.counts(claims)
         order = claims.order(places)
         order = order[((violations != NOT_REPORTED) & (claims.sizes() >= part.smallest) & (counts > 0))[order]]
         packed = violations[order].astype("<i8").tobytes() + claims[order].to_bytes()
         return Outcome(task, packed, int(counts[order].sum()))
 
-    def _can_hold(self, target: int, scratch: tuple[Array, Array, Array], stop: StopFlag) -> bool:
-        """In the largest context there is. If not, the walk would try every other in vain."""
-        columns, partition = self.columns, Partition.whole(len(self.ranks))
+    def _can_hold(self, target: int, scratch: CountScratch, stop: StopFlag) -> bool:
+        """Say whether a target holds in the largest context. If not, the walk would try the others in vain."""
+        classes, partition = self.classes, Partition.whole(len(self.ranks))
         left, right, relation = parts_of(target)
-        own = {columns.stand_ins[left], columns.stand_ins[right]}
-        if relation == FIXED and len(columns.equal_groups[left]) > 1:
+        own = {classes.stand_ins[left], classes.stand_ins[right]}
+        if relation == FIXED and len(classes.equal_groups[left]) > 1:
             own = set()  # another column of its class may be the context
-        for column in np.flatnonzero(columns.in_contexts):
+        for column in np.flatnonzero(classes.in_contexts):
             stop.check()
             if column not in own and len(partition.rows) > self.allowed:
-                partition = partition.refined(
-                    self.ranks, int(columns.positions[column]), columns.distinct[column]
-                )
-        arguments = self._by_column, columns.distinct, target, *partition, 0, partition.groups, self.allowed
-        return count_violations(*arguments, *scratch) <= self.allowed
+                position = Position(int(classes.positions[column]))
+                partition = partition.refined(self.ranks, position, classes.distinct[column])
+        table, allowed = self._table.by_column, self.allowed
+        return count_violations(table, target, partition, 0, partition.groups, allowed, scratch) <= allowed

@@ -4,29 +4,32 @@ from itertools import pairwise
 
 import numpy as np
 
-from dodo.claims.claims import FIXED, Claims, pack_sets, parts_of
+from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses
-from dodo.kernels.arrays import Array
-from dodo.kernels.bits import LANE_BITS
+from dodo.claims.column_sets import pack_sets
+from dodo.claims.targets import is_fixed
+from dodo.kernels.arrays import BoolArray, Ranks
+from dodo.kernels.bits import VECTOR_BITS
 from dodo.kernels.stop import StopFlag
 from dodo.searches.exact.edges import EdgeMemo, deciding_pairs
 from dodo.validation.pool import Pool
 
 _CLAIMS_WORTH_A_SUBSET = 24
-_SUBSET_PAIRS = 16 * LANE_BITS
+_SUBSET_PAIRS = 16 * VECTOR_BITS
 
 
 class AllPairs:
-    """For a short table: the pool has every pair of rows, so what it allows holds."""
+    """This decides claims on a short table. Its pool stands for every pair of rows, so what it allows holds."""
 
-    def __init__(self, ranks: Array, columns: ColumnClasses, memory: int) -> None:
-        self.pool = Pool.of(ranks, columns.positions, np.arange(len(ranks)))
-        self._free = pack_sets(columns.in_contexts[None])[0]
+    def __init__(self, ranks: Ranks, classes: ColumnClasses, memory: int) -> None:
+        self.pool = Pool.of(ranks, classes.positions, np.arange(len(ranks)))
+        self._free = pack_sets(classes.in_contexts[None])[0]
         self._subsets: dict[int, Pool] = {}
         self._memory = memory // 2
         self.memo = EdgeMemo(memory // 2)
 
-    def holds(self, claims: Claims, stop: StopFlag) -> Array:
+    def holds(self, claims: Claims, stop: StopFlag) -> BoolArray:
+        """Say for each claim whether it holds. Claims with the same target should be next to each other."""
         holds = np.empty(len(claims), bool)
         for start, end in pairwise(claims.runs().tolist()):
             stop.check()
@@ -34,11 +37,14 @@ class AllPairs:
         return holds
 
     def _pool_for(self, target: int, claims: int) -> Pool:
+        """Return the pool to test so many claims about a target on: just its deciding pairs, where that
+        pays.
+        """
         if target in self._subsets or claims < _CLAIMS_WORTH_A_SUBSET:
             return self._subsets.get(target, self.pool)
         pairs = deciding_pairs(self.pool, target, self._free, _SUBSET_PAIRS)
         subset = self.pool if pairs is None else self.pool.subset(pairs)
-        if parts_of(target)[2] == FIXED and self._memory > 0:  # only these are asked about again
-            self._memory -= 0 if pairs is None else 3 * subset.differ.nbytes
+        if is_fixed(target) and self._memory > 0:  # only these are asked about again
+            self._memory -= 0 if pairs is None else 3 * subset.bits.differ.nbytes
             self._subsets[target] = subset
         return subset

@@ -1,4 +1,4 @@
-"""The minimal contexts in which no pair of a pool violates a target.
+"""This module finds the minimal contexts in which no pair of a pool violates a target.
 
 They are the minimal hitting sets of the target's edges, enumerated depth first as in Murakami and Uno's MMCS.
 Collecting all edges first is quickest where contexts are many, and wasted where they are few. So a search
@@ -9,151 +9,209 @@ With edges learned on the way, a context may be pruned as not minimal only becau
 are finished and their edges kept. So the walk over one target cannot be shared out or reordered.
 """
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dodo.claims.claims import FIXED, Claims, column_set, pack_sets, split_target
-from dodo.claims.column_classes import ColumnClasses
-from dodo.kernels.arrays import Array
+from dodo.claims.claims import Claims
+from dodo.claims.column_classes import ColumnClasses, SearchColumn
+from dodo.claims.column_sets import column_set, pack_sets
+from dodo.claims.targets import FIXED, split_target
+from dodo.kernels.arrays import Int32Array, Int64Array, UInt8Array, Vectors, Words
 from dodo.kernels.bits import (
-    LANE_BITS,
-    LANE_WORDS,
     ONE,
+    VECTOR_BITS,
+    VECTOR_WORDS,
     ZERO,
-    any_in_lane,
+    any_in_vector,
     bit,
     count_bits,
-    empty_lane,
-    load_lane,
+    empty_vector,
+    int64,
+    load_vector,
     lowest_bit,
-    signed,
-    store_lane,
+    store_vector,
+    zeroed_vectors,
 )
 from dodo.kernels.compiling import inner_kernel, kernel
 from dodo.kernels.stop import StopFlag
-from dodo.searches.exact.edges import EdgeMemo, Edges, add_edge, collect_edges, word_range
+from dodo.searches.exact.edges import (
+    EDGE_COUNT,
+    NEXT_BLOCK,
+    SPAN_BLOCKS,
+    SPAN_END,
+    SPAN_START,
+    EdgeMemo,
+    Edges,
+    SavedEdges,
+    add_edge,
+    collect_edges,
+)
 from dodo.searches.parts import Region
-from dodo.validation.pool import Pool, first_violation, lanes, violating
+from dodo.validation.pool import PairBits, Pool, first_violation, violating
 
 _DONE, _NEEDS_EDGES, _NO_ROOM_FOR_EDGES, _NO_ROOM_FOR_CONTEXTS, _STOPPED = range(5)
-FIRST_ROOM = 8 * LANE_BITS  # for edges
+FIRST_ROOM = 8 * VECTOR_BITS  # for edges
 _EDGES_COMPARED = 24  # in the choice of an edge to branch on; more cost more than they save
 _EDGES_PER_PASSED_TEST = 32  # about what one pass over the pool costs
 
 
+class _Problem(NamedTuple):
+    """This says which contexts to look for."""
+
+    targets: Int32Array
+    stand_ins: Int64Array  # as in `ColumnClasses`
+    required: Words  # the columns that every context has
+    free_if_fixed: Words  # the columns that may join them for `[] -> a`
+    free_if_paired: Words  # and for `~`
+    first_edges: int  # how many edges to collect before the first walk
+
+
+class _Path(NamedTuple):
+    """This is the state of the depth-first walk. At depth d, the context has d columns besides the required."""
+
+    base: int  # how many columns are required
+    deepest: int  # how many may be added
+    members: Int64Array  # the context's columns: the required ones, and then one for each depth
+    context: Words  # the same columns as a set
+    unhit: Vectors  # (depth, vector): the edges that no added column hits
+    hit_once: Vectors  # (depth, vector): the edges that exactly one hits
+    addable: Words  # (depth, word): the columns that may still be added below here
+    branches: Words  # (depth, word): the columns that remain to be tried here
+
+    @classmethod
+    def with_room(cls, room: int, required: Sequence[SearchColumn], deepest: int, words: int) -> "_Path":
+        return cls(
+            base=len(required),
+            deepest=deepest,
+            members=np.array([*required, *[0] * (deepest + 1)], np.int64),
+            context=np.empty(words, np.uint64),
+            unhit=zeroed_vectors(deepest + 2, room // VECTOR_BITS),
+            hit_once=zeroed_vectors(deepest + 2, room // VECTOR_BITS),
+            addable=np.empty((deepest + 1, words), np.uint64),
+            branches=np.empty((deepest + 1, words), np.uint64),
+        )
+
+
+class _Output(NamedTuple):
+    """This takes the contexts that are found, and has the flag that says when no more are wanted."""
+
+    contexts: Words  # (context, word): one target's after another's
+    counts: Int64Array  # how many each target has
+    stop: UInt8Array
+
+
 def minimal_contexts(
     pool: Pool,
-    columns: ColumnClasses,
-    targets: Array,
+    classes: ColumnClasses,
+    targets: Int32Array,
     region: Region,
     limit: int,
     stop: StopFlag,
     memo: EdgeMemo | None = None,
 ) -> Claims:
-    """The contexts of the region that the pool allows and that need each of their free columns.
+    """Find the contexts of the region that the pool allows and that need each of their free columns.
 
-    If there are more than `limit`, it returns `limit + 1` of them.
+    If there are more than `limit`, return `limit + 1` of them.
     """
-    free = columns.in_contexts & (np.arange(columns.count) >= region.first_free)
+    free = classes.in_contexts & (np.arange(classes.count) >= region.first_free)
     # A key determines every column, so it is in no context that is reported for `~`.
-    free_sets = pack_sets(np.stack([free, free & ~columns.keys]))
-    required = column_set(region.required, columns.count)
+    free_if_fixed, free_if_paired = pack_sets(np.stack([free, free & ~classes.keys]))
+    required = column_set(region.required, classes.count)
     depth = min(region.largest - len(region.required), int(free.sum()))
-    members = np.zeros(len(region.required) + depth + 1, np.int64)
-    members[: len(region.required)] = region.required
+    first_edges = 2048 if depth > 3 else 64 if depth == 3 else 0
+    problem = _Problem(targets, classes.stand_ins, required, free_if_fixed, free_if_paired, first_edges)
     if memo is None or region.first_free or depth <= 1:  # edges hold only for the same free columns
         memo = EdgeMemo(0)
-    seeds = memo.seeds(targets)
+    saved = memo.recall(targets)
 
     counts = np.zeros(len(targets), np.int64)
     contexts = np.empty((min(limit + 1, 1 << 18), len(required)), np.uint64)
     done, room = 0, FIRST_ROOM
     while True:
-        status, done = _search_targets(
-            pool.differences, pool.differ, pool.less, targets, done, columns.stand_ins, free_sets, required,
-            members, 2048 if depth > 3 else 64 * (depth == 3), *seeds, *Edges.with_room(room, columns.count),
-            lanes(depth + 2, room // LANE_BITS), lanes(depth + 2, room // LANE_BITS),
-            np.empty((2 * depth + 4, len(required)), np.uint64), contexts, counts, stop.cell,
-            word_range(columns.count),
-        )  # fmt: skip
+        edges = Edges.with_room(room, classes.count)
+        path = _Path.with_room(room, region.required, depth, len(required))
+        out = _Output(contexts, counts, stop.cell)
+        status, done = _search_targets(pool.bits, problem, done, saved, edges, path, out)
         stop.check()
         if status == _NO_ROOM_FOR_EDGES:
             room *= 4
         elif status == _NO_ROOM_FOR_CONTEXTS and len(contexts) <= limit:
             contexts = np.resize(contexts, (min(limit + 1, 8 * len(contexts)), len(required)))
         else:
-            memo.keep(targets[:done], seeds)
+            memo.remember(targets[:done], saved)
             return Claims(np.repeat(targets, counts), contexts[: counts.sum()])
 
 
 @kernel
 def _search_targets(
-    differences: Array, differ: Array, less: Array, targets: Array, start: int, stand_ins: Array,
-    free_sets: Array, required: Array, members: Array, first_edges: int, kept: Array, spans: Array,
-    sets: Array, pairs: Array, missed_by: Array, unhit: Array, hit_once: Array, choices: Array,
-    contexts: Array, counts: Array, stop: Array, words: Any,
-) -> tuple[int, int]:  # fmt: skip
-    """Fill `contexts` and `counts` from target `start` on. Returns why it ended, and at which target."""
-    used = signed(0)
+    bits: PairBits, problem: _Problem, start: int, saved: SavedEdges, edges: Edges, path: _Path, out: _Output
+) -> tuple[int, int]:
+    """Find the contexts of each target from `start` on. Return why it ended, and at which target."""
+    targets, stand_ins, required, free_if_fixed, free_if_paired, first_edges = problem
+    free, _, pairs, _, progress, words = edges
+    saved_pairs, spans = saved
+    counts, context = out.counts, path.context
+    used = int64(0)
     for index in range(start):
         used += counts[index]
-    free, context = choices[-1], choices[-2]
-    base = len(members) + 1 - len(unhit)
     for index in range(start, len(targets)):
-        target = signed(targets[index])
+        target = int64(targets[index])
         left, right, relation = split_target(target)
         for word in range(len(words)):
-            free[word] = free_sets[0 if relation == FIXED else 1, word]
+            free[word] = free_if_fixed[word] if relation == FIXED else free_if_paired[word]
         if relation != FIXED:
             free[stand_ins[left] >> 6] &= ~bit(stand_ins[left])
             free[stand_ins[right] >> 6] &= ~bit(stand_ins[right])
-        status, block, limit = _NEEDS_EDGES, spans[index, 2], first_edges
-        count = spans[index, 1] - spans[index, 0]
-        if count > len(pairs):
+
+        if spans[index, SPAN_END] - spans[index, SPAN_START] > len(pairs):
             return _NO_ROOM_FOR_EDGES, index
-        for edge in range(count):
-            add_edge(differences, kept[spans[index, 0] + edge], free, sets, pairs, missed_by, edge, words)
-        if len(unhit) <= 3:
-            status, end = _single_columns(
-                differ, less, target, members, base, free, required, contexts, used, words
-            )
+        progress[EDGE_COUNT], progress[NEXT_BLOCK] = 0, spans[index, SPAN_BLOCKS]
+        for place in range(spans[index, SPAN_START], spans[index, SPAN_END]):
+            add_edge(edges, bits.differences, saved_pairs[place])
+
+        status, limit = _NEEDS_EDGES, first_edges
+        if path.deepest <= 1:
+            status, end = _single_columns(bits, target, required, edges, path, out.contexts, used)
             counts[index] = end - used
         while status == _NEEDS_EDGES:
             if limit > len(pairs):
                 return _NO_ROOM_FOR_EDGES, index
-            count, block = collect_edges(
-                differences, differ, less, target, members, base, free, sets, pairs, missed_by,
-                count, block, limit, words,
-            )  # fmt: skip
+            collect_edges(bits, target, path.members[: path.base], edges, limit)
             for word in range(len(words)):
                 context[word] = required[word]
-            status, count, end = _walk(
-                differences, differ, less, target, members, block, 2 + limit // _EDGES_PER_PASSED_TEST,
-                free, context, sets, pairs, missed_by, count, unhit, hit_once, choices, contexts, used, stop,
-                words,
-            )  # fmt: skip
+            status, end = _walk(bits, target, 2 + limit // _EDGES_PER_PASSED_TEST, edges, path, out, used)
             counts[index] = end - used
-            limit = max(4 * limit, 2 * count, 256)
-        if status != _DONE or stop[0]:
+            limit = max(4 * limit, 2 * progress[EDGE_COUNT], 256)
+        if status != _DONE or out.stop[0]:
             return status, index
         used += counts[index]
-        start_of_room = spans[-1, 0]
-        if block > spans[index, 2] and start_of_room + count <= len(kept):
-            for edge in range(count):
-                kept[start_of_room + edge] = pairs[edge]
-            spans[index, 0], spans[index, 1], spans[index, 2] = start_of_room, start_of_room + count, block
-            spans[-1, 0] += count
+        _save_edges(saved, index, pairs, progress[EDGE_COUNT], progress[NEXT_BLOCK])
     return _DONE, len(targets)
 
 
 @inner_kernel
+def _save_edges(saved: SavedEdges, index: int, pairs: Int64Array, count: int, blocks: int) -> None:
+    """Save the pairs behind a target's edges, if they cover more of the pool than before and there is room."""
+    saved_pairs, spans = saved
+    start = spans[-1, SPAN_START]
+    if blocks > spans[index, SPAN_BLOCKS] and start + count <= len(saved_pairs):
+        for edge in range(count):
+            saved_pairs[start + edge] = pairs[edge]
+        spans[index, SPAN_START], spans[index, SPAN_END] = start, start + count
+        spans[index, SPAN_BLOCKS] = blocks
+        spans[-1, SPAN_START] += count
+
+
+@inner_kernel
 def _single_columns(
-    differ: Array, less: Array, target: int, members: Array, base: int, free: Array, required: Array,
-    contexts: Array, used: int, words: Any,
-) -> tuple[int, int]:  # fmt: skip
-    """With at most one column to add, trying each is quicker than collecting edges."""
-    start = first_violation(differ, less, signed(0), target, members, base) // LANE_BITS
+    bits: PairBits, target: int, required: Words, edges: Edges, path: _Path, contexts: Words, used: int
+) -> tuple[int, int]:
+    """Do what `_walk` does where at most one column may be added: trying each beats collecting edges."""
+    _, differ, less = bits
+    free, words, members, base = edges.free, edges.words, path.members, path.base
+    start = first_violation(differ, less, int64(0), target, members, base) // VECTOR_BITS
     if start < 0:
         if used == len(contexts):
             return _NO_ROOM_FOR_CONTEXTS, used
@@ -161,12 +219,12 @@ def _single_columns(
             contexts[used, word] = required[word]
         return _DONE, used + 1
     violating_pairs = violating(differ, less, start, target, members, base)
-    for word in range(len(words) if len(members) > base + 1 else 0):
+    for word in range(len(words) if path.deepest else 0):
         rest = free[word]
         while rest:
             members[base] = column = 64 * word + lowest_bit(rest)
             rest &= rest - ONE
-            if any_in_lane(violating_pairs & ~load_lane(differ, start, column)):
+            if any_in_vector(violating_pairs & ~load_vector(differ, start, column)):
                 continue
             if first_violation(differ, less, start, target, members, base + 1) < 0:
                 if used == len(contexts):
@@ -180,120 +238,118 @@ def _single_columns(
 
 @inner_kernel
 def _walk(
-    differences: Array, differ: Array, less: Array, target: int, members: Array, block: int, passes: int,
-    free: Array, context: Array, sets: Array, pairs: Array, missed_by: Array, count: int,
-    unhit: Array, hit_once: Array, choices: Array, contexts: Array, used: int, stop: Array, words: Any,
-) -> tuple[int, int, int]:  # fmt: skip
-    """Returns why it ended, the edges known by then, and the end of the contexts written.
+    bits: PairBits, target: int, passes: int, edges: Edges, path: _Path, out: _Output, used: int
+) -> tuple[int, int]:
+    """Write one target's minimal contexts from row `used` on. Return why it ended, and the row after the last.
 
-    At each depth, `unhit` and `hit_once` are sets of edges. Row 2 * depth of `choices` has the columns that
-    may still be added, and the next row those that remain to be branched on.
+    It gives up for want of edges once more than `passes` contexts have passed a test against the pool.
     """
-    deepest, everyone = len(unhit) - 2, missed_by.shape[1] - 1
-    base = len(members) - deepest - 1
-    lane_count = (count + LANE_BITS - 1) // LANE_BITS
-    for lane in range(lane_count):
-        store_lane(unhit, 0, lane, load_lane(missed_by, lane, everyone))
-        store_lane(hit_once, 0, lane, empty_lane())
+    differences, differ, less = bits
+    free, sets, pairs, missed_by, progress, words = edges
+    base, deepest, members, context, unhit, hit_once, addable, branches = path
+    contexts, _, stop = out
+    count, block, everyone = progress[EDGE_COUNT], progress[NEXT_BLOCK], missed_by.shape[1] - 1
+    vector_count = (count + VECTOR_BITS - 1) // VECTOR_BITS
+    for vector in range(vector_count):
+        store_vector(unhit, 0, vector, load_vector(missed_by, vector, everyone))
+        store_vector(hit_once, 0, vector, empty_vector())
     for word in range(len(words)):
-        choices[0, word] = free[word]
-    depth, hits_all = signed(0), count == 0
+        addable[0, word] = free[word]
+    depth, hits_all = int64(0), count == 0
 
     while not stop[0]:
+        # A context that hits every known edge must still pass the rest of the pool, or it gives a new edge.
         if hits_all and block < len(differ):
             pair = first_violation(differ, less, block, target, members, base + depth)
             if pair >= 0:
                 if count == len(pairs):
-                    return _NO_ROOM_FOR_EDGES, count, used
-                add_edge(differences, pair, free, sets, pairs, missed_by, count, words)
+                    return _NO_ROOM_FOR_EDGES, used
+                add_edge(edges, differences, pair)
                 for level in range(depth + 1):
-                    if count % LANE_BITS == 0:
-                        store_lane(unhit, level, lane_count, empty_lane())
-                        store_lane(hit_once, level, lane_count, empty_lane())
-                    unhit[level, count // LANE_BITS, count % LANE_BITS // 64] |= bit(count)
+                    if count % VECTOR_BITS == 0:
+                        store_vector(unhit, level, vector_count, empty_vector())
+                        store_vector(hit_once, level, vector_count, empty_vector())
+                    unhit[level, count // VECTOR_BITS, count % VECTOR_BITS // 64] |= bit(count)
                 count += 1
-                lane_count, hits_all = (count + LANE_BITS - 1) // LANE_BITS, False
+                vector_count, hits_all = (count + VECTOR_BITS - 1) // VECTOR_BITS, False
             elif passes == 0:
-                return _NEEDS_EDGES, count, used
+                return _NEEDS_EDGES, used
             else:
                 passes -= 1
 
         for word in range(len(words)):
-            choices[2 * depth + 1, word] = ZERO
+            branches[depth, word] = ZERO
         if hits_all:
             if used == len(contexts):
-                return _NO_ROOM_FOR_CONTEXTS, count, used
+                return _NO_ROOM_FOR_CONTEXTS, used
             for word in range(len(words)):
                 contexts[used, word] = context[word]
             used += 1
         elif depth < deepest:
-            _choose_branches(sets, count, unhit, choices, depth, depth + 1 == deepest, words)
+            _choose_branches(sets, count, path, depth, words)
 
         # On to the next context in which every member alone hits some edge.
         minimal = False
         while not minimal:
             column = -1
             for word in range(len(words)):
-                if choices[2 * depth + 1, word]:
-                    column = 64 * word + lowest_bit(choices[2 * depth + 1, word])
-                    choices[2 * depth + 1, word] ^= bit(column)
+                if branches[depth, word]:
+                    column = 64 * word + lowest_bit(branches[depth, word])
+                    branches[depth, word] ^= bit(column)
                     break
             if column < 0:
                 if depth == 0:
-                    return _DONE, count, used
+                    return _DONE, used
                 depth -= 1
                 column = members[base + depth]
                 context[column >> 6] ^= bit(column)
-                choices[2 * depth, column >> 6] |= bit(column)
+                addable[depth, column >> 6] |= bit(column)
                 continue
-            remaining = empty_lane()
-            for lane in range(lane_count):
-                missed, waiting = load_lane(missed_by, lane, column), load_lane(unhit, depth, lane)
+            remaining = empty_vector()
+            for vector in range(vector_count):
+                missed, waiting = load_vector(missed_by, vector, column), load_vector(unhit, depth, vector)
                 remaining = remaining | waiting & missed
-                store_lane(unhit, depth + 1, lane, waiting & missed)
-                store_lane(
-                    hit_once, depth + 1, lane, load_lane(hit_once, depth, lane) & missed | waiting & ~missed
-                )
+                store_vector(unhit, depth + 1, vector, waiting & missed)
+                once = load_vector(hit_once, depth, vector) & missed | waiting & ~missed
+                store_vector(hit_once, depth + 1, vector, once)
             minimal = True
             for member in range(base + depth - 1, base - 1, -1):
-                own = empty_lane()
-                for lane in range(lane_count):
-                    own = own | load_lane(hit_once, depth + 1, lane) & ~load_lane(
-                        missed_by, lane, members[member]
-                    )
-                if not any_in_lane(own):
+                own = empty_vector()
+                for vector in range(vector_count):
+                    missed = load_vector(missed_by, vector, members[member])
+                    own = own | load_vector(hit_once, depth + 1, vector) & ~missed
+                if not any_in_vector(own):
                     minimal = False
                     break
-            hits_all = not any_in_lane(remaining)
+            hits_all = not any_in_vector(remaining)
         members[base + depth] = column
         context[column >> 6] |= bit(column)
         depth += 1
         for word in range(len(words)):
-            choices[2 * depth, word] = choices[2 * depth - 2, word]
-    return _STOPPED, count, used
+            addable[depth, word] = addable[depth - 1, word]
+    return _STOPPED, used
 
 
 @inner_kernel
-def _choose_branches(
-    sets: Array, count: int, unhit: Array, choices: Array, depth: int, last: bool, words: Any
-) -> None:
-    """Branch on the unhit edge with the fewest open columns; the last column must also hit the others."""
+def _choose_branches(sets: Words, count: int, path: _Path, depth: int, words: Any) -> None:
+    """Branch on the unhit edge with the fewest addable columns. The last column must also hit the others."""
+    unhit, addable, branches, last = path.unhit, path.addable, path.branches, depth + 1 == path.deepest
     best, fewest, compared = 0, 1 << 30, 0
     for word in range(len(words)):
-        choices[2 * depth + 1, word] = choices[2 * depth, word]
+        branches[depth, word] = addable[depth, word]
     for place in range((count + 63) // 64):
-        waiting = unhit[depth, place // LANE_WORDS, place % LANE_WORDS]
+        waiting = unhit[depth, place // VECTOR_WORDS, place % VECTOR_WORDS]
         while waiting and compared < _EDGES_COMPARED:
             edge = 64 * place + lowest_bit(waiting)
             waiting &= waiting - ONE
             compared += 1
             size = 0
             for word in range(len(words)):
-                size += count_bits(sets[edge, word] & choices[2 * depth, word])
+                size += count_bits(sets[edge, word] & addable[depth, word])
                 if last:
-                    choices[2 * depth + 1, word] &= sets[edge, word]
+                    branches[depth, word] &= sets[edge, word]
             if size < fewest:
                 best, fewest = edge, size
     for word in range(len(words)):
-        choices[2 * depth + 1, word] &= sets[best, word]
-        choices[2 * depth, word] &= ~choices[2 * depth + 1, word]
+        branches[depth, word] &= sets[best, word]
+        addable[depth, word] &= ~branches[depth, word]

@@ -1,17 +1,18 @@
-"""Minimal contexts on a long table: guess them from the pool, test them on the rows, and guess again.
+"""On a long table, candidates for minimal contexts come from the pool and are then tested on the rows.
 
-A guess is a minimal hitting set of the edges known. If every guess for a target holds, the guesses are
-exactly its minimal contexts. A later guess always contains an earlier one, so it holds on the rows that the
-earlier one passed: the rows are gone through once, a stretch at a time.
+A candidate is a minimal hitting set of the edges known, and one that fails adds edges. If every candidate for a
+target holds, they are exactly its minimal contexts. A later candidate always contains an earlier one, so it
+holds on the rows that the earlier one passed: the rows are gone through once, a batch at a time.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from dodo.claims.claims import Claims, words_for
+from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses
-from dodo.kernels.arrays import Array
+from dodo.claims.column_sets import words_for
+from dodo.kernels.arrays import Int32Array
 from dodo.kernels.stop import StopFlag
 from dodo.searches.exact.hitting_sets import minimal_contexts
 from dodo.searches.parts import Region
@@ -19,60 +20,68 @@ from dodo.validation.partitions import Partition
 from dodo.validation.validator import Validator
 from dodo.validation.verdicts import HOLDS, Verdicts
 
-FIRST_STRETCH = 4096  # rows
-_LONGEST_STRETCH = 1 << 18
+FIRST_BATCH = 4096  # rows
+_LARGEST_BATCH = 1 << 18
 _PASSED_MEMORY = 64 << 20
 
 
 def validated_contexts(
-    validator: Validator, columns: ColumnClasses, targets: Array, region: Region, limit: int, stop: StopFlag
+    validator: Validator,
+    classes: ColumnClasses,
+    targets: Int32Array,
+    region: Region,
+    limit: int,
+    stop: StopFlag,
 ) -> Claims:
-    """As `minimal_contexts`, for all pairs of rows."""
+    """Find what `minimal_contexts` would if the pool had all pairs of rows."""
     column = region.required[0] if region.required else None
 
-    def guess(targets: Array) -> Claims:
-        return minimal_contexts(validator.pool, columns, targets, region, limit, stop)
+    def propose(targets: Int32Array) -> Claims:
+        return minimal_contexts(validator.pool, classes, targets, region, limit, stop)
 
     def unproven(claims: Claims) -> Claims:
         return claims[validator.verdicts.recall(claims) != HOLDS]
 
-    def settle(guesses: Claims, stretch: Partition) -> Claims:
-        passed = Verdicts(words_for(columns.count), _PASSED_MEMORY)
-        fresh = unproven(guesses)
-        while len(guesses) <= limit:
+    def settle(candidates: Claims, batch: Partition) -> Claims:
+        """Replace the candidates that fail on a batch of rows, until all pass or there are too many."""
+        passed = Verdicts(words_for(classes.count), _PASSED_MEMORY)
+        fresh = unproven(candidates)
+        while len(candidates) <= limit:
             if column is None:
                 holds = validator.holds(fresh, stop)
             else:
-                holds = validator.holds_within(fresh, column, stretch, stop)
+                holds = validator.holds_within(fresh, column, batch, stop)
             if holds.all():
                 break
             passed.remember(fresh[holds], True)
             failed = np.unique(fresh.targets[~holds])
-            again = guess(failed)
-            guesses = Claims.join([guesses[~np.isin(guesses.targets, failed, kind="sort")], again])
+            again = propose(failed)
+            candidates = Claims.join([candidates[~np.isin(candidates.targets, failed, kind="sort")], again])
             fresh = unproven(again[passed.recall(again) != HOLDS])
-        return guesses
+        return candidates
 
     while True:
-        guesses = guess(targets)
-        if len(guesses) > limit:
-            # These are only some of the guesses, so a later one need not contain any of them.
-            if validator.holds(guesses, stop).all():
-                return guesses
+        candidates = propose(targets)
+        if len(candidates) > limit:
+            # These are only some of the candidates, so a later one need not contain any of them.
+            if validator.holds(candidates, stop).all():
+                return candidates
             continue
-        if not len(unproven(guesses)):
-            return guesses
-        for stretch in _stretches(validator.partition(column)):
-            guesses = settle(guesses, stretch)
-        if len(guesses) <= limit:
-            validator.verdicts.remember(unproven(guesses), True)
-            return guesses
+        if not len(unproven(candidates)):
+            return candidates
+        for batch in _batches(validator.partition(column)):
+            candidates = settle(candidates, batch)
+        if len(candidates) <= limit:
+            validator.verdicts.remember(unproven(candidates), True)
+            return candidates
 
 
-def _stretches(partition: Partition) -> Iterator[Partition]:
-    """Whole groups, few at first: most wrong guesses fail early, and each failure repeats its stretch."""
-    start, rows = 0, FIRST_STRETCH
+def _batches(partition: Partition) -> Iterator[Partition]:
+    """Yield whole groups, few at first: most wrong candidates fail early, and each failure repeats its
+    batch.
+    """
+    start, rows = 0, FIRST_BATCH
     while start < partition.groups:
         end = int(np.searchsorted(partition.bounds, partition.bounds[start] + rows))
         yield Partition(partition.rows, partition.bounds[start : end + 1])
-        start, rows = end, min(4 * rows, _LONGEST_STRETCH)
+        start, rows = end, min(4 * rows, _LARGEST_BATCH)

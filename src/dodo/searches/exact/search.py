@@ -1,17 +1,19 @@
-"""The complete search: every minimal `{X}: [] -> a`, `{X}: a ~ b` and `{X}: a ~ b desc`."""
+"""The exact search finds every minimal `{X}: [] -> a`, `{X}: a ~ b` and `{X}: a ~ b desc`."""
 
 import numpy as np
 
-from dodo.claims.claims import FIXED, Claims, column_set, parts_of, words_for
+from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses
+from dodo.claims.column_sets import column_set, words_for
 from dodo.claims.expansion import Expansion
-from dodo.kernels.arrays import Array
+from dodo.claims.targets import FIXED, is_fixed, parts_of
+from dodo.kernels.arrays import Array, Int32Array, Ranks
 from dodo.kernels.stop import StopFlag
 from dodo.searches.decoding import ClaimDecoder
 from dodo.searches.exact.all_pairs import AllPairs
 from dodo.searches.exact.hitting_sets import minimal_contexts
 from dodo.searches.exact.sampled_pairs import validated_contexts
-from dodo.searches.parts import Part, bands, by_next_column, cut, list_targets
+from dodo.searches.parts import Part, bands, by_next_column, cut, largest_context, list_targets
 from dodo.searches.tasks import Outcome, Task
 from dodo.validation.pool import bytes_per_pair
 from dodo.validation.validator import Validator
@@ -25,15 +27,15 @@ _TASKS_PER_SIZE = 4096
 
 
 class CompleteSearch:
-    def __init__(self, ranks: Array, max_context: int | None, memory: int) -> None:
+    """This is the exact search, as a `Search` whose tasks are `Part`s. Its caches may take `memory` bytes."""
+
+    def __init__(self, ranks: Ranks, max_context: int | None, memory: int) -> None:
         self.ranks, self._memory = ranks, memory
-        self.columns = ColumnClasses(ranks)
-        self.targets = list_targets(self.columns)
-        self.expansion = Expansion(self.columns)
-        self.decoder = ClaimDecoder(self.columns)
-        self.words = words_for(self.columns.count)
-        usable = int(self.columns.in_contexts.sum())
-        self.largest = usable if max_context is None else min(max_context, usable)
+        self.classes = ColumnClasses(ranks)
+        self.targets = list_targets(self.classes)
+        self.expansion = Expansion(self.classes)
+        self.decoder = ClaimDecoder(self.classes)
+        self.largest = largest_context(self.classes, max_context)
 
     def roots(self) -> list[Task]:
         parts = []
@@ -41,7 +43,7 @@ class CompleteSearch:
             regions, step = [band], _TARGETS_PER_TASK[smallest]
             if len(self.ranks) > SHORT_TABLE and smallest > 0:
                 # Grouping the rows is the cost here, and the contexts with one first column share it.
-                regions = by_next_column(band, self.columns, _LEADING_COLUMNS)
+                regions = by_next_column(band, self.classes, _LEADING_COLUMNS)
                 step = max(step, _TARGETS_PER_LONG_TASK)
             step = max(step, len(self.targets) * len(regions) // _TASKS_PER_SIZE)
             for targets in cut(range(len(self.targets)), step):
@@ -49,48 +51,58 @@ class CompleteSearch:
         return [part.encode() for part in parts]
 
     def prepare(self) -> None:
+        """Choose what decides claims: all pairs of rows if they fit, or else a sample and the rows."""
         rows = len(self.ranks)
-        spare = self._memory - rows * (rows - 1) // 2 * bytes_per_pair(self.columns.count)
-        self._evidence: AllPairs | Validator
+        spare = self._memory - rows * (rows - 1) // 2 * bytes_per_pair(self.classes.count)
+        self._decider: AllPairs | Validator
         if rows <= SHORT_TABLE and spare > 0:
-            self._evidence = AllPairs(self.ranks, self.columns, spare)
+            self._decider = AllPairs(self.ranks, self.classes, spare)
         else:
-            self._evidence = Validator(self.ranks, self.columns, self._memory)
+            self._decider = Validator(self.ranks, self.classes, self._memory)
 
     def run(self, task: Task, stop: StopFlag) -> Outcome:
-        part, evidence = Part.decode(task), self._evidence
-        targets, limit = self._targets_in(part), TASK_WORDS // self.words
-        if isinstance(evidence, AllPairs):
+        """Find a part's claims, or cut it into smaller parts if they are too many."""
+        part, decider = Part.decode(task), self._decider
+        targets, limit = self._targets_in(part), TASK_WORDS // words_for(self.classes.count)
+        if isinstance(decider, AllPairs):
             found = minimal_contexts(
-                evidence.pool, self.columns, targets, part.region, limit, stop, evidence.memo
+                decider.pool, self.classes, targets, part.region, limit, stop, decider.memo
             )
         else:
-            found = validated_contexts(evidence, self.columns, targets, part.region, limit, stop)
+            found = validated_contexts(decider, self.classes, targets, part.region, limit, stop)
         if len(found) > limit:  # the count is a fact about the table, whatever the caches held
-            return Outcome(task, children=tuple(child.encode() for child in part.smaller(self.columns)))
+            return Outcome(task, children=tuple(child.encode() for child in part.smaller(self.classes)))
 
-        in_band, is_fixed = found.sizes() >= part.smallest, found.targets & 3 == FIXED
-        paired = found[in_band & ~is_fixed]
+        return self._outcome(task, targets, self._reportable(found, part, stop))
+
+    def _reportable(self, found: Claims, part: Part, stop: StopFlag) -> Claims:
+        """Keep the claims that are of the part's sizes, are not trivial, and need their required columns."""
+        decider = self._decider
+        in_band, fixed = found.sizes() >= part.smallest, is_fixed(found.targets)
+        paired = found[in_band & ~fixed]
         for side in range(2):  # `~` is not reported where the context determines one of its columns
-            paired = paired[~evidence.holds(paired.about_side(side, self.columns.stand_ins), stop)]
-        found = Claims.join([found[in_band & is_fixed], paired])
+            paired = paired[~decider.holds(paired.about_side(side, self.classes.stand_ins), stop)]
+        found = Claims.join([found[in_band & fixed], paired])
         for column in part.region.required:
-            without = Claims(found.targets, found.contexts ^ column_set([column], self.columns.count))
-            found = found[~evidence.holds(without, stop)]
+            without = Claims(found.targets, found.contexts ^ column_set([column], self.classes.count))
+            found = found[~decider.holds(without, stop)]
+        return found
 
+    def _outcome(self, task: Task, targets: Int32Array, found: Claims) -> Outcome:
+        """Pack the claims that stand for some record, sorted by size, by place in `targets`, and by context."""
         counts = self.expansion.counts(found)
         found = found[counts > 0]
         runs, by_code = found.runs(), np.argsort(targets)
         places = by_code[np.searchsorted(targets, found.targets[runs[:-1]], sorter=by_code)]
         return Outcome(task, found[found.order(np.repeat(places, np.diff(runs)))].to_bytes(), int(counts.sum()))
 
-    def _targets_in(self, part: Part) -> Array:
-        """Less those `~` that a required column determines for certain."""
+    def _targets_in(self, part: Part) -> Int32Array:
+        """Return a part's targets, less those `~` that a required column determines for certain."""
         targets = self.targets[part.targets.start : part.targets.stop]
         left, right, relation = parts_of(targets)
-        stand_ins = self.columns.stand_ins
+        stand_ins = self.classes.stand_ins
         determined = np.zeros(len(targets), bool)
         for column in part.region.required:
-            determined |= (stand_ins[left] == column) | (stand_ins[right] == column) | self.columns.keys[column]
+            determined |= (stand_ins[left] == column) | (stand_ins[right] == column) | self.classes.keys[column]
         kept: Array = targets[~determined | (relation == FIXED)]
         return kept

@@ -1,4 +1,4 @@
-"""The search of Schmidl and Waack's DODO, after Consonni et al.'s OCDDISCOVER: ascending lists of columns.
+"""This is the search of Schmidl and Waack's DODO, after Consonni et al.'s OCDDISCOVER, for ascending lists.
 
 Nothing is sorted. `X ~ Y` holds exactly if `{X[:i], Y[:j]}: X[i] ~ Y[j]` does for all i and j, so a candidate
 adds a few claims to its parent's. Given that, `X -> Y` holds exactly if X determines each column of Y.
@@ -10,10 +10,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dodo.claims.claims import SAME, Claims, fixed_target, pack_sets, target_of
+from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses
+from dodo.claims.column_sets import pack_sets
 from dodo.claims.records import KIND_COMPATIBLE, KIND_CONSTANT, KIND_EQUIVALENT, KIND_ORDERS, Lists, Records
-from dodo.kernels.arrays import Array
+from dodo.claims.targets import SAME, fixed_target, target_of
+from dodo.kernels.arrays import Array, Ranks
 from dodo.kernels.stop import StopFlag
 from dodo.searches.tasks import Outcome, Task, decode_task, encode_task, shortest_rule
 from dodo.validation.validator import Validator
@@ -21,11 +23,13 @@ from dodo.validation.validator import Validator
 _REDUCTION = encode_task([1])  # reports the constant and the equivalent columns
 CANDIDATES_PER_TASK = 1 << 15
 _ROOT_TASKS = 8
-_LEFT, _RIGHT = 0, 1
+_LEFT, _RIGHT, _NEITHER = range(3)  # a side of a candidate, or which side orders the other
+# In a task, a parent is a row: its left length, whether each side grows, and then its columns.
+_LEFT_LENGTH, _GROWS, _COLUMNS = 0, slice(1, 3), slice(3, None)
 
 
 class _Candidates:
-    """Pairs of lists, a row each: the left list's columns and then the right list's."""
+    """These are pairs of lists, a row each: the left list's columns and then the right list's."""
 
     def __init__(self, columns: Array, left_lengths: Array, singletons: Array) -> None:
         self.columns, self.left_lengths = columns, left_lengths
@@ -38,15 +42,17 @@ class _Candidates:
 
 
 class OcdSearch:
-    def __init__(self, ranks: Array, max_length: int | None, memory: int) -> None:
+    """This is the ocd search, as a `Search`. Its caches may take `memory` bytes."""
+
+    def __init__(self, ranks: Ranks, max_length: int | None, memory: int) -> None:
         self.ranks, self._memory = ranks, memory
-        self.columns = ColumnClasses(ranks)
+        self.classes = ColumnClasses(ranks)
         self.decoder = OcdDecoder()
-        in_order = np.argsort(self.columns.positions)
-        self._kept = in_order[self.columns.varying[in_order]]
+        in_order = np.argsort(self.classes.positions)
+        self._kept = in_order[self.classes.varying[in_order]]
         self._longest = len(self._kept) if max_length is None else min(max_length, len(self._kept))
-        self._singletons = pack_sets(np.eye(self.columns.count, dtype=bool))
-        self._parents_per_task = max(1, CANDIDATES_PER_TASK // self.columns.count)
+        self._singletons = pack_sets(np.eye(self.classes.count, dtype=bool))
+        self._parents_per_task = max(1, CANDIDATES_PER_TASK // self.classes.count)
 
     def roots(self) -> list[Task]:
         # The parent of ([a], [b]) is ([a], []), which grows on the right alone.
@@ -55,20 +61,20 @@ class OcdSearch:
         return [_REDUCTION, *self._tasks(parents, step)]
 
     def _tasks(self, parents: Array, step: int) -> list[Task]:
-        """A parent is its left length, whether each side grows, and its columns."""
+        """Put parents into tasks, `step` to each, unless their children would be too long."""
         length = parents.shape[1] - 2
         starts = range(0, len(parents) if length <= self._longest else 0, step)
         return [encode_task([length]) + encode_task(parents[start : start + step]) for start in starts]
 
     def prepare(self) -> None:
-        self._validator = Validator(self.ranks, self.columns, self._memory)
+        self._validator = Validator(self.ranks, self.classes, self._memory)
 
     def run(self, task: Task, stop: StopFlag) -> Outcome:
         if task == _REDUCTION:
             return _outcome(task, self._reduction(), [])
         rows = decode_task(task)[1:].reshape(-1, shortest_rule(task) + 2)
-        parents = _Candidates(rows[:, 3:], rows[:, 0], self._singletons)
-        children = self._compatible_children(parents, rows[:, 1:3] == 1, stop)
+        parents = _Candidates(rows[:, _COLUMNS], rows[:, _LEFT_LENGTH], self._singletons)
+        children = self._compatible_children(parents, rows[:, _GROWS] == 1, stop)
         orders = np.column_stack(
             [
                 self._determine(children.sets[:, side], children, children.sides != side, stop)
@@ -79,11 +85,12 @@ class OcdSearch:
         return _outcome(task, self._report(children, orders), self._tasks(growing, self._parents_per_task))
 
     def _compatible_children(self, parents: _Candidates, grows: Array, stop: StopFlag) -> _Candidates:
+        """Return the children for which `X ~ Y` holds, each from just one of its parents."""
         count, length = parents.columns.shape
-        unused = np.repeat(self.columns.varying[None], count, axis=0)
+        unused = np.repeat(self.classes.varying[None], count, axis=0)
         unused[np.arange(count)[:, None], parents.columns] = False
         if length == 1:
-            unused &= self.columns.positions > self.columns.positions[parents.columns]
+            unused &= self.classes.positions > self.classes.positions[parents.columns]
         parent, side, place = np.nonzero(grows[:, :, None] & unused[:, None, self._kept])
         added = self._kept[place]
 
@@ -109,14 +116,14 @@ class OcdSearch:
 
         # (X + c, Y) is also a child of (X + c, Y'), where Y' is Y less its last column, unless that
         # candidate is never reached (X -> Y') or does not grow on the right (Y' -> X + c).
-        doubtful = ((side == _LEFT) & (children.left_lengths < length))[:, None]
-        shortened = doubtful & (children.sides == _RIGHT) & (np.arange(length + 1) < length)
+        two_parents = ((side == _LEFT) & (children.left_lengths < length))[:, None]
+        shortened = two_parents & (children.sides == _RIGHT) & (np.arange(length + 1) < length)
         own = self._determine(parents.sets[parent, _LEFT], children, shortened, stop)
-        own |= self._determine(children.earlier[:, -1], children, doubtful & (children.sides == _LEFT), stop)
+        own |= self._determine(children.earlier[:, -1], children, two_parents & (children.sides == _LEFT), stop)
         return _Candidates(columns[own], children.left_lengths[own], self._singletons)
 
     def _determine(self, contexts: Array, candidates: _Candidates, places: Array, stop: StopFlag) -> Array:
-        """Whether each context determines its candidate's columns at the marked places."""
+        """Say whether each context determines its candidate's columns at the marked places."""
         which, place = np.nonzero(places)
         claims = Claims(fixed_target(candidates.columns[which, place]).astype(np.int32), contexts[which])
         determine = np.ones(len(contexts), bool)
@@ -124,18 +131,20 @@ class OcdSearch:
         return determine
 
     def _report(self, candidates: _Candidates, orders: Array) -> Array:
+        """Return a row for each `X -> Y` and `Y -> X` that holds, and for `X ~ Y` where neither does."""
         which, direction = np.nonzero(np.column_stack([orders, ~orders.any(axis=1)]))
         length, left_lengths = candidates.columns.shape[1], candidates.left_lengths[which]
-        turned = np.where(direction == _RIGHT, left_lengths, 0)
-        columns = candidates.columns[which[:, None], (np.arange(length) + turned[:, None]) % length]
+        rotation = np.where(direction == _RIGHT, left_lengths, 0)
+        columns = candidates.columns[which[:, None], (np.arange(length) + rotation[:, None]) % length]
         left_lengths = np.where(direction == _RIGHT, length - left_lengths, left_lengths)
-        kinds = np.where(direction == 2, KIND_COMPATIBLE, KIND_ORDERS)
-        return np.column_stack([kinds, left_lengths, self.columns.positions[columns]])
+        kinds = np.where(direction == _NEITHER, KIND_COMPATIBLE, KIND_ORDERS)
+        return np.column_stack([kinds, left_lengths, self.classes.positions[columns]])
 
     def _reduction(self) -> Array:
-        constant = np.flatnonzero(~self.columns.varying[self.columns.of_position])
+        """Return a row for each constant column, and for each column with the same ranks as an earlier one."""
+        constant = np.flatnonzero(~self.classes.varying[self.classes.of_position])
         rows = [[KIND_CONSTANT, 0, position, -1] for position in constant]
-        for first, *others in (self.columns.equal_ranks[column] for column in self._kept):
+        for first, *others in (self.classes.equal_ranks[column] for column in self._kept):
             rows += [[KIND_EQUIVALENT, 1, first, other] for other in others]
         return np.array(rows).reshape(-1, 4)
 
@@ -145,8 +154,8 @@ class OcdDecoder:
 
     def records(self, outcome: Outcome, start: int, end: int) -> Iterator[Records]:
         rows = np.frombuffer(outcome.found, "<i2").reshape(outcome.count, -1)[start:end].astype(np.int32)
-        kinds, columns = rows[:, 0].astype(np.int8), rows[:, 2:]
-        on_left = np.arange(columns.shape[1]) < rows[:, 1:2]
+        kinds, left_lengths, columns = rows[:, 0].astype(np.int8), rows[:, 1:2], rows[:, 2:]
+        on_left = np.arange(columns.shape[1]) < left_lengths
 
         def lists(marked: Array) -> Lists:
             return Lists(np.append(0, np.cumsum(marked.sum(axis=1))).astype(np.int32), columns[marked])
@@ -156,5 +165,5 @@ class OcdDecoder:
 
 
 def _outcome(task: Task, reported: Array, children: list[Task]) -> Outcome:
-    """A reported row is its kind, its left length and its columns' positions, filled up with -1."""
+    """Pack reported rows. Each is its kind, its left length and its columns' positions, filled up with -1."""
     return Outcome(task, reported.astype("<i2").tobytes(), len(reported), tuple(children))

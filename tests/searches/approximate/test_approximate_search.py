@@ -18,6 +18,8 @@ def as_rule(kind, context, left, right, opposite):
     return context, [(c, False) for c in left], "~" if left else "->", [(right[0], opposite)]
 
 
+@pytest.mark.slow
+@pytest.mark.exactness
 def test_approximate_search_equals_the_definition(monkeypatch):
     monkeypatch.setattr(approximate, "FIRST_ROOM", 8)
     for seed in range(150):
@@ -33,6 +35,8 @@ def test_approximate_search_equals_the_definition(monkeypatch):
             assert one.error == definitions.fewest_removals(rows, *as_rule(*record)) / len(rows), seed
 
 
+@pytest.mark.slow
+@pytest.mark.exactness
 def test_deep_contexts():
     chance = random.Random(2)
     rows = [[chance.randrange(2) for _ in range(8)] for _ in range(40)]
@@ -42,7 +46,9 @@ def test_deep_contexts():
     assert list(result) == list(dodo.discover(frame_of(rows), error=0.05, threads=1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [4, 66])
+@pytest.mark.exactness
 def test_large_groups_with_a_few_typos(width):
     chance = random.Random(width)
     rows = [
@@ -58,6 +64,7 @@ def test_large_groups_with_a_few_typos(width):
     assert ("compatible", (2,), (1,), (3,), True) in among
 
 
+@pytest.mark.exactness
 def test_every_line_of_the_summary_is_measured():
     lines = 0
     for seed in range(80):

@@ -1,0 +1,46 @@
+import os
+import subprocess
+import sys
+
+import numba
+import numpy as np
+import pytest
+from numba.core.errors import TypingError
+
+from dodo.kernels.bits import equal_cells
+
+# Searches on tiny tables, by every strategy, and a rule that fails.
+UNCOMPILED = """
+import definitions, dodo, pytest
+from samples import frame_of, random_rows
+from strategies import STRATEGIES, assert_same, force
+
+for seed, strategy in enumerate([*STRATEGIES] * 3):
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        force(monkeypatch, strategy)
+        frame = frame_of(rows := random_rows(seed))
+        assert_same(dodo.discover(frame), definitions.complete_search(rows), seed)
+        assert_same(dodo.discover(frame, algorithm="ocd"), definitions.ocd_search(rows), seed)
+        tolerant = definitions.tolerating(len(rows) // 5)
+        assert_same(dodo.discover(frame, error=0.2), definitions.complete_search(rows, None, tolerant), seed)
+        dodo.discover(frame).summary()
+dodo.check(frame_of([[1, 2], [2, 1], [3, 3]]), ["c0 -> c1"])
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.exactness
+def test_kernels_run_uncompiled():
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-W", "error::RuntimeWarning", "-c", UNCOMPILED]
+    subprocess.run(command, env=environment, check=True)
+
+
+@pytest.mark.skipif(numba.config.DISABLE_JIT, reason="only the compiled form is typed")
+def test_equal_cells_refuses_what_it_would_misread():
+    compare = numba.njit(lambda ranks: equal_cells(ranks, 0, 1, 0))
+    ranks = np.array([[1, 2, 3], [1, 0, 3]], np.int32)
+    assert compare(ranks) == 0xFFFD
+    for wrong in (ranks.astype(np.int64), np.asfortranarray(ranks), ranks[:, ::2]):
+        with pytest.raises(TypingError, match="C-contiguous matrix of int32"):
+            compare(wrong)
