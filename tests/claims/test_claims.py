@@ -4,7 +4,7 @@ import pytest
 from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses
 from dodo.claims.column_sets import column_set, members_of, words_for
-from dodo.claims.targets import OPPOSITE, parts_of, target_of
+from dodo.claims.targets import OPPOSITE, target_fields, target_of
 
 
 @pytest.mark.parametrize("columns", [1, 63, 64, 65, 129])
@@ -13,7 +13,7 @@ def test_claims_come_back_from_their_bytes(columns):
     target = target_of(0, columns - 1, OPPOSITE)
     claims = Claims(np.array([target], np.int32), column_set(members, columns)[None])
     again = Claims.from_bytes(claims.to_bytes(), words_for(columns))
-    assert parts_of(again.targets[0]) == (0, columns - 1, OPPOSITE)
+    assert target_fields(again.targets[0]) == (0, columns - 1, OPPOSITE)
     assert members_of(again.contexts[0]) == members
 
 

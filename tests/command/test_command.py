@@ -10,7 +10,7 @@ import pytest
 from samples import endless_frame
 
 import dodo
-from dodo.searches.exact.search import CompleteSearch
+from dodo.searches.exact.search import ExactSearch
 
 DODO = [sys.executable, "-m", "dodo"]
 SMALL = "a,b,c\n1,10,x\n2,20,x\n3,20,x\n"
@@ -58,7 +58,7 @@ def test_the_input_is_never_overwritten(refusal, file, tmp_path):
 
 def test_a_failed_run_leaves_the_old_output(file, tmp_path, monkeypatch):
     table, output = file(SMALL), file("good", "found.rules")
-    monkeypatch.setattr(CompleteSearch, "run", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(ExactSearch, "run", lambda *arguments: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         dodo.discover(table, output=output)
     assert (output.read_text(), sorted(tmp_path.iterdir())) == ("good", [output, table])

@@ -15,7 +15,7 @@ from samples import AWKWARD_NAMES, endless_frame, frame_of, random_rows, random_
 
 import dodo
 from dodo.results import loading
-from dodo.searches.exact.search import CompleteSearch
+from dodo.searches.exact.search import ExactSearch
 
 STORED = Path(__file__).parents[1] / "stored"
 FORMATS = ["rules", "jsonl", "csv", "parquet"]
@@ -123,9 +123,9 @@ def test_a_result_pickles(options, memory):
 
 
 def test_a_stopped_search_leaves_no_thread_and_no_cache(monkeypatch):
-    searches, prepare = [], CompleteSearch.prepare
+    searches, prepare = [], ExactSearch.prepare
     monkeypatch.setattr(
-        CompleteSearch, "prepare", lambda self: (searches.append(weakref.ref(self)), prepare(self))
+        ExactSearch, "prepare", lambda self: (searches.append(weakref.ref(self)), prepare(self))
     )
     before = set(threading.enumerate())
     result = dodo.discover(endless_frame(), time_limit=0.5)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dodo.claims.claims import Claims, words_for
+from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses
+from dodo.claims.column_sets import words_for
 from dodo.claims.reduction import claims_of
 from dodo.kernels.arrays import Array
 from dodo.kernels.stop import StopFlag

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from dodo.claims.targets import fixed_target, parts_of
+from dodo.claims.targets import fixed_target, target_fields
 from dodo.kernels.arrays import Array, Int32Array, Words
 
 
@@ -44,7 +44,7 @@ class Claims:
     def about_side(self, side: int, stand_ins: Array) -> Self:
         """Return the claims that the left column (0) or the right one (1) is constant in the same contexts."""
         constant = fixed_target(stand_ins).astype(np.int32)
-        return type(self)(constant.take(parts_of(self.targets)[side]), self.contexts)
+        return type(self)(constant.take(target_fields(self.targets)[side]), self.contexts)
 
     def runs(self) -> Array:
         """Return where each run of claims with one target starts, and where the last ends."""

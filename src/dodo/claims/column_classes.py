@@ -67,6 +67,13 @@ class ColumnClasses:
         self.keys = self.distinct == rows
         self.in_contexts = self.varying & (self.stand_ins == np.arange(self.count))
 
+    @classmethod
+    def all_different(cls, width: int) -> "ColumnClasses":
+        """Return classes of one column each, numbered by position, for results whose table is not at hand."""
+        ranks = np.eye(width + 2, width, dtype=np.int32)  # each column sets another row apart
+        ranks.flags.writeable = False
+        return cls(ranks)
+
 
 def _classes(
     columns: Iterable[Position],

@@ -21,7 +21,7 @@ def fixed_target(column: Any) -> Any:
     return target_of(column, column, FIXED)
 
 
-def parts_of(target: Any) -> tuple[Any, Any, Any]:
+def target_fields(target: Any) -> tuple[Any, Any, Any]:
     """Return a target's left column, right column and relation."""
     return target >> 16, target >> 2 & 0x3FFF, target & 3
 
@@ -31,5 +31,5 @@ def is_fixed(target: Any) -> Any:
     return target & 3 == FIXED
 
 
-# Kernels call `target_of` and `parts_of` by these names.
-join_target, split_target = inner_kernel(target_of), inner_kernel(parts_of)
+# Kernels call `target_of` and `target_fields` by these names.
+join_target, split_target = inner_kernel(target_of), inner_kernel(target_fields)

@@ -9,8 +9,9 @@ from itertools import combinations
 
 import numpy as np
 
-from dodo.claims.claims import FIXED, OPPOSITE, members_of, pack_sets, parts_of
 from dodo.claims.column_classes import ColumnClasses
+from dodo.claims.column_sets import members_of, pack_sets
+from dodo.claims.targets import FIXED, OPPOSITE, target_fields
 from dodo.results.result_set import ResultSet
 from dodo.results.running import OutcomeChunk
 from dodo.rules.rule import Relation
@@ -39,11 +40,11 @@ class Fact:
         return [(self.left, self.right)]
 
 
-def shortest_facts(results: ResultSet, columns: ColumnClasses) -> tuple[list[Fact], bool]:
+def shortest_facts(results: ResultSet, classes: ColumnClasses) -> tuple[list[Fact], bool]:
     """Return the shortest results, and whether those are all."""
     facts: list[Fact] = []
     longer = 0
-    for fact in _facts(results, columns):
+    for fact in _facts(results, classes):
         longer += len(fact.context) > 1
         if longer > _FACTS or len(facts) > _SHORTEST_FACTS:
             return facts, False
@@ -51,22 +52,22 @@ def shortest_facts(results: ResultSet, columns: ColumnClasses) -> tuple[list[Fac
     return facts, True
 
 
-def _facts(results: ResultSet, columns: ColumnClasses) -> Iterator[Fact]:
-    keys = pack_sets(columns.keys[None])
+def _facts(results: ResultSet, classes: ColumnClasses) -> Iterator[Fact]:
+    keys = pack_sets(classes.keys[None])
     for chunk in results.chunks:
         assert isinstance(chunk, OutcomeChunk)
-        claims, violations = chunk.claims(columns), chunk.violations()
+        claims, violations = chunk.claims(classes), chunk.violations()
         if chunk.smallest_context == 1:  # a key determines everything, in however many words
             telling = np.all(claims.contexts & keys == 0, axis=1)
             claims, violations = claims[telling], violations[telling]
         for target, context, count in zip(claims.targets, claims.contexts, map(int, violations), strict=True):
-            left, right, relation = parts_of(int(target))
+            left, right, relation = target_fields(int(target))
             members = tuple(members_of(context))
             if relation != FIXED:
                 yield Fact(members, left, Relation.COMPATIBLE, right, relation == OPPOSITE, count)
             elif members == (right,):
                 for other in sorted(
-                    {int(columns.of_position[p]) for p in columns.equal_groups[right]} - {right}
+                    {int(classes.of_position[p]) for p in classes.equal_groups[right]} - {right}
                 ):
                     yield Fact(members, None, Relation.ORDERS, other)
                     yield Fact((other,), None, Relation.ORDERS, right)
@@ -75,8 +76,8 @@ def _facts(results: ResultSet, columns: ColumnClasses) -> Iterator[Fact]:
 
 
 class Folding:
-    def __init__(self, facts: Iterable[Fact], columns: ColumnClasses) -> None:
-        self._columns = columns
+    def __init__(self, facts: Iterable[Fact], classes: ColumnClasses) -> None:
+        self._classes = classes
         self._determined = {(fact.context, fact.right) for fact in facts if fact.left is None}
 
     def folds(self, fact: Fact) -> list[Fact]:
@@ -95,12 +96,12 @@ class Folding:
         ]
 
     def _determines(self, fact: Fact, one: int, other: int) -> bool:
-        one, other = int(self._columns.stand_ins[one]), int(self._columns.stand_ins[other])
+        one, other = int(self._classes.stand_ins[one]), int(self._classes.stand_ins[other])
         parts = (
             part for size in range(min(len(fact.context), 4) + 1) for part in combinations(fact.context, size)
         )
         return (
             one == other
-            or bool(self._columns.keys[one])
+            or bool(self._classes.keys[one])
             or any((tuple(sorted((*part, one))), other) in self._determined for part in parts)
         )

@@ -29,13 +29,13 @@ class Highlights:
     weighed_all: bool = True
 
 
-def choose_highlights(results: ResultSet, table: RankedTable, columns: ColumnClasses, most: int) -> Highlights:
+def choose_highlights(results: ResultSet, table: RankedTable, classes: ColumnClasses, most: int) -> Highlights:
     """Choose up to `most` near misses and `most` rules with a context, and all those without one."""
-    facts, are_all = shortest_facts(results, columns)
+    facts, are_all = shortest_facts(results, classes)
     exact = [fact for fact in facts if not fact.violations]
     folding, ranker, known, chosen = (
-        Folding(exact, columns),
-        Ranker(table, columns),
+        Folding(exact, classes),
+        Ranker(table, classes),
         KnownRules(),
         Highlights(),
     )
@@ -57,12 +57,12 @@ def choose_highlights(results: ResultSet, table: RankedTable, columns: ColumnCla
     mirrors = {
         fact.left: fact.right for fact in folded if not fact.context and fact.relation == Relation.EQUIVALENT
     }
-    chosen.alike = _alike(table, columns, mirrors)
+    chosen.alike = _alike(table, classes, mirrors)
     repeats = set(mirrors.values())
     folded = [fact for fact in folded if not {fact.left, fact.right} & repeats]
     chosen.near_misses = near_misses(
         table,
-        columns,
+        classes,
         [f for f in facts if not {f.left, f.right} & repeats],
         folding,
         allowed_violations(results.heading.settings["error"], table.rows),
@@ -71,7 +71,7 @@ def choose_highlights(results: ResultSet, table: RankedTable, columns: ColumnCla
 
     orders = [fact for fact in folded if not fact.context and fact.relation == Relation.ORDERS]
     # Short steps first, so that a chain is shown and its shortcuts are left out.
-    orders.sort(key=lambda fact: columns.distinct[fact.left] - columns.distinct[fact.right])
+    orders.sort(key=lambda fact: classes.distinct[fact.left] - classes.distinct[fact.right])
     chosen.orders = sorted(
         new([*map(ranker.weigh, orders)]), key=lambda highlight: highlight.weight, reverse=True
     )
@@ -79,14 +79,14 @@ def choose_highlights(results: ResultSet, table: RankedTable, columns: ColumnCla
         ranker.ranked(f for f in folded if not f.context and f.relation == Relation.COMPATIBLE)
     )
 
-    ranked = ranker.ranked(fact for fact in folded if fact.context and not columns.keys[fact.context[0]])
+    ranked = ranker.ranked(fact for fact in folded if fact.context and not classes.keys[fact.context[0]])
     chosen.in_context = _merged(new([one for one in ranked if not one.caveat], 2 * most))[:most]
     with_caveat = [one for one in ranked if one.caveat and one.rows]
     chosen.in_context += new(with_caveat, min(_RULES_WITH_CAVEAT, most - len(chosen.in_context)))
     chosen.weighed_all = are_all and ranker.weighed_all
 
     chosen.keys = [
-        (name,) for name, column in zip(table.names, columns.of_position, strict=True) if columns.keys[column]
+        (name,) for name, column in zip(table.names, classes.of_position, strict=True) if classes.keys[column]
     ]
     chosen.keys += sorted(
         {one.rule.context: None for one in ranked if not one.rule.left and not one.rows}, key=len
@@ -94,15 +94,15 @@ def choose_highlights(results: ResultSet, table: RankedTable, columns: ColumnCla
     return chosen
 
 
-def _alike(table: RankedTable, columns: ColumnClasses, mirrors: dict[int | None, int]) -> list[list[Item]]:
-    names, classes = table.names, []
-    for column in sorted(set(range(columns.count)) - {*mirrors.values()}, key=columns.positions.__getitem__):
-        items = [Item(names[position]) for position in columns.equal_ranks[column]]
+def _alike(table: RankedTable, classes: ColumnClasses, mirrors: dict[int | None, int]) -> list[list[Item]]:
+    names, groups = table.names, []
+    for column in sorted(set(range(classes.count)) - {*mirrors.values()}, key=classes.positions.__getitem__):
+        items = [Item(names[position]) for position in classes.equal_ranks[column]]
         if column in mirrors:
-            items += [Item(names[position], True) for position in columns.equal_ranks[mirrors[column]]]
-        if len(items) > 1 and columns.varying[column]:
-            classes.append(items)
-    return classes
+            items += [Item(names[position], True) for position in classes.equal_ranks[mirrors[column]]]
+        if len(items) > 1 and classes.varying[column]:
+            groups.append(items)
+    return groups
 
 
 def _merged(highlights: list[Highlight]) -> list[Highlight]:

@@ -14,11 +14,11 @@ from dodo.validation.violations import find_violations
 
 
 def near_misses(
-    table: RankedTable, columns: ColumnClasses, facts: list[Fact], exact: Folding, allowed: int, most: int
+    table: RankedTable, classes: ColumnClasses, facts: list[Fact], exact: Folding, allowed: int, most: int
 ) -> list[Highlight]:
     if not any(fact.violations for fact in facts):
         return []
-    loose, ranker = Folding(facts, columns), Ranker(table, columns)
+    loose, ranker = Folding(facts, classes), Ranker(table, classes)
     candidates = [f for f in facts if f.left != f.right and (f.violations or loose.folds(f) != exact.folds(f))]
 
     def measured(fact: Fact) -> Fact:
@@ -40,8 +40,8 @@ def near_misses(
                 if source is not None:
                     folded_in.add(
                         (
-                            frozenset([*fact.context, int(columns.stand_ins[source])]),
-                            int(columns.stand_ins[goal]),
+                            frozenset([*fact.context, int(classes.stand_ins[source])]),
+                            int(classes.stand_ins[goal]),
                         )
                     )
     sound = [highlight for highlight in shown if not highlight.caveat]

@@ -26,9 +26,9 @@ class Highlight:
 
 
 class Ranker:
-    def __init__(self, table: RankedTable, columns: ColumnClasses) -> None:
-        self._table, self._columns = table, columns
-        self._positions: list[int] = columns.positions.tolist()
+    def __init__(self, table: RankedTable, classes: ColumnClasses) -> None:
+        self._table, self._classes = table, classes
+        self._positions: list[int] = classes.positions.tolist()
         self._names = [table.columns[position].name for position in self._positions]
         self._support = Support(table.ranks)
         self.weighed_all = True
@@ -56,7 +56,7 @@ class Ranker:
         rows = company = support.rows_with_company(context)
         if context and fact.left is not None:
             rows = support.rows_where_both_vary(context, positions[fact.left], positions[fact.right])
-        groups, values = support.partition(context).groups, int(self._columns.distinct[sides].min())
+        groups, values = support.partition(context).groups, int(self._classes.distinct[sides].min())
         varied, flattest = min((support.counts(positions[column])[1], column) for column in sides)
         caveat = None
         if company < _FEW * total:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from dodo.claims.claims import column_set, fixed_target, parts_of
-from dodo.claims.column_classes import ColumnClasses
+from dodo.claims.column_classes import ColumnClasses, SearchColumn
+from dodo.claims.column_sets import column_set
 from dodo.claims.reduction import claims_of
+from dodo.claims.targets import fixed_target, target_fields
 from dodo.errors import InputError, UndecidedError
 from dodo.results.result_set import ResultSet
 from dodo.rules.names import require_columns
@@ -23,12 +24,12 @@ def implies(results: ResultSet, rule: Rule) -> bool:
     require_columns(rule.columns, names)
     classes = results.classes or ColumnClasses.all_different(len(names))
 
+    column_of = dict(zip(names, classes.of_position.tolist(), strict=True))
+
     undecided = False
-    for target, context in claims_of(
-        rule, dict(zip(names, classes.of_position.tolist(), strict=True)), classes
-    ):
+    for target, context in claims_of(rule, column_of, classes):
         # A claim about `~` also holds where either column is constant.
-        targets = [target, *(fixed_target(int(classes.stand_ins[side])) for side in parts_of(target)[:2])]
+        targets = [target, *(fixed_target(int(classes.stand_ins[side])) for side in target_fields(target)[:2])]
         if not _was_found(results, classes, targets, context):
             if covered is None or len(context) <= covered:
                 return False
@@ -41,7 +42,9 @@ def implies(results: ResultSet, rule: Rule) -> bool:
     return True
 
 
-def _was_found(results: ResultSet, classes: ColumnClasses, targets: list[int], context: set[int]) -> bool:
+def _was_found(
+    results: ResultSet, classes: ColumnClasses, targets: list[int], context: set[SearchColumn]
+) -> bool:
     """Return whether the results have one of the targets with a subset of the context."""
     outside = ~column_set(context, classes.count)
     for chunk in results.chunks:

@@ -12,9 +12,11 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
 
-from dodo.claims.claims import OPPOSITE, SAME, Claims, fixed_target, target_of, words_for
+from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses
+from dodo.claims.column_sets import words_for
 from dodo.claims.records import BATCH_RECORDS, KIND_COMPATIBLE, KIND_CONSTANT, KINDS, Lists, Records
+from dodo.claims.targets import OPPOSITE, SAME, fixed_target, target_of
 from dodo.errors import InputError
 from dodo.resources.machine import default_memory
 from dodo.resources.spill import SpillStore

@@ -7,7 +7,7 @@ from dodo.kernels.arrays import Array
 from dodo.option_names import option
 from dodo.rules.tolerance import allowed_violations, checked_error
 from dodo.searches.approximate.search import ApproximateSearch
-from dodo.searches.exact.search import CompleteSearch
+from dodo.searches.exact.search import ExactSearch
 from dodo.searches.ocd.search import OcdSearch
 from dodo.searches.tasks import Search
 
@@ -49,4 +49,4 @@ class SearchOptions:
             return OcdSearch(ranks, self.max_length, memory)
         if allowed := allowed_violations(self.error, len(ranks)):
             return ApproximateSearch(ranks, self.max_context, allowed, memory)
-        return CompleteSearch(ranks, self.max_context, memory)
+        return ExactSearch(ranks, self.max_context, memory)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dodo.claims.claims import Claims
-from dodo.claims.targets import parts_of
+from dodo.claims.targets import target_fields
 from dodo.kernels.arrays import Int32Array, Int64Array, Words
 from dodo.kernels.bits import ONE, lowest_bit
 from dodo.kernels.compiling import kernel
@@ -40,7 +40,7 @@ class ClaimTree(NamedTuple):
         claims = claims[order]
         nodes = np.empty((int(claims.sizes().sum()) + 2, _NODE_FIELDS), np.int32)
         count = _build(claims.contexts, positions, nodes, np.zeros(len(positions) + 1, np.int64))
-        left, right, relation = parts_of(claims.targets)
+        left, right, relation = target_fields(claims.targets)
         tests = np.stack([positions[left], positions[right], relation], axis=1).astype(np.int32)
         return cls(nodes[: count + 1], tests, order)
 

@@ -7,7 +7,7 @@ from dodo.kernels.bits import int64
 from dodo.kernels.compiling import inner_kernel, kernel
 
 
-def longest_rise(values: Int64Array) -> BoolArray:
+def longest_non_decreasing(values: Int64Array) -> BoolArray:
     """Mark the values of one longest non-decreasing subsequence."""
     lengths, kept = np.empty(len(values), np.int32), np.zeros(len(values), bool)
     _mark_longest(values, np.empty_like(values), lengths, kept)

@@ -36,9 +36,9 @@ def find_violations(table: RankedTable, rule: Rule, rows: Rows | None = None, ex
     if not (values[1:] < values[:-1]).any():
         return Violations(np.empty(0, np.int64), [])
 
-    from dodo.validation.subsequence import longest_rise
+    from dodo.validation.subsequence import longest_non_decreasing
 
-    kept = longest_rise(values.astype(np.int64, copy=False))
+    kept = longest_non_decreasing(values.astype(np.int64, copy=False))
     numbers = order if rows is None else rows[order].astype(np.int64)
     removed = np.flatnonzero(~kept)
     is_violating = np.zeros(table.rows, bool)

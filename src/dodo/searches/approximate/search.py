@@ -11,7 +11,7 @@ from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses
 from dodo.claims.column_sets import words_for
 from dodo.claims.expansion import Expansion
-from dodo.claims.targets import FIXED, parts_of
+from dodo.claims.targets import FIXED, target_fields
 from dodo.kernels.arrays import Ranks
 from dodo.kernels.stop import StopFlag
 from dodo.searches.approximate.context_walk import (
@@ -89,7 +89,7 @@ class ApproximateSearch:
     def _can_hold(self, target: int, scratch: CountScratch, stop: StopFlag) -> bool:
         """Say whether a target holds in the largest context. If not, the walk would try the others in vain."""
         classes, partition = self.classes, Partition.whole(len(self.ranks))
-        left, right, relation = parts_of(target)
+        left, right, relation = target_fields(target)
         own = {classes.stand_ins[left], classes.stand_ins[right]}
         if relation == FIXED and len(classes.equal_groups[left]) > 1:
             own = set()  # another column of its class may be the context

@@ -6,7 +6,7 @@ from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses
 from dodo.claims.column_sets import column_set, words_for
 from dodo.claims.expansion import Expansion
-from dodo.claims.targets import FIXED, is_fixed, parts_of
+from dodo.claims.targets import FIXED, is_fixed, target_fields
 from dodo.kernels.arrays import Array, Int32Array, Ranks
 from dodo.kernels.stop import StopFlag
 from dodo.searches.decoding import ClaimDecoder
@@ -26,7 +26,7 @@ _LEADING_COLUMNS = 32
 _TASKS_PER_SIZE = 4096
 
 
-class CompleteSearch:
+class ExactSearch:
     """This is the exact search, as a `Search` whose tasks are `Part`s. Its caches may take `memory` bytes."""
 
     def __init__(self, ranks: Ranks, max_context: int | None, memory: int) -> None:
@@ -99,7 +99,7 @@ class CompleteSearch:
     def _targets_in(self, part: Part) -> Int32Array:
         """Return a part's targets, less those `~` that a required column determines for certain."""
         targets = self.targets[part.targets.start : part.targets.stop]
-        left, right, relation = parts_of(targets)
+        left, right, relation = target_fields(targets)
         stand_ins = self.classes.stand_ins
         determined = np.zeros(len(targets), bool)
         for column in part.region.required:
