@@ -7,7 +7,7 @@ import pytest
 from samples import frame_of, numbered, random_rows
 
 import dodo
-from dodo.library import running
+from dodo.library import search_run
 from dodo.resources import budget, spill
 from dodo.resources.budget import parse_size
 
@@ -73,7 +73,7 @@ def test_more_results_than_the_disk_holds(tmp_path):
 
 def test_a_budget_that_was_exceeded_is_reported(monkeypatch, caplog):
     peaks = iter([1 << 30])
-    monkeypatch.setattr(running, "peak_memory", lambda: next(peaks, 20 << 30))
+    monkeypatch.setattr(search_run, "peak_memory", lambda: next(peaks, 20 << 30))
     dodo.discover(frame_of(random_rows(0)), memory="16GB")
     assert "took 20.0 GB, more than memory=" in caplog.text
     caplog.clear()

@@ -12,8 +12,8 @@ import numpy as np
 from dodo.claims.column_classes import ColumnClasses
 from dodo.claims.column_sets import members_of, pack_sets
 from dodo.claims.targets import FIXED, OPPOSITE, target_fields
+from dodo.results.from_ledger import OutcomeChunk
 from dodo.results.result_set import ResultSet
-from dodo.results.running import OutcomeChunk
 from dodo.rules.rule import Relation
 
 _FACTS = 6000

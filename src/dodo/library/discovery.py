@@ -7,12 +7,12 @@ from typing import Any, Literal, Unpack
 from dodo.errors import InputError
 from dodo.library.formats import choose_format
 from dodo.library.result import Result, report
-from dodo.library.running import RunOptions, SearchRun
+from dodo.library.search_run import RunOptions, SearchRun
 from dodo.option_names import option
 from dodo.reading.options import ReadOptions
 from dodo.reports.text.summary import coverage
 from dodo.results.destination import Output
-from dodo.results.running import RunningResults
+from dodo.results.from_ledger import RunningResults
 from dodo.results.writing import WRITERS
 from dodo.searches.options import SearchOptions
 

@@ -1,4 +1,4 @@
-"""Messages about reading name options as the caller would write them. See also `dodo.option_names`."""
+"""These helpers write the options that a message advises, as keywords or as flags."""
 
 import shlex
 

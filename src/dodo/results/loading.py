@@ -67,7 +67,9 @@ def load_results(path: Path, format: str) -> ResultSet:
     coverage = Coverage(*(metadata.pop(name, None) for name in ("complete", "complete_up_to", "rules")))
     if coverage.rules != count:  # the file does not say, or it was edited or cut short: any rule may be missing
         coverage = Coverage(False, -1, count)
-    is_exact = metadata.get("algorithm") != "ocd" and (not has_errors or metadata.get("error") == 0)
+    is_exact = metadata.get("algorithm", "complete") == "complete" and (
+        not has_errors or metadata.get("error") == 0
+    )
     heading = Heading(path.name, list(names), {"format": RULES_FORMAT} | metadata, has_errors)
     return ResultSet(heading, coverage, chunks, is_exact)
 

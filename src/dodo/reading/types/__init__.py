@@ -1,1 +1,1 @@
-"""The second step of parsed works out what a column's cells mean, so that they sort as they should."""
+"""The second step of reading works out what a column's cells mean, so that they sort as they should."""
