@@ -36,12 +36,10 @@ def shared(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def table(tmp_path_factory):
-    """Both searches have many tasks for long rules here: some columns rise together, and some are noise."""
+    """Both searches have many tasks for long rules here, since each family of columns rises together."""
     chance, path = random.Random(0), tmp_path_factory.mktemp("table") / "table.csv"
-    rows = [
-        [(row + 3 * c) // (20 + 9 * c) for c in range(8)] + [chance.randrange(3 + c) for c in range(22)]
-        for row in range(120)
-    ]
+    families = zip(*(chance.sample(range(300), 300) for _ in range(6)), strict=True)
+    rows = [[(value + 3 * c) // (50 + 23 * c) for value in values for c in range(4)] for values in families]
     frame_of(rows).write_csv(path)
     return path
 
