@@ -1,7 +1,8 @@
 """Find and check order dependencies in tables: facts such as "sorted by order id is also sorted by date".
 
-`discover` finds a table's rules, `check` tests given rules and shows the rows that break them, and `order_by`
-shortens an ORDER BY list. `read_table` has the options with which they all read a table.
+`suggest` gives the few rules of a table that are real, and `discover` all that hold. `check` tests given rules
+and shows the rows that break them, and `order_by` shortens an ORDER BY list.
+`read_table` has the options with which they all read a table.
 """
 
 from importlib import import_module
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from dodo.library.ordering import OrderBy, SortKeys, order_by
     from dodo.library.result import Result, load
     from dodo.library.schemas import Schema, schema
+    from dodo.library.suggesting import Suggestion, Suggestions, suggest
     from dodo.reading.read import read_table
     from dodo.results.dependency import Dependency
     from dodo.tables.ranked import Column
@@ -24,8 +26,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CheckFailed", "CheckResult", "Column", "Dependency", "InputError", "Interrupted", "OrderBy", "Result",
-    "RuleCheck", "Schema", "SortKeys", "Table", "UndecidedError", "__version__", "check", "discover",
-    "load", "order_by", "read_table", "schema",
+    "RuleCheck", "Schema", "SortKeys", "Suggestion", "Suggestions", "Table", "UndecidedError", "__version__",
+    "check", "discover", "load", "order_by", "read_table", "schema", "suggest",
 ]  # fmt: skip
 
 # Imported on first use, so that `dodo --help` waits for neither Numba nor Polars.
@@ -36,6 +38,7 @@ _HOMES = {
     "library.ordering": ["OrderBy", "SortKeys", "order_by"],
     "library.result": ["Result", "load"],
     "library.schemas": ["Schema", "schema"],
+    "library.suggesting": ["Suggestion", "Suggestions", "suggest"],
     "reading.read": ["read_table"],
     "results.dependency": ["Dependency"],
     "tables.ranked": ["Column"],

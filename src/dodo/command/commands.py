@@ -12,6 +12,7 @@ import click
 
 import dodo
 from dodo.command.reading import reads_a_table
+from dodo.command.searching import runs_a_search
 from dodo.results.destination import open_output
 from dodo.rules.names import json_text
 
@@ -39,24 +40,9 @@ def commands() -> None:
 @click.option("--max-context", type=int, metavar="N", help="Complete search: at most N columns in a context.")
 @click.option("--max-length", type=int, metavar="N", help="ocd search: at most N columns in a rule.")
 @click.option(
-    "--time-limit", type=float, metavar="SECONDS", help="Stop then, write what was found, and exit 3."
-)
-@click.option("--threads", type=int, metavar="N", help="[default: all cores]")
-@click.option(
     "--error", type=float, metavar="FRACTION", help="Also find rules that fail for this share of rows."
 )
-@click.option("--memory", metavar="SIZE", help="For the whole process, such as 4GB.  [default: half of all]")
-@click.option("--checkpoint", metavar="FILE", help="Keep progress here; the same command goes on from it.")
-@click.option("--ray", metavar="ADDRESS", help="Run on the Ray cluster whose head is at HOST:PORT.")
-@click.option(
-    "--peer-timeout", type=float, metavar="SECONDS", help="Replace a peer silent for so long.  [default: 30]"
-)
-@click.option(
-    "--replication-interval",
-    type=float,
-    metavar="SECONDS",
-    help="Between copies of a peer's queue.  [default: 1]",
-)
+@runs_a_search
 @click.option(
     "--format",
     type=click.Choice(["text", "rules", "jsonl", "csv", "parquet", "html"]),
@@ -65,12 +51,44 @@ def commands() -> None:
 @click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
 @reads_a_table
 def discover(table: str, output: str | None, **options: Any) -> int:
-    """Find the order dependencies of TABLE.
+    """Find every order dependency of TABLE.
 
     \b
     dodo discover orders.csv
     dodo discover orders.csv --max-context 2 -o orders.rules
     """
+    return _search(lambda **given: dodo.discover(table, **given), output, options)
+
+
+@commands.command()
+@click.argument("table")
+@click.option("--top", type=int, metavar="N", help="Only the best N rules.")
+@click.option(
+    "--max-context",
+    type=int,
+    metavar="N",
+    help="At most N columns in a context.  [default: 2; 1 beyond 200 columns]",
+)
+@runs_a_search
+@click.option(
+    "--format",
+    type=click.Choice(["text", "rules", "jsonl", "html"]),
+    help="rules is a file for dodo check.  [default: by the ending of -o, else text]",
+)
+@click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
+@reads_a_table
+def suggest(table: str, output: str | None, **options: Any) -> int:
+    """Find the few rules of TABLE that are real, and the rows that break them.
+
+    \b
+    dodo suggest orders.csv
+    dodo suggest orders.csv -o orders.rules
+    """
+    return _search(lambda **given: dodo.suggest(table, **given), output, options)
+
+
+def _search(search: Callable[..., Any], output: str | None, options: dict[str, Any]) -> int:
+    """Call `discover` or `suggest`, and return the exit code."""
     if options["threads"] and options["threads"] > 0:
         os.environ.setdefault("POLARS_MAX_THREADS", str(options["threads"]))  # it is read on import
     to_standard_output = output in (None, "-")
@@ -78,7 +96,7 @@ def discover(table: str, output: str | None, **options: Any) -> int:
         raise dodo.InputError("Parquet is not for a terminal; name a file with -o")
     sink = sys.stdout.buffer if to_standard_output else output
     with redirect_stdout(io.StringIO()):  # Ray prints pages of its logs when a node dies
-        result = dodo.discover(table, output=sink, progress=sys.stderr.isatty(), **_given(options))
+        result = search(output=sink, progress=sys.stderr.isatty(), **_given(options))
     return 0 if result.complete else STOPPED
 
 

@@ -1,66 +1,93 @@
-"""This tells what follows from the rules already shown. It is sound, and does not try to be complete."""
+"""This tells what follows from some facts. It does not try to be complete."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 
 from dodo.findings.facts import Fact
+from dodo.rules.rule import Relation
+
+Usable = Callable[[Fact], bool]
 
 
 class KnownRules:
-    def __init__(self) -> None:
-        self._in_context: list[Fact] = []
-        self._ordered_by: dict[int, list[tuple[int, Fact]]] = defaultdict(list)
-        self._orders: dict[int, list[int]] = defaultdict(list)
-        self._compatible: dict[tuple[int, int, bool], list[set[int]]] = defaultdict(list)
+    """A growing set of facts, indexed by their columns."""
+
+    def __init__(self, facts: Iterable[Fact] = ()) -> None:
+        self._about: dict[int, list[Fact]] = defaultdict(list)
+        for fact in facts:
+            self.add(fact)
 
     def add(self, fact: Fact) -> None:
-        if fact.context:
-            self._in_context.append(fact)
-        if fact.left is not None:
-            self._compatible[fact.left, fact.right, fact.opposite].append(set(fact.context))
-            self._compatible[fact.right, fact.left, fact.opposite].append(set(fact.context))
-        for source, goal in fact.arrows():
-            if source is not None:
-                self._ordered_by[goal].append((source, fact))
-                self._orders[source] += [] if fact.context else [goal]
+        for column in fact.columns:
+            self._about[column].append(fact)
 
-    def imply(self, fact: Fact) -> bool:
-        if not all(goal in self._determined({*fact.context, source}) for source, goal in fact.arrows()):
-            return False
-        if fact.left is None:
-            return True
-        fixed = self._determined({*fact.context})
-        rights = self._finer(fact.right, fact.opposite, fixed)
-        return any(
-            (left == right and left_turned == right_turned)
-            or any(
-                context <= fixed
-                for context in self._compatible.get((left, right, left_turned != right_turned), ())
-            )
-            for left, left_turned in self._finer(fact.left, False, fixed)
-            for right, right_turned in rights
-        )
+    def imply(self, fact: Fact, usable: Usable) -> bool:
+        """Say whether a fact follows from those that are usable, taking them all as exact."""
+        if fact.right is None:
+            return self._determined(fact.columns, usable) is None
+        if not fact.relation.is_order:
+            return self._is_below(fact, usable)
+        for determinant, dependent in fact.dependencies():
+            if (
+                determined := self._determined(determinant, usable)
+            ) is not None and dependent not in determined:
+                return False
+        return fact.left is None or self._is_compatible(fact, fact.left, fact.right, usable)
 
-    def _determined(self, columns: set[int | None]) -> set[int | None]:
-        known: set[int | None] = {None}
-        new = columns | known
-        while new:
-            known |= new
-            new = {goal for column in new if column is not None for goal in self._orders[column]}
-            for fact in self._in_context:
-                if known.issuperset(fact.context):
-                    new.update(goal for source, goal in fact.arrows() if source in known)
-            new -= known
+    def _determined(self, columns: Iterable[int], usable: Usable) -> set[int] | None:
+        """Return the columns that some columns determine, or None if those are a key and so determine all."""
+        known, waiting = set(columns), list(columns)
+        while waiting:
+            for fact in filter(usable, self._about[waiting.pop()]):
+                if fact.right is None and fact.columns <= known:
+                    return None
+                for determinant, dependent in fact.dependencies():
+                    if dependent not in known and determinant <= known:
+                        known.add(dependent)
+                        waiting.append(dependent)
         return known
 
-    def _finer(self, column: int, turned: bool, fixed: set[int | None]) -> set[tuple[int, bool]]:
-        """Return the column and those that order it where `fixed` are equal, each with its direction."""
-        found, waiting = set(), [(column, turned)]
+    def _is_compatible(self, fact: Fact, left: int, right: int, usable: Usable) -> bool:
+        """`a ~ b` holds if something that orders a is, or is compatible with, something that orders b."""
+        fixed = self._determined(fact.context, usable)
+        if fixed is None or left in fixed or right in fixed:
+            return True
+
+        def neighbours(column: int) -> Iterator[tuple[Fact, int]]:
+            for known in self._about[column]:
+                is_side = known.left is not None and column in (known.left, known.right)
+                if is_side and known.relation.is_order and fixed.issuperset(known.context) and usable(known):
+                    yield known, (known.left or 0) + (known.right or 0) - column
+
+        def ordering(column: int, descending: bool) -> set[tuple[int, bool]]:
+            found, waiting = set(), [(column, descending)]
+            while waiting:
+                if (step := waiting.pop()) not in found:
+                    found.add(step)
+                    waiting += [
+                        (other, step[1] != known.opposite)
+                        for known, other in neighbours(step[0])
+                        if any(dependent == step[0] for _, dependent in known.dependencies())
+                    ]
+            return found
+
+        rights = ordering(right, fact.opposite)
+        return any(
+            (column, descending) in rights
+            or any((other, descending != known.opposite) in rights for known, other in neighbours(column))
+            for column, descending in ordering(left, False)
+        )
+
+    def _is_below(self, fact: Fact, usable: Usable) -> bool:
+        """Follow chains of `<` and `<=` upwards, noting whether a step was strict."""
+        found, waiting = set(), [(fact.left, fact.relation == Relation.AT_MOST)]
         while waiting:
-            if (step := waiting.pop()) not in found:
+            column, is_strict_enough = step = waiting.pop()
+            if step not in found and column is not None:
                 found.add(step)
                 waiting += [
-                    (source, step[1] != fact.opposite)
-                    for source, fact in self._ordered_by[step[0]]
-                    if fixed.issuperset(fact.context)
+                    (known.right, is_strict_enough or known.relation == Relation.LESS)
+                    for known in self._about[column]
+                    if known.left == column and not known.relation.is_order and usable(known)
                 ]
-        return found
+        return (fact.right, True) in found

@@ -15,14 +15,15 @@ from dodo.results.destination import Output
 from dodo.results.from_ledger import RunningResults
 from dodo.results.writing import WRITERS
 from dodo.searches.options import SearchOptions
+from dodo.searches.tasks import RecordSearch
 
 log = logging.getLogger("dodo")
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped `discover`. What it had found is written, and is in `result`."""
+    """Ctrl-C stopped `discover` or `suggest`. What it had found is written, and is in `result`."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Any) -> None:
         super().__init__()
         self.result = result
 
@@ -88,8 +89,9 @@ def discover(
     )  # fmt: skip
     format = choose_format(output, format)
 
-    run = SearchRun(table, reading, options, how)
-    with run.started(output) as sink:
+    run = SearchRun(table, reading, how)
+    with run.started(options, output) as sink:
+        assert isinstance(run.search, RecordSearch)
         running = RunningResults(run.table, options, run.search.decoder, run.ledger)
         if sink is not None and format in WRITERS:
             WRITERS[format](running, sink)

@@ -69,8 +69,8 @@ class RunOptions:
 class SearchRun:
     """One run of a search. Making it reads the table, and `started` runs the search in the background."""
 
-    def __init__(self, source: Any, reading: ReadOptions, options: SearchOptions, how: RunOptions) -> None:
-        self._options, self._how, self._peak_before = options, how, peak_memory()
+    def __init__(self, source: Any, reading: ReadOptions, how: RunOptions) -> None:
+        self._how, self._peak_before = how, peak_memory()
         self.table = as_table(source, reading, _VALUES_KEPT, threads=how.threads, memory=how.memory)
         self._budget = Budget.share(how.memory, self.table.ranks, how.threads or cores())
         if how.memory is not None and how.memory < self._budget.needed:
@@ -78,13 +78,13 @@ class SearchRun:
                 f"this run may need {size_text(self._budget.needed)}, more than {option('memory')} "
                 f"({size_text(how.memory)}); it keeps as little as it can"
             )
-        self.search = options.search(self.table.ranks, self._budget.caches)
         self._nodes: dict[str, NodeActivity] = {}
 
     @contextmanager
-    def started(self, output: Output | None) -> Iterator[BinaryIO | None]:
+    def started(self, options: SearchOptions, output: Output | None) -> Iterator[BinaryIO | None]:
         """Run the search while the block writes to the opened output, and then wait for its end."""
-        how = self._how
+        how, self._options = self._how, options
+        self.search = options.search(self.table.ranks, self._budget.caches)
         inputs = [*self.table.files, *filter(None, [how.checkpoint])]
         with ExitStack() as stack:
             sink = None if output is None else stack.enter_context(open_output(output, inputs))

@@ -23,7 +23,9 @@ def parse_rule(text: str, where: str = "") -> Rule:
             context.append(parser.name())
         parser.expect(":", wanted="a colon after the context")
     left = parser.side()
-    relation = Relation(parser.expect(*Relation, wanted="a comma, ->, <-> or ~"))
+    relation = Relation(
+        parser.expect(*(one for one in Relation if one.is_order), wanted="a comma, ->, <-> or ~")
+    )
     right = parser.side()
     parser.expect("", wanted="a comma or the end of the rule")
     return Rule(tuple(context), left, relation, right)

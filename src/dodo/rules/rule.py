@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Decimal
 from enum import StrEnum
+from fractions import Fraction
 from typing import NamedTuple
 
 from dodo.rules.names import name_list, quote
@@ -14,6 +16,29 @@ class Relation(StrEnum):
     ORDERS = "->"
     EQUIVALENT = "<->"
     COMPATIBLE = "~"
+    LESS = "<"  # this and the next compare two columns within each row
+    AT_MOST = "<="
+    UNIQUE = "unique"  # the left side has the columns, and the right side is empty
+
+    @property
+    def is_order(self) -> bool:
+        """Whether this relates two sort orders, so that its rules come down to claims."""
+        return self in (Relation.ORDERS, Relation.EQUIVALENT, Relation.COMPATIBLE)
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """The violations that one rule may have, as a number of rows or as a percentage of those compared."""
+
+    amount: Decimal
+    is_percentage: bool
+
+    def __str__(self) -> str:
+        return f"{self.amount:f}" + ("%" if self.is_percentage else " row" if self.amount == 1 else " rows")
+
+    def allowed(self, compared: int) -> int:
+        """Return how many of so many rows may violate the rule."""
+        return int(Fraction(self.amount) * compared / 100 if self.is_percentage else self.amount)
 
 
 class Item(NamedTuple):
@@ -28,16 +53,21 @@ class Item(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
-    """A rule relates two sort orders within each group of rows that agree on the context."""
+    """A rule relates two sort orders within each group of a context, compares two columns, or names a key."""
 
     context: tuple[str, ...]
     left: tuple[Item, ...]
     relation: Relation
     right: tuple[Item, ...]
+    skip_nulls: bool = False
+    tolerance: Tolerance | None = None
 
     def __str__(self) -> str:
+        options = " skip nulls" * self.skip_nulls + (f" except {self.tolerance}" if self.tolerance else "")
+        if self.relation == Relation.UNIQUE:
+            return f"unique({side_text(self.left)}){options}"
         context = f"{{{name_list(self.context)}}}: " if self.context else ""
-        return f"{context}{side_text(self.left)} {self.relation} {side_text(self.right)}"
+        return f"{context}{side_text(self.left)} {self.relation} {side_text(self.right)}{options}"
 
     @property
     def uses_row(self) -> bool:

@@ -9,6 +9,7 @@ from dodo.rules.tolerance import allowed_violations, checked_error
 from dodo.searches.approximate.search import ApproximateSearch
 from dodo.searches.exact.search import ExactSearch
 from dodo.searches.ocd.search import OcdSearch
+from dodo.searches.supported.search import SupportedSearch
 from dodo.searches.tasks import Search
 
 
@@ -23,11 +24,12 @@ class SearchOptions:
     max_context: int | None = None
     max_length: int | None = None
     error: float | None = None
+    null_ranks: tuple[int, ...] | None = None  # of each column; only the supported search needs and has them
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "error", checked_error(self.error))
         context, length, ocd = option("max_context"), option("max_length"), option("algorithm", "ocd")
-        if self.algorithm not in ("complete", "ocd"):
+        if self.algorithm not in (("complete", "ocd") if self.null_ranks is None else ("supported",)):
             raise InputError(f"there is no algorithm {self.algorithm!r}; choose complete or ocd")
         if self.algorithm == "ocd" and self.max_context is not None:
             raise InputError(f"{context} bounds the complete search; use {length} with ocd")
@@ -45,6 +47,8 @@ class SearchOptions:
 
     def search(self, ranks: Array, memory: int) -> Search:
         """Make the search that these options ask for. Its caches may take `memory` bytes."""
+        if self.null_ranks is not None:
+            return SupportedSearch(ranks, self.null_ranks, self.max_context or 0, memory)
         if self.algorithm == "ocd":
             return OcdSearch(ranks, self.max_length, memory)
         if allowed := allowed_violations(self.error, len(ranks)):

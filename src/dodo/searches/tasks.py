@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -65,10 +65,6 @@ class Search(Protocol):
     as `approximate/search.py` does. Test it against a slow twin in `tests/support/definitions.py`.
     """
 
-    @property
-    def decoder(self) -> Decoder:
-        """Return what unpacks this search's outcomes. It must work without `prepare`."""
-
     def roots(self) -> list[Task]:
         """List the first tasks. With their descendants they cover the search, and each result once."""
 
@@ -80,3 +76,12 @@ class Search(Protocol):
 
         Long work polls `stop`, and raises `StoppedError` rather than return a partial outcome.
         """
+
+
+@runtime_checkable
+class RecordSearch(Search, Protocol):
+    """The outcomes of this search unpack into the records that `discover` writes."""
+
+    @property
+    def decoder(self) -> Decoder:
+        """Return what unpacks this search's outcomes. It must work without `prepare`."""

@@ -64,6 +64,13 @@ class RankedTable:
         """Return the rank that stands for null in a column that has nulls."""
         return 0 if self.settings["null_order"] == "smallest" else self.columns[position].distinct
 
+    @property
+    def null_ranks(self) -> tuple[int, ...]:
+        """The rank of null in each column, or -1 if it has no nulls."""
+        return tuple(
+            self.null_rank(position) if column.nulls else -1 for position, column in enumerate(self.columns)
+        )
+
     def value(self, position: int, rank: int) -> str | None:
         """Return the value that has this rank as text, or None for null. The column's values must be kept."""
         values = self.values[position]

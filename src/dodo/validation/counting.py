@@ -78,7 +78,7 @@ def count_violations(
                 row = uint32(rows[start + index])
                 right_value = by_column[right, row] if relation == SAME else top - by_column[right, row]
                 keys[index] = int64(by_column[left, row]) << shift | right_value
-            _sort(keys, size, distinct[left] << shift, spare, tally)
+            sort_keys(keys, size, distinct[left] << shift, spare, tally)
             for index in range(size):
                 kept = max(kept, extend_subsequence(spare, kept, keys[index] & ((1 << shift) - 1)))
         removed += size - kept
@@ -111,7 +111,7 @@ def _disjoint_conflicts(
 
 
 @inner_kernel
-def _sort(keys: Int64Array, size: int, above: int, spare: Int64Array, tally: Int32Array) -> None:
+def sort_keys(keys: Int64Array, size: int, above: int, spare: Int64Array, tally: Int32Array) -> None:
     """Sort `keys[:size]`, which are less than `above`. Many keys get a radix sort, a byte at a time."""
     if size <= _FEW_ROWS:
         for index in range(1, size):

@@ -1,0 +1,56 @@
+"""Of columns that are interchangeable, rules name just one, and their equivalence is stated once."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from dodo.claims.stand_ins import StandIns
+from dodo.claims.targets import SAME, fixed_target, target_of
+from dodo.findings.facts import Fact
+from dodo.findings.thinning import label_rank
+from dodo.kernels.stop import StopFlag
+from dodo.tables.ranked import RankedTable
+from dodo.validation.evidence import Context, Evidence
+
+
+def with_alike_columns(
+    table: RankedTable, evidence: Evidence, stand_ins: StandIns, facts: Iterable[Fact]
+) -> list[Fact]:
+    """Name the best label in each fact's context, and add the facts that tie the other columns to it."""
+    members: dict[int, list[int]] = defaultdict(list)
+    for position, stand_in in enumerate(stand_ins.in_groups.tolist()):
+        members[stand_in].append(position)
+    labels = {
+        first: min(group, key=lambda one: label_rank(table.columns[one])) for first, group in members.items()
+    }
+    label_of = [labels[first] for first in stand_ins.in_groups.tolist()]
+
+    renamed = [
+        replace(
+            fact,
+            context=tuple(sorted(label_of[column] for column in fact.context)),
+            right=label_of[fact.right] if fact.left is None and fact.right is not None else fact.right,
+        )
+        for fact in facts
+    ]
+    claims: dict[Context, list[int]] = defaultdict(list)
+    for position in np.flatnonzero(evidence.varying).tolist():
+        label, first = label_of[position], int(stand_ins.in_order[position])
+        if first != position:
+            claims[()].append(target_of(first, position, SAME))
+        if label != position:
+            claims[label,].append(fixed_target(position))
+            claims[position,].append(fixed_target(label))
+    return renamed + measured_claims(evidence, claims)
+
+
+def measured_claims(evidence: Evidence, claims: Mapping[Context, Sequence[int]]) -> list[Fact]:
+    """Return a fact for each target that is supported in its context."""
+    facts = []
+    for context, targets in claims.items():
+        violations, expected = evidence.measure(context, np.array(targets, np.int32), StopFlag())
+        measures = zip(targets, violations.tolist(), expected.tolist(), strict=True)
+        facts += [Fact.of_claim(context, *measure) for measure in measures if measure[2]]
+    return facts

@@ -1,0 +1,81 @@
+"""Supported facts are folded, thinned and measured here, and become a table's laws."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from dodo.checks.rules import RuleCheck, check_rules
+from dodo.claims.stand_ins import StandIns
+from dodo.findings.alike import with_alike_columns
+from dodo.findings.facts import Fact
+from dodo.findings.folding import Folding
+from dodo.findings.laws import Law, Laws
+from dodo.findings.single_keys import single_keys
+from dodo.findings.thinning import thinned
+from dodo.rules.rule import Rule
+from dodo.tables.ranked import RankedTable
+from dodo.tables.scales import value_range
+from dodo.validation.evidence import Evidence
+from dodo.validation.violations import rows_without_nulls
+
+_DAY = 86_400
+# A month, a week or a day follows a date only within one period: its length, and the most parts that it has.
+_PERIODS = (("month", 31 * _DAY, 31), ("year", 366 * _DAY, 366))
+_MONTHS = 12
+
+
+def short_list(
+    table: RankedTable,
+    evidence: Evidence,
+    stand_ins: StandIns,
+    facts: list[Fact],
+    check: Callable[[Fact], RuleCheck],
+) -> Laws:
+    """Return the laws among some facts. `check` writes a fact as a rule, and finds its violations."""
+    facts = [*with_alike_columns(table, evidence, stand_ins, facts), *single_keys(table, evidence)]
+    folding = Folding(facts, stand_ins.in_groups.tolist(), table.rows)
+    unfolded = {folding.folded(fact): fact for fact in facts}
+    checks: dict[Fact, RuleCheck] = {}
+
+    def measured(folded: Fact) -> Fact | None:
+        # Near misses do not compose, so a folded rule may have too many violations where its parts do not.
+        for fact in dict.fromkeys([folded, unfolded[folded]]):
+            verdict = check(fact)
+            if verdict.holds and evidence.supports(len(fact.context), verdict.violations, fact.expected):
+                checks[fact := replace(fact, violations=verdict.violations)] = verdict
+                return fact
+        return None
+
+    laws = [
+        Law(checks[fact], fact.expected, _period(table, fact)) for fact in thinned(table, unfolded, measured)
+    ]
+    return Laws(table, laws, [column.name for column in table.columns if column.distinct <= 1])
+
+
+def verdict(table: RankedTable, rule: Rule, is_exact: bool, error: float | None = None) -> RuleCheck:
+    """Check a rule, unless it is known to hold without exception."""
+    if not is_exact:
+        return check_rules(table, [rule], error, skip_nulls=False)[0]
+    filled = rows_without_nulls(table, rule) if rule.skip_nulls or not rule.relation.is_order else None
+    return RuleCheck(
+        str(rule), True, table.rows if filled is None else len(filled), 0, rule, np.empty(0, np.int32), []
+    )
+
+
+def _period(table: RankedTable, fact: Fact) -> str | None:
+    """Name the period that the table covers, if a date and what may be a part of it rise together in a fact."""
+    if fact.left is None or fact.right is None or fact.opposite or not fact.relation.is_order:
+        return None
+    for date, part in ((fact.left, fact.right), (fact.right, fact.left)):
+        column = table.columns[part]
+        if table.columns[date].type in ("date", "timestamp") and (dates := value_range(table, date)):
+            numbers = value_range(table, part) if column.type == "integer" else None
+            for period, seconds, parts in _PERIODS:
+                is_label = (
+                    period == "year" and column.type in ("text", "category") and column.distinct <= _MONTHS
+                )
+                is_counter = numbers is not None and numbers[0] >= 0 and numbers[1] <= parts
+                if dates[1] - dates[0] <= seconds and (is_label or is_counter):
+                    return period
+    return None

@@ -1,0 +1,46 @@
+"""A column without repeats is a key only if its values would repeat by chance.
+
+Measurements seldom repeat, and that proves nothing. So the evidence looks at the values, which the search
+does not see: how many repeats would there be if each row drew its value at random from their range?
+"""
+
+import math
+
+import polars as pl
+
+from dodo.findings.facts import Fact
+from dodo.tables.ranked import RankedTable
+from dodo.tables.scales import steps_in_range
+from dodo.validation.evidence import Evidence
+
+_GENERATED_LENGTH = 6  # characters, from which codes of one length count as generated
+_SAMPLE = 1 << 16  # texts
+
+
+def single_keys(table: RankedTable, evidence: Evidence) -> list[Fact]:
+    """Return the supported keys of one column."""
+    facts = []
+    for position, column in enumerate(table.columns):
+        repeats = table.rows - column.distinct
+        if not column.nulls and evidence.supports(1, repeats, table.rows):
+            choices = _choices(table, position)
+            expected = int(table.rows + choices * math.expm1(-table.rows / choices)) if choices else 0
+            facts += [Fact.of_key((position,), repeats, expected)] * evidence.supports(1, repeats, expected)
+    return facts
+
+
+def _choices(table: RankedTable, position: int) -> float | None:
+    """Return how many values a row could have drawn, or None for a column that has no such number."""
+    column, values = table.columns[position], table.values[position]
+    if column.type in ("integer", "date", "timestamp"):
+        return steps_in_range(table, position)
+    if column.type != "text" or values is None:
+        return None
+    texts = values.head(_SAMPLE).cast(pl.String)
+    lengths = texts.str.len_chars()
+    if texts.str.contains(r"\s").any() or not texts.str.contains("[0-9]").all():
+        return None
+    if lengths.n_unique() == 1 and lengths[0] >= _GENERATED_LENGTH:
+        return column.distinct
+    # Other codes are taken to choose their last character freely.
+    return texts.str.head(-1).n_unique() * texts.str.tail(1).n_unique() * column.distinct / len(texts)

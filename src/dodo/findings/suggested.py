@@ -1,0 +1,76 @@
+"""The outcomes of the supported search become rules that can go into CI as they are."""
+
+import decimal
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from decimal import Decimal
+from itertools import groupby
+
+import numpy as np
+
+from dodo.checks.rules import RuleCheck
+from dodo.findings.comparisons import comparisons
+from dodo.findings.facts import Fact
+from dodo.findings.laws import Laws
+from dodo.findings.short_list import short_list, verdict
+from dodo.ledger.ledger import StoredOutcome
+from dodo.rules.rule import Relation, Rule, Tolerance
+from dodo.searches.supported.search import KEY, SupportedSearch, supported_in
+from dodo.searches.tasks import shortest_rule
+from dodo.tables.ranked import RankedTable
+
+_MOST_FACTS = 30_000
+_SPREADS = 3  # standard deviations of a count of violations
+_MOST_GROWTH = 0.01  # of the rows
+
+
+def suggested_laws(table: RankedTable, search: SupportedSearch, outcomes: Iterable[StoredOutcome]) -> Laws:
+    """Return the laws among the claims and keys that the search found, and among comparisons of columns."""
+    facts, are_all = _best_facts(outcomes)
+    compared, compared_all = comparisons(table, search.evidence)
+
+    def check(fact: Fact) -> RuleCheck:
+        has_nulls = any(table.columns[column].nulls for column in fact.columns)
+        rule = replace(fact.rule(table.names), skip_nulls=has_nulls and fact.relation.is_order)
+        found = verdict(table, rule, is_exact=not fact.violations)
+        if found.violations:
+            rule = replace(rule, tolerance=_tolerance(rule, found.violations, found.compared))
+        return replace(found, rule=str(rule), holds=True, _parsed=rule)
+
+    laws = short_list(table, search.evidence, search.stand_ins, facts + compared, check)
+    return replace(laws, weighed_all=are_all and compared_all)
+
+
+def _best_facts(outcomes: Iterable[StoredOutcome]) -> tuple[list[Fact], bool]:
+    """Return a bounded number of facts, those with the most evidence for each size, and if that is all."""
+    facts: list[Fact] = []
+    are_all = True
+    for _, of_one_size in groupby(outcomes, lambda outcome: shortest_rule(outcome.task)):
+        best = None
+        for outcome in of_one_size:
+            rows = supported_in(outcome.fetch())
+            best = rows if best is None else np.concatenate([best, rows])
+            if len(best) > _MOST_FACTS:
+                best, are_all = best[np.argsort(-best[:, 2], kind="stable")[:_MOST_FACTS]], False
+        for target, violations, expected, *context in [] if best is None else best.tolist():
+            if target == KEY:
+                facts.append(Fact.of_key(tuple(context), violations, expected))
+            else:
+                facts.append(Fact.of_claim(tuple(context), target, violations, expected))
+    return facts, are_all
+
+
+def _tolerance(rule: Rule, violations: int, compared: int) -> Tolerance:
+    """Allow a rule its violations, and as many more as new data of the same kind may have.
+
+    Their share grows with a table, since more rows meet in each group. A key gets no room, so that it fails
+    on any row that is loaded twice.
+    """
+    if rule.relation == Relation.UNIQUE:
+        return Tolerance(Decimal(violations), is_percentage=False)
+    room = min(violations, _MOST_GROWTH * compared) + _SPREADS * math.sqrt(violations)
+    percentage = decimal.Context(prec=2, rounding=decimal.ROUND_UP).divide(
+        Decimal(100 * (violations + room)), compared
+    )
+    return Tolerance(percentage.normalize(), is_percentage=True)

@@ -1,0 +1,159 @@
+"""The supported facts repeat each other, so they are thinned to a short list.
+
+Short and strict facts are considered first. One is kept if it does not follow from those before it, and it
+either is strong or guards some column much better than they do. A fact *guards* a column by the share of the
+column's rows that it puts to the test. Each kept fact is charged to one of its columns, and no column takes
+more than two.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from functools import cache
+from typing import Any
+
+from dodo.findings.facts import Fact
+from dodo.findings.known_rules import KnownRules
+from dodo.rules.rule import Relation
+from dodo.tables.ranked import Column, RankedTable
+from dodo.validation.evidence import PER_VIOLATION
+
+_PER_COLUMN = 2
+_STRONG = 0.25  # of the rows, as expected violations
+_BETTER_GUARD = 2.0  # times the best so far
+_FEW_NULLS = 0.05  # of the rows
+_MOST_COMPOSITE_KEYS = 2
+_PER_EXTRA_COLUMN = 0.7  # in the ranking
+# Where facts are alike otherwise, the ones that say more go first.
+_FIRST_SAID = (
+    Relation.UNIQUE,
+    Relation.EQUIVALENT,
+    Relation.ORDERS,
+    Relation.COMPATIBLE,
+    Relation.LESS,
+    Relation.AT_MOST,
+)
+
+
+def thinned(table: RankedTable, facts: Iterable[Fact], measured: Callable[[Fact], Fact | None]) -> list[Fact]:
+    """Return the short list, best first.
+
+    `measured` gives a fact its exact violations just before it is kept, or returns None to drop it.
+    """
+    thinning, by_columns = _Thinning(table), defaultdict(list)
+    for fact in sorted(facts, key=thinning.precedence):
+        by_columns[fact.columns, fact.is_loose(table.rows), fact.relation.is_order, fact.right is None].append(
+            fact
+        )
+    for restatements in by_columns.values():
+        thinning.consider(restatements, measured)
+    return sorted(thinning.irredundant(), key=thinning.merit, reverse=True)
+
+
+class _Thinning:
+    def __init__(self, table: RankedTable) -> None:
+        self._table = table
+        self._kept: list[Fact] = []
+        self._known = KnownRules()
+        self._guards: dict[int, float] = defaultdict(float)
+        self._charges: Counter[int] = Counter()
+
+    def precedence(self, fact: Fact) -> tuple[Any, ...]:
+        columns = self._table.columns
+        return (
+            fact.is_loose(self._table.rows),
+            fact.right is not None,
+            len(fact.columns),
+            _FIRST_SAID.index(fact.relation) if len(fact.columns) < 3 else 0,
+            -round(self._power(fact), 2),
+            sum(label_rank(columns[column]) for column in fact.context),
+            sorted(fact.columns),
+            (fact.context, str(fact.relation), fact.right, fact.opposite),
+        )
+
+    def merit(self, fact: Fact) -> float:
+        return self._power(fact) * _PER_EXTRA_COLUMN ** max(0, len(fact.columns) - 2)
+
+    def _power(self, fact: Fact) -> float:
+        """Return the share of the table's rows that a fact guards, less what its violations cost."""
+        return (fact.expected - PER_VIOLATION * fact.violations) / self._table.rows
+
+    def consider(self, restatements: list[Fact], measured: Callable[[Fact], Fact | None]) -> None:
+        """Keep the best of some facts about the same columns. The others would catch the same bad rows."""
+        for wanted in self._representatives(restatements):
+            column = self._charged_column(wanted)
+            if column is None or self._known.imply(wanted, self._usable_for(wanted)):
+                continue
+            if (fact := measured(wanted)) is None:
+                continue
+            self._kept.append(fact)
+            self._known.add(fact)
+            self._charges[column] += 1
+            for column in fact.columns if fact.right is not None else ():
+                self._guards[column] = max(self._guards[column], self._guard(fact, column))
+        if self._kept and self._kept[-1].columns == restatements[0].columns:
+            for fact in restatements:
+                self._known.add(fact)
+
+    def _representatives(self, restatements: list[Fact]) -> list[Fact]:
+        if len(restatements[0].columns) < 3:
+            return restatements
+        orders = [fact for fact in restatements if fact.left is not None]
+        # A computed column usually stands after those that it is computed from.
+        others = [fact for fact in restatements if fact.left is None]
+        return [
+            *sorted(orders, key=lambda fact: _FIRST_SAID.index(fact.relation))[:1],
+            *sorted(others, key=lambda fact: (fact.violations > 0, -(fact.right or 0)))[:1],
+        ]
+
+    def _guard(self, fact: Fact, column: int) -> float:
+        return fact.expected / (self._table.rows - self._table.columns[column].nulls)
+
+    def _charged_column(self, fact: Fact) -> int | None:
+        """Return the column for whose sake a fact would be kept, if there is one."""
+        free = [column for column in sorted(fact.columns) if self._charges[column] < _PER_COLUMN]
+        is_loose = fact.is_loose(self._table.rows)
+        if fact.right is None:
+            composite = sum(kept.right is None and len(kept.columns) > 1 for kept in self._kept)
+            is_wanted = not is_loose and (len(fact.columns) == 1 or composite < _MOST_COMPOSITE_KEYS)
+        else:
+            is_wanted = not is_loose and min(self._guard(fact, column) for column in fact.columns) >= _STRONG
+        if not is_wanted and fact.right is not None:
+            free = [
+                column for column in free if self._guard(fact, column) > _BETTER_GUARD * self._guards[column]
+            ]
+        elif not is_wanted:
+            return None
+        return min(free, key=lambda column: (self._charges[column], self._guards[column]), default=None)
+
+    def _usable_for(self, fact: Fact) -> Callable[[Fact], bool]:
+        """Return a test of whether another fact can help to replace this one.
+
+        It must be about as strict, and must not leave out many rows, for their nulls, that this one compares.
+        """
+        rows, columns = self._table.rows, self._table.columns
+        most_nulls = max(columns[column].nulls for column in fact.columns) + _FEW_NULLS * rows
+        is_loose = fact.is_loose(rows)
+
+        @cache
+        def usable(other: Fact) -> bool:
+            return (
+                other is not fact
+                and (is_loose or not other.is_loose(rows))
+                and all(columns[column].nulls <= most_nulls for column in other.columns)
+            )
+
+        return usable
+
+    def irredundant(self) -> list[Fact]:
+        """Return the kept facts less those that follow from later ones, such as the shortcuts of a chain."""
+        known, dropped = KnownRules(self._kept), set[Fact]()
+        for fact in reversed(self._kept):
+            usable = self._usable_for(fact)
+            if known.imply(fact, lambda other: other not in dropped and usable(other)):  # noqa: B023
+                dropped.add(fact)
+        return [fact for fact in self._kept if fact not in dropped]
+
+
+def label_rank(column: Column) -> int:
+    """Return 0 for a column of labels, 2 for one of measurements, and 1 for one that may be either."""
+    return 0 if column.type in ("text", "category", "boolean") else 2 if column.type == "number" else 1

@@ -1,0 +1,1 @@
+"""The supported search finds the claims and keys that chance does not explain. `dodo suggest` runs it."""
