@@ -15,9 +15,9 @@ from dodo.tables.scales import comparison_family, joint_ranks
 from dodo.validation.evidence import Evidence
 
 _SAMPLE = 256  # rows
-# A supported comparison fails in under 2% of the rows. It fails in more of the sample than this with a
-# probability below 1e-12.
-_MOST_IN_SAMPLE = 29
+# A supported comparison fails in under 2% of the rows, or in one of at least 18. It fails in more of the
+# sample than this with a probability below 1e-12.
+_MOST_IN_SAMPLE = 48
 _MOST_WORK = 1 << 28  # rows compared in all
 _FEWEST_TRIED = 64  # pairs of columns, however long the table is
 _NULL = -1

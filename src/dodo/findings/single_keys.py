@@ -25,7 +25,9 @@ def single_keys(table: RankedTable, evidence: Evidence) -> list[Fact]:
         if not column.nulls and evidence.supports(1, repeats, table.rows):
             choices = _choices(table, position)
             expected = int(table.rows + choices * math.expm1(-table.rows / choices)) if choices else 0
-            facts += [Fact.of_key((position,), repeats, expected)] * evidence.supports(1, repeats, expected)
+            facts += [Fact.of_key((position,), repeats, expected)] * bool(
+                evidence.supports(1, repeats, expected)
+            )
     return facts
 
 

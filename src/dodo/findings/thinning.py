@@ -63,9 +63,9 @@ class _Thinning:
             fact.is_loose(self._table.rows),
             fact.right is not None,
             len(fact.columns),
-            _FIRST_SAID.index(fact.relation) if len(fact.columns) < 3 else 0,
+            (_FIRST_SAID.index(fact.relation), fact.left is None) if len(fact.columns) < 3 else (),
             -round(self._power(fact), 2),
-            sum(label_rank(columns[column]) for column in fact.context),
+            sum(label_rank(columns[column]) for column in fact.context if fact.right is not None),
             sorted(fact.columns),
             (fact.context, str(fact.relation), fact.right, fact.opposite),
         )
@@ -75,7 +75,9 @@ class _Thinning:
 
     def _power(self, fact: Fact) -> float:
         """Return the share of the table's rows that a fact guards, less what its violations cost."""
-        return (fact.expected - PER_VIOLATION * fact.violations) / self._table.rows
+        return (
+            fact.expected - fact.violations * PER_VIOLATION * fact.is_loose(self._table.rows)
+        ) / self._table.rows
 
     def consider(self, restatements: list[Fact], measured: Callable[[Fact], Fact | None]) -> None:
         """Keep the best of some facts about the same columns. The others would catch the same bad rows."""

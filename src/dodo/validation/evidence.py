@@ -31,6 +31,7 @@ from dodo.validation.tallies import (
 )
 
 PER_VIOLATION = 50  # expected violations that each real one costs
+_SINGLE_VIOLATION = 15  # and that one costs if it is alone, since one typo says little about the rate of typos
 _LARGE_GROUP = 4096  # rows
 _NO_LIMIT = 1 << 62
 
@@ -61,11 +62,14 @@ class Evidence:
 
     def supports(self, size: int, violations: Any, expected: Any) -> Any:
         """Say whether these counts, or arrays of them, support a rule with a context of this size."""
-        return expected >= self.luck(size) + PER_VIOLATION * violations
+        return expected >= self.luck(size) + np.where(
+            violations == 1, _SINGLE_VIOLATION, PER_VIOLATION * violations
+        )
 
     def most_violations(self, size: int, expected: Int64Array) -> Int64Array:
         """Return the most violations that `supports` would accept, which is negative if it accepts none."""
-        most: Int64Array = (expected - math.ceil(self.luck(size))) // PER_VIOLATION
+        spare = expected - math.ceil(self.luck(size))
+        most: Int64Array = np.maximum(spare // PER_VIOLATION, np.where(spare >= _SINGLE_VIOLATION, 1, -1))
         return most
 
     def partition(self, context: Context, coarser: Partition | None = None) -> Partition:

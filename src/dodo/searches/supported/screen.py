@@ -2,7 +2,7 @@
 
 A pair is a random row and another of its group. Every conflicting pair has one of the target's violations in
 it, so with v violations among n rows a pair conflicts with a probability of at most 2v / n. For a supported
-`a ~ b`, v is also under a fiftieth of the tested rows, and those are at most n times the probability that
+`a ~ b`, v is also 1 or under a fiftieth of the tested rows, which are at most n times the probability that
 a pair differs on a, or on b. A target is ruled out if its conflicts exceed what either bound allows by so
 much that Chernoff's inequality puts the chance under e ** -28. So the screen loses a given supported claim
 with a probability below 3e-12.
@@ -80,7 +80,7 @@ def _screen(
         left, right, relation = split_target(int64(targets[index]))
         conflicts, mean = 0, per_violation * limits[index]
         if relation != FIXED:
-            mean = min(mean, per_difference * min(may_differ[left], may_differ[right]))
+            mean = min(mean, max(per_violation, per_difference * min(may_differ[left], may_differ[right])))
         for word in range(differ.shape[1]):
             crossed = less[left, word] ^ less[right, word]  # it is empty for `[] -> a`
             conflicts += count_bits(
