@@ -8,7 +8,7 @@ from dodo.claims.targets import FIXED, OPPOSITE, SAME, fixed_target, target_fiel
 from dodo.rules.rule import Item, Relation, Rule
 from dodo.validation.evidence import Context
 
-_TYPOS = 1000  # rows for each violation, from which a rule counts as good as exact
+_TYPOS = 500  # expected violations for each real one, from which a rule is as good as exact
 _FEW_TYPOS = 3
 
 
@@ -53,9 +53,10 @@ class Fact:
         dependents = [self.right, self.left] if self.relation == Relation.EQUIVALENT else [self.right]
         return [(self.columns - {column}, column) for column in dependents if column is not None]
 
-    def is_loose(self, rows: int) -> bool:
-        """Say whether it has more violations than a few typos would explain."""
-        return self.violations > max(_FEW_TYPOS, rows // _TYPOS)
+    @property
+    def is_loose(self) -> bool:
+        """Whether it has more violations than a few typos would explain."""
+        return self.violations > max(_FEW_TYPOS, self.expected // _TYPOS)
 
     def rule(self, names: Sequence[str]) -> Rule:
         context = tuple(names[column] for column in sorted(self.context))

@@ -11,9 +11,9 @@ from dodo.rules.rule import Relation
 class Folding:
     """This folds facts with the dependencies and keys among some facts."""
 
-    def __init__(self, facts: Iterable[Fact], stand_ins: Sequence[int], rows: int) -> None:
+    def __init__(self, facts: Iterable[Fact], stand_ins: Sequence[int]) -> None:
         """`stand_ins` maps the columns that group the rows alike to one of them."""
-        self._stand_ins, self._rows = stand_ins, rows
+        self._stand_ins = stand_ins
         self._keys: set[frozenset[int]] = set()
         self._dependencies: dict[tuple[frozenset[int], int], Fact] = {}
         for fact in facts:
@@ -31,7 +31,8 @@ class Folding:
         forward, backward = self._part(fact, fact.left, fact.right), self._part(fact, fact.right, fact.left)
         parts = [part for part in (fact, forward, backward) if part is not None]
         violations = sum(part.violations for part in parts)
-        both = replace(fact, violations=violations, expected=min(part.expected for part in parts))
+        # Whatever would violate `~` would violate the folded rule too, so its evidence carries over.
+        both = replace(fact, violations=violations)
         if forward and backward:
             return replace(both, relation=Relation.EQUIVALENT)
         if backward:
@@ -50,5 +51,5 @@ class Folding:
             if part := self._dependencies.get((determinant, other)):
                 found.append(part)
         # A strict rule is worth more than a shorter list.
-        found = [part for part in found if fact.is_loose(self._rows) or not part.is_loose(self._rows)]
+        found = [part for part in found if fact.is_loose or not part.is_loose]
         return min(found, key=lambda part: part.violations, default=None)

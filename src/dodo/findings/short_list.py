@@ -34,7 +34,7 @@ def short_list(
 ) -> Laws:
     """Return the laws among some facts. `check` writes a fact as a rule, and finds its violations."""
     facts = [*with_alike_columns(table, evidence, stand_ins, facts), *single_keys(table, evidence)]
-    folding = Folding(facts, stand_ins.in_groups.tolist(), table.rows)
+    folding = Folding(facts, stand_ins.in_groups.tolist())
     unfolded = {folding.folded(fact): fact for fact in facts}
     checks: dict[Fact, RuleCheck] = {}
 

@@ -1,8 +1,9 @@
 """The supported facts repeat each other, so they are thinned to a short list.
 
 Short and strict facts are considered first. One is kept if it does not follow from those before it, and it
-either is strong or guards some column much better than they do. A fact *guards* a column by the share of the
-column's rows that it puts to the test. Each kept fact is charged to one of its columns, and no column takes
+either is strong or guards some column much better than they do. A fact's *guard* of a column is its expected
+violations, as a share of the rows that do not have the column's commonest value.
+Each kept fact is charged to one of its columns, and no column takes
 more than two.
 """
 
@@ -15,11 +16,13 @@ from dodo.findings.facts import Fact
 from dodo.findings.known_rules import KnownRules
 from dodo.rules.rule import Relation
 from dodo.tables.ranked import Column, RankedTable
-from dodo.validation.evidence import PER_VIOLATION
+from dodo.validation.evidence import PER_VIOLATION, varying_rows
 
 _PER_COLUMN = 2
-_STRONG = 0.25  # of the rows, as expected violations
-_BETTER_GUARD = 2.0  # times the best so far
+_STRONG_GUARD = 0.25  # of each of its columns, with which a fact of up to three columns needs no other reason
+# Any other must guard some column at least so well, and so many times as well as the facts before it.
+_LEAST_GUARD, _GAIN = 0.05, 2
+_LOOSE_GUARD, _LOOSE_GAIN = 0.5, 4
 _FEW_NULLS = 0.05  # of the rows
 _MOST_COMPOSITE_KEYS = 2
 _PER_EXTRA_COLUMN = 0.7  # in the ranking
@@ -41,9 +44,7 @@ def thinned(table: RankedTable, facts: Iterable[Fact], measured: Callable[[Fact]
     """
     thinning, by_columns = _Thinning(table), defaultdict(list)
     for fact in sorted(facts, key=thinning.precedence):
-        by_columns[fact.columns, fact.is_loose(table.rows), fact.relation.is_order, fact.right is None].append(
-            fact
-        )
+        by_columns[fact.columns, fact.is_loose, fact.relation.is_order, fact.right is None].append(fact)
     for restatements in by_columns.values():
         thinning.consider(restatements, measured)
     return sorted(thinning.irredundant(), key=thinning.merit, reverse=True)
@@ -56,11 +57,12 @@ class _Thinning:
         self._known = KnownRules()
         self._guards: dict[int, float] = defaultdict(float)
         self._charges: Counter[int] = Counter()
+        self._varying_rows: dict[int, int] = {}
 
     def precedence(self, fact: Fact) -> tuple[Any, ...]:
         columns = self._table.columns
         return (
-            fact.is_loose(self._table.rows),
+            fact.is_loose,
             fact.right is not None,
             len(fact.columns),
             (_FIRST_SAID.index(fact.relation), fact.left is None) if len(fact.columns) < 3 else (),
@@ -75,9 +77,7 @@ class _Thinning:
 
     def _power(self, fact: Fact) -> float:
         """Return the share of the table's rows that a fact guards, less what its violations cost."""
-        return (
-            fact.expected - fact.violations * PER_VIOLATION * fact.is_loose(self._table.rows)
-        ) / self._table.rows
+        return (fact.expected - fact.violations * PER_VIOLATION * fact.is_loose) / self._table.rows
 
     def consider(self, restatements: list[Fact], measured: Callable[[Fact], Fact | None]) -> None:
         """Keep the best of some facts about the same columns. The others would catch the same bad rows."""
@@ -108,23 +108,25 @@ class _Thinning:
         ]
 
     def _guard(self, fact: Fact, column: int) -> float:
-        return fact.expected / (self._table.rows - self._table.columns[column].nulls)
+        if column not in self._varying_rows:
+            self._varying_rows[column] = varying_rows(self._table.ranks, column, self._table.null_ranks[column])
+        return min(1.0, fact.expected / self._varying_rows[column])
 
     def _charged_column(self, fact: Fact) -> int | None:
         """Return the column for whose sake a fact would be kept, if there is one."""
         free = [column for column in sorted(fact.columns) if self._charges[column] < _PER_COLUMN]
-        is_loose = fact.is_loose(self._table.rows)
         if fact.right is None:
             composite = sum(kept.right is None and len(kept.columns) > 1 for kept in self._kept)
-            is_wanted = not is_loose and (len(fact.columns) == 1 or composite < _MOST_COMPOSITE_KEYS)
-        else:
-            is_wanted = not is_loose and min(self._guard(fact, column) for column in fact.columns) >= _STRONG
-        if not is_wanted and fact.right is not None:
-            free = [
-                column for column in free if self._guard(fact, column) > _BETTER_GUARD * self._guards[column]
-            ]
-        elif not is_wanted:
-            return None
+            if fact.is_loose or (len(fact.columns) > 1 and composite >= _MOST_COMPOSITE_KEYS):
+                return None
+        elif free:
+            guards = {column: self._guard(fact, column) for column in fact.columns}
+            if fact.is_loose:
+                free = [
+                    one for one in free if guards[one] >= max(_LOOSE_GUARD, _LOOSE_GAIN * self._guards[one])
+                ]
+            elif len(fact.columns) > 3 or min(guards.values()) < _STRONG_GUARD:
+                free = [one for one in free if guards[one] >= max(_LEAST_GUARD, _GAIN * self._guards[one])]
         return min(free, key=lambda column: (self._charges[column], self._guards[column]), default=None)
 
     def _usable_for(self, fact: Fact) -> Callable[[Fact], bool]:
@@ -134,13 +136,13 @@ class _Thinning:
         """
         rows, columns = self._table.rows, self._table.columns
         most_nulls = max(columns[column].nulls for column in fact.columns) + _FEW_NULLS * rows
-        is_loose = fact.is_loose(rows)
+        is_loose = fact.is_loose
 
         @cache
         def usable(other: Fact) -> bool:
             return (
                 other is not fact
-                and (is_loose or not other.is_loose(rows))
+                and (is_loose or not other.is_loose)
                 and all(columns[column].nulls <= most_nulls for column in other.columns)
             )
 

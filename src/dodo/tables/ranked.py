@@ -64,7 +64,7 @@ class RankedTable:
         """Return the rank that stands for null in a column that has nulls."""
         return 0 if self.settings["null_order"] == "smallest" else self.columns[position].distinct
 
-    @property
+    @cached_property
     def null_ranks(self) -> tuple[int, ...]:
         """The rank of null in each column, or -1 if it has no nulls."""
         return tuple(

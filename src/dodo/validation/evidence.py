@@ -177,6 +177,13 @@ class Evidence:
         return tallies
 
 
+def varying_rows(ranks: Ranks, position: int, null_rank: int) -> int:
+    """Count the rows of a column that have neither null nor its commonest value."""
+    counts = np.bincount(ranks[:, position])
+    counts = counts if null_rank == NO_NULLS else np.delete(counts, null_rank)
+    return int(counts.sum() - counts.max())
+
+
 def _tied_pairs(partition: Partition) -> int:
     sizes = np.diff(partition.bounds)
     return int((sizes * (sizes - 1) // 2).sum())

@@ -21,7 +21,7 @@ from dodo.kernels.stop import StopFlag
 from dodo.searches.parts import cut
 from dodo.searches.supported.screen import plausible
 from dodo.searches.tasks import Outcome, Task, decode_task, encode_task, shortest_rule
-from dodo.validation.evidence import Context, Evidence
+from dodo.validation.evidence import Context, Evidence, varying_rows
 from dodo.validation.partitions import Partition
 from dodo.validation.tallies import BAD_ROWS
 
@@ -85,11 +85,8 @@ class SupportedSearch:
 
     def prepare(self) -> None:
         ranks, _, null_ranks = self.evidence.table
-        self._varying_rows = np.zeros(self._constants.stop, np.int64)  # the violations of each `[] -> a`
-        for index, position in enumerate(target_fields(self._targets[self._constants])[0]):
-            counts = np.bincount(ranks[:, position])
-            counts = np.delete(counts, null_ranks[position]) if null_ranks[position] >= 0 else counts
-            self._varying_rows[index] = counts.sum() - counts.max()
+        columns = target_fields(self._targets[self._constants])[0]
+        self._varying_rows = np.array([varying_rows(ranks, one, null_ranks[one]) for one in columns], np.int64)
 
     def run(self, task: Task, stop: StopFlag) -> Outcome:
         size, *numbers = decode_task(task).tolist()
