@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[1]
 MANUAL = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
 
 
+@pytest.mark.slow
 def test_the_walk_through_prints_what_it_shows(tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

@@ -7,9 +7,12 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 
 
+@pytest.mark.slow
 def test_no_kernel_is_compiled_twice(tmp_path):
     # With an empty cache, since a cached kernel hides the builds of those that it calls.
     script = [sys.executable, ROOT / "tests" / "support" / "kernel_builds.py"]
@@ -18,6 +21,7 @@ def test_no_kernel_is_compiled_twice(tmp_path):
     assert [(name, builds) for name, builds in kernels if len(builds) > 1] == []
 
 
+@pytest.mark.slow
 def test_a_wheel_runs_outside_the_checkout(tmp_path, file):
     pip = [sys.executable, "-m", "pip", "--quiet"]
     subprocess.run([*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, ROOT], check=True)

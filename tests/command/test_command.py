@@ -75,6 +75,7 @@ def endless(tmp_path_factory):
 
 
 @pytest.mark.parametrize("ending", ["rules", "parquet"])
+@pytest.mark.slow
 def test_a_full_disk(ending, endless, file):
     output = file("good", f"found.{ending}")
     done = subprocess.run(
@@ -87,6 +88,7 @@ def test_a_full_disk(ending, endless, file):
     assert "--max-context" in done.stderr
 
 
+@pytest.mark.slow
 def test_time_limit(command, endless):
     ran = command("discover", endless, "--time-limit", 2)
     assert ran.code == 3
@@ -104,6 +106,7 @@ def start(*arguments, **streams):
     )
 
 
+@pytest.mark.slow
 def test_interrupt_writes_what_was_found(endless):
     with start("discover", endless, "--format", "rules", env=os.environ | {"PYTHONUNBUFFERED": "1"}) as process:
         lines = [process.stdout.readline(), process.stdout.readline()]
@@ -115,6 +118,7 @@ def test_interrupt_writes_what_was_found(endless):
     assert (ending["complete"], ending["rules"]) == (False, len(lines) - 2)
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_ends_quietly(endless):
     with start("discover", endless, "--format", "jsonl") as process:
         process.stdout.readline()
@@ -122,6 +126,7 @@ def test_a_closed_pipe_ends_quietly(endless):
         assert (process.wait(60), process.stderr.read()) == (0, "")
 
 
+@pytest.mark.slow
 def test_progress_shows_on_a_terminal(endless):
     ours, theirs = pty.openpty()
     with start(
@@ -144,6 +149,7 @@ def test_help_imports_neither_numba_nor_polars():
     assert not {"numba", "polars", "numpy"} & {line.split()[-1] for line in done.stderr.splitlines()}
 
 
+@pytest.mark.slow
 def test_only_the_first_run_compiles(file, tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
     first, second = (

@@ -57,6 +57,7 @@ def test_the_ledger_takes_outcomes_twice_and_in_any_order():
 
 
 @pytest.mark.parametrize("algorithm", ["complete", "ocd"])
+@pytest.mark.slow
 def test_a_killed_run_repeats_only_unfinished_tasks(algorithm, table, tmp_path, refusal):
     gate = tmp_path / "gate"
     gate.mkdir()
@@ -90,6 +91,7 @@ def test_a_killed_run_repeats_only_unfinished_tasks(algorithm, table, tmp_path, 
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in STORED.glob("*.dodo")))
+@pytest.mark.slow
 def test_stored_checkpoints_resume(name, table, tmp_path, caplog):
     """These files stand for what users have kept. Add to them, and never write them again."""
     options, expected = STORED_RUNS[name.partition("-")[0]]
@@ -134,6 +136,7 @@ def test_other_files_are_left_alone(table, finished, tmp_path, refusal):
     assert "newer DODO" in refused_untouched(refusal, table, finished)
 
 
+@pytest.mark.slow
 def test_damage_is_refused_or_harmless(table, finished):
     whole, expected, refusals = finished.read_bytes(), list(dodo.discover(table)), 0
     used = [place for place in range(len(whole)) if whole[place]]
@@ -148,6 +151,7 @@ def test_damage_is_refused_or_harmless(table, finished):
     assert refusals > 120
 
 
+@pytest.mark.slow
 def test_a_full_disk_keeps_what_was_saved(tmp_path):
     # The outcomes take 1.7 MB, so they overflow the room however few transactions carry them.
     endless_frame(columns=16, rows=100).write_csv(table := tmp_path / "table.csv")

@@ -18,6 +18,7 @@ from dodo.resources.budget import parse_size
     ids=["complete", "ocd"],
 )
 @pytest.mark.slow
+@pytest.mark.slow
 def test_a_tiny_budget_changes_nothing(options, twin, caplog):
     spilled = 0
     for seed in range(40):
@@ -30,6 +31,7 @@ def test_a_tiny_budget_changes_nothing(options, twin, caplog):
     assert "more than memory=" in caplog.text
 
 
+@pytest.mark.slow
 @pytest.mark.slow
 def test_tasks_that_outgrow_the_budget_end_the_run_with_what_it_found(monkeypatch, tmp_path):
     frame = frame_of([[(row + c % 2) // (2 + c) for c in range(8)] for row in range(14)])
@@ -58,6 +60,7 @@ def test_ranks_over_the_budget_are_refused_with_their_size(refusal, file):
         dodo.discover(dodo.read_table(table), memory="1MB")
 
 
+@pytest.mark.slow
 @pytest.mark.slow
 def test_more_results_than_the_disk_holds(tmp_path):
     frame_of([[row * (c + 1) % (c + 3) for c in range(12)] for row in range(60)]).write_csv(tmp_path / "t.csv")

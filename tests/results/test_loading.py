@@ -19,7 +19,7 @@ from dodo.searches.exact.search import ExactSearch
 
 STORED = Path(__file__).parents[1] / "stored"
 FORMATS = ["rules", "jsonl", "csv", "parquet"]
-SEARCHES = [{}, {"error": 0.2}, {"error": 0}, {"algorithm": "ocd"}]
+SEARCHES = [{}, {"error": 0.2}, {"error": 0}, {"algorithm": "ocd", "max_length": 3}]
 
 
 def answer(result, rule):

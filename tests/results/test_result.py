@@ -17,6 +17,7 @@ from dodo.rules.parser import parse_rule
 
 
 @pytest.mark.exactness
+@pytest.mark.slow
 def test_implies_equals_the_definition():
     answers = Counter()
     for seed in range(100):
@@ -44,6 +45,7 @@ def test_implies_refuses_what_it_cannot_know():
         dodo.discover(frame).implies("#row -> c1")
 
 
+@pytest.mark.slow
 def test_a_stopped_result_is_right_and_says_how_far_it_goes():
     frame = endless_frame()
     dodo.discover(frame, max_context=1)

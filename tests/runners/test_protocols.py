@@ -28,6 +28,7 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(packing, "PIECE", 400)
 
 
+@pytest.mark.slow
 def test_every_run_ends_exactly():
     runs = [simulate(seed) for seed in range(500)]
     assert any(run.scenario.nodes == 64 for run in runs)

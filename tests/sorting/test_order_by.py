@@ -5,6 +5,7 @@ from contextlib import closing
 from itertools import permutations
 
 import definitions
+import pytest
 from samples import frame_of, random_rows, random_side, side_text
 
 import dodo
@@ -24,6 +25,7 @@ def sorted_by_sqlite(frame, clause):
         ).fetchall()
 
 
+@pytest.mark.slow
 def test_the_shortest_list_equals_the_definition_and_sorts_alike_in_sqlite():
     shortened = 0
     for seed in range(250):
@@ -64,6 +66,7 @@ def test_a_long_list_is_irreducible_and_says_so():
         assert (answer.exact, "Irreducible" in str(answer)) == (False, True)
 
 
+@pytest.mark.slow
 def test_the_best_sort_key_equals_the_definition():
     suggestions = 0
     for seed in range(80):

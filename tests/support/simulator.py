@@ -119,7 +119,7 @@ class Simulation:
             assert self.now < recorded_at + PATIENCE, "the run does not end"
         self.reissued += self.client.reissued
         self.ledger.close()
-        found = list(self.ledger.outcomes())
+        found = [outcome.fetch() for outcome in self.ledger.outcomes()]
         assert (len(found), {o.task: o for o in found}) == (len(self.work.outcomes), self.work.outcomes), (
             "not exact"
         )

@@ -48,7 +48,8 @@ def short_list(
         return None
 
     laws = [
-        Law(checks[fact], fact.expected, _period(table, fact)) for fact in thinned(table, unfolded, measured)
+        Law(checks[fact], fact.expected, _period(table, fact))
+        for fact in thinned(table, evidence, unfolded, measured)
     ]
     return Laws(table, laws, [column.name for column in table.columns if column.distinct <= 1])
 

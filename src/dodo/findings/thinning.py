@@ -16,7 +16,7 @@ from dodo.findings.facts import Fact
 from dodo.findings.known_rules import KnownRules
 from dodo.rules.rule import Relation
 from dodo.tables.ranked import Column, RankedTable
-from dodo.validation.evidence import PER_VIOLATION, varying_rows
+from dodo.validation.evidence import PER_VIOLATION, Evidence
 
 _PER_COLUMN = 2
 _STRONG_GUARD = 0.25  # of each of its columns, with which a fact of up to three columns needs no other reason
@@ -37,12 +37,14 @@ _FIRST_SAID = (
 )
 
 
-def thinned(table: RankedTable, facts: Iterable[Fact], measured: Callable[[Fact], Fact | None]) -> list[Fact]:
+def thinned(
+    table: RankedTable, evidence: Evidence, facts: Iterable[Fact], measured: Callable[[Fact], Fact | None]
+) -> list[Fact]:
     """Return the short list, best first.
 
     `measured` gives a fact its exact violations just before it is kept, or returns None to drop it.
     """
-    thinning, by_columns = _Thinning(table), defaultdict(list)
+    thinning, by_columns = _Thinning(table, evidence), defaultdict(list)
     for fact in sorted(facts, key=thinning.precedence):
         by_columns[fact.columns, fact.is_loose, fact.relation.is_order, fact.right is None].append(fact)
     for restatements in by_columns.values():
@@ -51,13 +53,12 @@ def thinned(table: RankedTable, facts: Iterable[Fact], measured: Callable[[Fact]
 
 
 class _Thinning:
-    def __init__(self, table: RankedTable) -> None:
-        self._table = table
+    def __init__(self, table: RankedTable, evidence: Evidence) -> None:
+        self._table, self._varying_rows = table, evidence.varying_rows.tolist()
         self._kept: list[Fact] = []
         self._known = KnownRules()
         self._guards: dict[int, float] = defaultdict(float)
         self._charges: Counter[int] = Counter()
-        self._varying_rows: dict[int, int] = {}
 
     def precedence(self, fact: Fact) -> tuple[Any, ...]:
         columns = self._table.columns
@@ -108,9 +109,7 @@ class _Thinning:
         ]
 
     def _guard(self, fact: Fact, column: int) -> float:
-        if column not in self._varying_rows:
-            self._varying_rows[column] = varying_rows(self._table.ranks, column, self._table.null_ranks[column])
-        return min(1.0, fact.expected / self._varying_rows[column])
+        return float(min(1.0, fact.expected / self._varying_rows[column]))
 
     def _charged_column(self, fact: Fact) -> int | None:
         """Return the column for whose sake a fact would be kept, if there is one."""

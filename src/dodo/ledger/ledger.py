@@ -18,9 +18,10 @@ class StoredOutcome:
     task: Task
     count: int
     found: Callable[[], bytes]
+    children: tuple[Task, ...]
 
     def fetch(self) -> Outcome:
-        return Outcome(self.task, self.found(), self.count)
+        return Outcome(self.task, self.found(), self.count, self.children)
 
 
 class Ledger:
@@ -112,4 +113,4 @@ class Ledger:
             if (outcome := self._outcomes.get(task)) is not None:
                 for child in outcome.children:
                     heapq.heappush(waiting, child)
-                yield StoredOutcome(task, outcome.count, self._results[task])
+                yield StoredOutcome(task, outcome.count, self._results[task], outcome.children)

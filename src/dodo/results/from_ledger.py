@@ -1,7 +1,7 @@
 """The results of a run can be written while it goes on, and become a result set when it has ended."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses
@@ -71,4 +71,5 @@ class RunningResults:
         return ResultSet(self.heading, self.coverage, list(self._chunks()), is_exact, self._table, classes)
 
     def _chunks(self) -> Iterator[OutcomeChunk]:
-        return (OutcomeChunk(outcome, self._decoder) for outcome in self._ledger.outcomes() if outcome.count)
+        outcomes = (outcome for outcome in self._ledger.outcomes() if outcome.count)
+        return (OutcomeChunk(replace(outcome, children=()), self._decoder) for outcome in outcomes)

@@ -32,6 +32,7 @@ from dodo.validation.tallies import (
 
 PER_VIOLATION = 50  # expected violations that each real one costs
 _SINGLE_VIOLATION = 15  # and that one costs if it is alone, since one typo says little about the rate of typos
+_ROWS_PER_EXPECTED = 50
 _LARGE_GROUP = 4096  # rows
 _NO_LIMIT = 1 << 62
 
@@ -48,6 +49,10 @@ class Evidence:
         )
         self.is_nullable: BoolArray = self.table.null_ranks != NO_NULLS
         self.varying: BoolArray = self.table.distinct - self.is_nullable > 1
+        # For each column, the rows that have neither null nor its commonest value.
+        self.varying_rows = np.array(
+            [_varying_rows(column, null) for column, null in zip(ranks.T, null_ranks, strict=True)]
+        )
         self._room = memory
         self._partitions: dict[Context, Partition] = {}
         self._tallies: dict[tuple[Context, int, int], Array] = {}
@@ -65,6 +70,12 @@ class Evidence:
         return expected >= self.luck(size) + np.where(
             violations == 1, _SINGLE_VIOLATION, PER_VIOLATION * violations
         )
+
+    def least_expected(self, targets: Int32Array) -> Int64Array:
+        """Return a further floor for each target: `a ~ b` must say something about the bulk of a or of b."""
+        left, right, _ = target_fields(targets)
+        least: Int64Array = np.minimum(self.varying_rows[left], self.varying_rows[right]) // _ROWS_PER_EXPECTED
+        return np.where(is_fixed(targets), 0, least)
 
     def most_violations(self, size: int, expected: Int64Array) -> Int64Array:
         """Return the most violations that `supports` would accept, which is negative if it accepts none."""
@@ -112,9 +123,11 @@ class Evidence:
         # Without a context, `[] -> a` has no part that might not matter.
         expected = tallies[:, TESTED_ROWS] * (bool(context) | ~is_fixed(targets))
 
+        least = self.least_expected(targets)
+
         def still_supported() -> BoolArray:
             supported: BoolArray = self.supports(len(context), tallies[:, BAD_ROWS], np.floor(expected))
-            return supported
+            return supported & (expected >= least)
 
         for dropped in reversed(context):
             chosen = still_supported()
@@ -177,11 +190,10 @@ class Evidence:
         return tallies
 
 
-def varying_rows(ranks: Ranks, position: int, null_rank: int) -> int:
-    """Count the rows of a column that have neither null nor its commonest value."""
-    counts = np.bincount(ranks[:, position])
+def _varying_rows(ranks: Int32Array, null_rank: int) -> int:
+    counts = np.bincount(ranks)
     counts = counts if null_rank == NO_NULLS else np.delete(counts, null_rank)
-    return int(counts.sum() - counts.max())
+    return int(counts.sum() - counts.max(initial=0))
 
 
 def _tied_pairs(partition: Partition) -> int:

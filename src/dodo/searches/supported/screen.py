@@ -9,82 +9,89 @@ with a probability below 3e-12.
 """
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from dodo.claims.targets import FIXED, SAME, split_target
-from dodo.kernels.arrays import BoolArray, Int32Array, Int64Array, Words
-from dodo.kernels.bits import ZERO, bit, count_bits, int64
+from dodo.kernels.arrays import Array, BoolArray, Int32Array, Int64Array, Words
+from dodo.kernels.bits import count_bits, int64
 from dodo.kernels.compiling import kernel
 from dodo.validation.evidence import PER_VIOLATION
 from dodo.validation.partitions import Partition
 from dodo.validation.tallies import NullableRanks
 
-_FEWEST_PAIRS, _MOST_PAIRS, _ROWS_PER_PAIR = 512, 1 << 15, 16
+_FEWEST_PAIRS, _MOST_PAIRS, _ROWS_PER_PAIR = 512, 1 << 15, 64
 _SURPRISE = 28.0
-_CHOICES = np.random.default_rng(0).random((2, _MOST_PAIRS))
 
 
-class _Sample(NamedTuple):
-    """These are the sampled pairs, as a bit set for each column."""
+class PairSample(NamedTuple):
+    """These are the sampled pairs of one partition, as a bit set for each column."""
 
-    firsts: Int32Array  # the first row of each pair
-    seconds: Int32Array
-    differ: Words  # (position, word): the pairs whose rows have two different values
+    differ: Words  # (word, position): the pairs whose rows have two different values
     less: Words  # those whose first row has the lower rank
     may_differ: Int64Array  # for each position, how many first rows have a value that the second has not
+    conflicts_per_violation: float  # the most to expect
+
+    @classmethod
+    def of(cls, table: NullableRanks, partition: Partition) -> "PairSample":
+        """Draw the sample, which is the same on every call. The partition must have a group."""
+        rows, bounds = partition
+        count = min(_MOST_PAIRS, max(_FEWEST_PAIRS, 1 << (len(rows) // _ROWS_PER_PAIR).bit_length()))
+        for_first, for_second = _choices(count)
+        first = (for_first * len(rows)).astype(np.int64)
+        group = np.searchsorted(bounds, first, "right") - 1
+        second = bounds[group] + (for_second * (bounds[group + 1] - bounds[group] - 1)).astype(np.int64)
+        width = len(table.distinct)
+        differ, less = np.zeros((2, count // 64, width), np.uint64)
+        sample = cls(differ, less, np.zeros(width, np.int64), 2 * count / len(rows))
+        _encode(table, rows[first], rows[second + (second >= first)], sample)
+        return sample
+
+    def plausible(self, targets: Int32Array, limits: Int64Array) -> BoolArray:
+        """Say for each target whether it may be supported with at most so many violations."""
+        passed = np.empty(len(targets), bool)
+        _screen(self, targets, limits, 2 / PER_VIOLATION, passed)
+        return passed
 
 
-def plausible(table: NullableRanks, partition: Partition, targets: Int32Array, limits: Int64Array) -> BoolArray:
-    """Say for each target whether it may be supported with at most so many violations."""
-    rows, bounds = partition
-    words = min(_MOST_PAIRS, max(_FEWEST_PAIRS, len(rows) // _ROWS_PER_PAIR)) // 64
-    first = (_CHOICES[0, : 64 * words] * len(rows)).astype(np.int64)
-    group = np.searchsorted(bounds, first, "right") - 1
-    second = bounds[group] + (_CHOICES[1, : 64 * words] * (bounds[group + 1] - bounds[group] - 1)).astype(
-        np.int64
-    )
-    width = len(table.distinct)
-    sample = _Sample(
-        rows[first],
-        rows[second + (second >= first)],
-        *np.zeros((2, width, words), np.uint64),
-        np.zeros(width, np.int64),
-    )
-    passed = np.empty(len(targets), bool)
-    _screen(table, sample, targets, limits, 2 * len(first) / len(rows), 2 / PER_VIOLATION, passed)
-    return passed
+@cache
+def _choices(count: int) -> tuple[Array, Array]:
+    """Return two seeded series of numbers from 0 to 1. The first is sorted, so rows are visited in order."""
+    first, second = np.random.default_rng(0).random((2, count))
+    return np.sort(first), second
+
+
+@kernel
+def _encode(table: NullableRanks, firsts: Int32Array, seconds: Int32Array, sample: PairSample) -> None:
+    ranks, _, null_ranks = table
+    differ, less, may_differ, _ = sample
+    for pair in range(len(firsts)):
+        first, second, word, place = firsts[pair], seconds[pair], pair >> 6, np.uint64(pair & 63)
+        for position in range(len(null_ranks)):
+            one, other, null = ranks[first, position], ranks[second, position], null_ranks[position]
+            differs = (one != other) & (one != null)
+            may_differ[position] += differs
+            differ[word, position] |= np.uint64(differs & (other != null)) << place
+            less[word, position] |= np.uint64(one < other) << place
 
 
 @kernel
 def _screen(
-    table: NullableRanks, sample: _Sample, targets: Int32Array, limits: Int64Array, per_violation: float,
-    per_difference: float, passed: BoolArray,
-) -> None:  # fmt: skip
-    """The two rates are the most conflicts to expect for each violation, and for each pair that differs."""
-    ranks, _, null_ranks = table
-    firsts, seconds, differ, less, may_differ = sample
-    for pair in range(len(firsts)):
-        for position in range(len(null_ranks)):
-            one, other, null = (
-                ranks[firsts[pair], position],
-                ranks[seconds[pair], position],
-                null_ranks[position],
-            )
-            differs = (one != other) & (one != null)
-            may_differ[position] += differs
-            differ[position, pair >> 6] |= bit(pair) if differs & (other != null) else ZERO
-            less[position, pair >> 6] |= bit(pair) if one < other else ZERO
+    sample: PairSample, targets: Int32Array, limits: Int64Array, per_difference: float, passed: BoolArray
+) -> None:
+    """`per_difference` is the most conflicts to expect for each pair that may differ on a column of `a ~ b`."""
+    differ, less, may_differ, per_violation = sample
     for index in range(len(targets)):
         left, right, relation = split_target(int64(targets[index]))
         conflicts, mean = 0, per_violation * limits[index]
         if relation != FIXED:
             mean = min(mean, max(per_violation, per_difference * min(may_differ[left], may_differ[right])))
-        for word in range(differ.shape[1]):
-            crossed = less[left, word] ^ less[right, word]  # it is empty for `[] -> a`
+        for word in range(len(differ)):
+            crossed = less[word, left] ^ less[word, right]  # it is empty for `[] -> a`
             conflicts += count_bits(
-                differ[left, word] & differ[right, word] & (crossed if relation == SAME else ~crossed)
+                differ[word, left] & differ[word, right] & (crossed if relation == SAME else ~crossed)
             )
         passed[index] = conflicts <= mean or (
             mean > 0 and conflicts * math.log(conflicts / mean) - conflicts + mean < _SURPRISE

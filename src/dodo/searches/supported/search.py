@@ -15,19 +15,21 @@ import numpy as np
 
 from dodo.claims.column_classes import ColumnClasses
 from dodo.claims.stand_ins import StandIns
-from dodo.claims.targets import OPPOSITE, SAME, fixed_target, target_fields, target_of
+from dodo.claims.targets import OPPOSITE, SAME, fixed_target, is_fixed, target_fields, target_of
 from dodo.kernels.arrays import Array, Int32Array, Int64Array, Ranks
 from dodo.kernels.stop import StopFlag
 from dodo.searches.parts import cut
-from dodo.searches.supported.screen import plausible
+from dodo.searches.supported.screen import PairSample
 from dodo.searches.tasks import Outcome, Task, decode_task, encode_task, shortest_rule
-from dodo.validation.evidence import Context, Evidence, varying_rows
+from dodo.validation.evidence import Context, Evidence
 from dodo.validation.partitions import Partition
 from dodo.validation.tallies import BAD_ROWS
 
 KEY = -1  # in place of a target, this says that no two rows agree on the context
 _ROWS_PER_TASK = 1 << 23  # times targets, for the empty context
 _MOST_TASKS = 256  # for the empty context
+# In the smallest contexts a count goes on to so many times its limit, since a near miss makes a tight bound.
+_FOR_BOUNDS = 4
 _MOST_CACHED = 128 << 20
 
 
@@ -84,9 +86,9 @@ class SupportedSearch:
         return tasks
 
     def prepare(self) -> None:
-        ranks, _, null_ranks = self.evidence.table
-        columns = target_fields(self._targets[self._constants])[0]
-        self._varying_rows = np.array([varying_rows(ranks, one, null_ranks[one]) for one in columns], np.int64)
+        self._least = self.evidence.least_expected(self._targets)
+        # These are the violations of each `[] -> a` in the empty context.
+        self._varying_rows = self.evidence.varying_rows[target_fields(self._targets[self._constants])[0]]
 
     def run(self, task: Task, stop: StopFlag) -> Outcome:
         size, *numbers = decode_task(task).tolist()
@@ -121,7 +123,9 @@ class SupportedSearch:
         if part not in self._counted:
             indices = np.arange(part.start, part.stop)
             bounds = np.minimum(*(self._varying_rows[side[indices]] for side in self._sides))
-            self._counted[part] = self._count_open(0, self.evidence.partition(()), indices, bounds, stop)
+            whole = self.evidence.partition(())
+            sample = PairSample.of(self.evidence.table, whole)
+            self._counted[part] = self._count_open(0, whole, sample, indices, bounds, stop)
         return self._counted[part]
 
     def _count(self, context: Context, partition: Partition, stop: StopFlag) -> _Counted:
@@ -135,13 +139,15 @@ class SupportedSearch:
         for indices, tallies in self._in_smaller_contexts(context, stop):
             bounds[indices] = np.minimum(bounds[indices], tallies[:, BAD_ROWS])
 
-        every = np.arange(len(bounds))
-        fixed = self._count_open(len(context), partition, every[self._constants], bounds[self._constants], stop)
+        every, sample = np.arange(len(bounds)), PairSample.of(self.evidence.table, partition)
+        fixed = self._count_open(
+            len(context), partition, sample, every[self._constants], bounds[self._constants], stop
+        )
         bounds[fixed.indices] = fixed.tallies[:, BAD_ROWS]
         for side in self._sides:
             bounds = np.minimum(bounds, bounds[side])
         rest = slice(self._constants.stop, None)
-        ordered = self._count_open(len(context), partition, every[rest], bounds[rest], stop)
+        ordered = self._count_open(len(context), partition, sample, every[rest], bounds[rest], stop)
         counted = _Counted(*map(np.concatenate, zip(fixed, ordered, strict=True)))
         if len(context) < self._largest and self._room > 0:
             self._room -= 400 + 40 * len(counted.indices)
@@ -159,14 +165,20 @@ class SupportedSearch:
                 yield self._counted[smaller]
 
     def _count_open(
-        self, size: int, partition: Partition, indices: Int64Array, bounds: Int64Array, stop: StopFlag
+        self,
+        size: int,
+        partition: Partition,
+        sample: PairSample,
+        indices: Int64Array,
+        bounds: Int64Array,
+        stop: StopFlag,
     ) -> _Counted:
         """Count those of some targets that may be supported, given a bound on their expected violations."""
         limits = self.evidence.most_violations(size, bounds)
-        indices, limits = indices[limits >= 0], limits[limits >= 0]
-        if len(indices):
-            passed = plausible(self.evidence.table, partition, self._targets[indices], limits)
-            indices, limits = indices[passed], limits[passed]
-        tallies = self.evidence.count(partition, self._targets[indices], limits, stop)
-        finished = tallies[:, BAD_ROWS] <= limits
-        return _Counted(indices[finished], tallies[finished])
+        chosen = np.flatnonzero((limits >= 0) & (bounds >= self._least[indices]))
+        if size < self._largest and (size == 0 or is_fixed(self._targets[indices[:1]]).all()):
+            limits *= _FOR_BOUNDS
+        chosen = chosen[sample.plausible(self._targets[indices[chosen]], limits[chosen])]
+        tallies = self.evidence.count(partition, self._targets[indices[chosen]], limits[chosen], stop)
+        finished = tallies[:, BAD_ROWS] <= limits[chosen]
+        return _Counted(indices[chosen][finished], tallies[finished])
