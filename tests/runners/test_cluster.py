@@ -224,6 +224,15 @@ def test_another_release_on_a_node_is_refused(run):
     assert (run.client.wait(120), "this machine 0.0; install the same" in run.said) == (2, True), run.said
 
 
+def test_suggest_gives_the_local_bytes(run, command):
+    arguments = ["suggest", str(run.table), "--format", "rules"]
+    on_cluster = subprocess.check_output(
+        [sys.executable, "-m", "dodo", *arguments, "--ray", run.cluster.address], text=True
+    )
+    assert on_cluster == command(*arguments).out
+    assert on_cluster.count("~") > 10
+
+
 def test_an_address_where_nothing_answers(shared, refusal, file):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

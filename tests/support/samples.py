@@ -97,3 +97,33 @@ def endless_frame(columns=60, rows=400):
     """No machine finishes its complete search."""
     chance = random.Random(0)
     return frame_of([[chance.randrange(3) for _ in range(columns)] for _ in range(rows)])
+
+
+def lawful_rows(seed, count, width=5):
+    """Columns are noise or functions of earlier ones, some with typos or nulls."""
+    chance = random.Random(seed)
+    columns = [
+        [chance.randrange(values) for _ in range(count)] for values in chance.sample([2, 4, 9, 25, count], 2)
+    ]
+    while len(columns) < width:
+        a, b = ([max(0, value) for value in column] for column in chance.sample(columns, 2))
+        labels = chance.choices(range(chance.choice([3, 1000])), k=101)
+        column = chance.choice(
+            [
+                a,
+                [value // 3 for value in a],
+                [-value % 5000 for value in a],
+                [labels[value % 101] for value in a],
+                [x + y for x, y in zip(a, b, strict=True)],
+                [x + 7 * labels[y % 101] for x, y in zip(a, b, strict=True)],
+                [a[:row].count(a[row]) if count < 500 else row // 9 for row in range(count)],
+                [int(chance.random() < 0.1) for _ in a],
+            ]
+        )
+        for row in chance.sample(range(count), chance.choice([0, 0, 1, 2, count // 70])):
+            column[row] = chance.choice(column)
+        columns.append(
+            [NULL if chance.random() < 0.2 else value for value in column] if chance.random() < 0.25 else column
+        )
+    chance.shuffle(columns)
+    return list(zip(*columns, strict=True))
