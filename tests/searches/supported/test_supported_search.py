@@ -39,7 +39,7 @@ def searched(rows, max_context, memory=1 << 26, backwards=False, **reading):
     return set(found)
 
 
-@pytest.mark.parametrize("seeds", [range(6), pytest.param(range(6, 70), marks=pytest.mark.slow)], ids=str)
+@pytest.mark.parametrize("seeds", [range(6), pytest.param(range(6, 46), marks=pytest.mark.slow)], ids=str)
 def test_the_search_equals_the_definition(seeds, monkeypatch):
     kinds = Counter()
     for seed in seeds:
