@@ -28,8 +28,8 @@ class Batch:
         self._partitions = PartitionCache(table.ranks)
 
     def hold(self, rules: Sequence[Rule]) -> Array:
-        """Return whether each rule is known to hold without exception. Those about `#row` are not tried."""
-        holds = np.array([not rule.uses_row for rule in rules], bool)
+        """Return whether each rule is known to hold without exception. Only those with claims are tried."""
+        holds = np.array([rule.relation.is_order and not rule.uses_row for rule in rules], bool)
         column_of = dict(zip(self._table.names, self._classes.of_position.tolist(), strict=True))
         owners, targets, contexts, size = [], [], bytearray(), 8 * words_for(self._classes.count)
         for owner in np.flatnonzero(holds).tolist():
@@ -47,5 +47,5 @@ class Batch:
         return tuple(sorted(positions, key=self._classes.of_position.__getitem__))
 
     def rows_in_groups(self, rule: Rule) -> Rows:
-        """Return the rows that agree with another on the rule's context. No other row can violate it."""
+        """Return the rows that agree with another on an order rule's context. No other row can violate it."""
         return self._partitions.partition(self.context_of(rule)).rows

@@ -12,8 +12,9 @@ def claims_of(
 ) -> Iterator[tuple[int, set[SearchColumn]]]:
     """Yield a rule's claims as targets and contexts, less those that hold in any table.
 
-    They are in the form in which the exact search reports them.
+    They are in the form in which the exact search reports them. The rule's options play no part.
     """
+    assert rule.relation.is_order
 
     def column(item: Item) -> SearchColumn:
         assert item.column is not None

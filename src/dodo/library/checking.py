@@ -59,9 +59,10 @@ def check(
 
     Args:
         table: A path, a pattern of paths, a database URL, a Polars, pandas or Arrow frame, or a `Table`.
-        *given: The rules, each as text such as "{van}: day -> km", a `Dependency`, a list or a `Result`.
+        *given: The rules, each as text such as "{van}: day -> km", "unique(id)" or "start <= end", a
+            `Dependency`, a list or a `Result`.
         rules: The path of a rules file, which also says how to read the table, or more rules.
-        error: The share of the rows that may violate a rule, such as 0.01.
+        error: The share of the rows that may violate a rule, such as 0.01. A rule's own `except` beats it.
         skip_nulls: Whether to leave out, for each rule, the rows with a null in its columns.
         **reading: The options of `read_table`.
 
@@ -93,6 +94,7 @@ def check(
     error = checked_error(wanted.settings.get("error") if error is None else error)
 
     names = list(dict.fromkeys(name for rule in wanted.rules for name in rule.columns))
-    table = read_as_stored(table, names, wanted.settings, reading)
+    with_scales = any(rule.relation.is_comparison for rule in wanted.rules)
+    table = read_as_stored(table, names, wanted.settings, reading, with_scales)
     require_columns(names, table.positions)
     return CheckResult(table, check_rules(table, wanted.rules, error, skip_nulls))

@@ -65,7 +65,7 @@ def read_table(source: Any, **options: Unpack[ReadOptions]) -> Table:
         >>> [(column.name, column.type) for column in table.columns]
         [('id', 'integer'), ('due', 'date')]
     """
-    return public_table(as_table(source, options))
+    return public_table(as_table(source, options, with_scales=True))
 
 
 def as_table(
@@ -74,16 +74,18 @@ def as_table(
     most_values: int = MOST_ROWS,
     threads: int | None = None,
     memory: int | None = None,
+    with_scales: bool = False,
 ) -> RankedTable:
     """Return the ranked table for a source, or for a `Table` that has been read already.
 
     A column with more than `most_values` distinct values keeps its ranks but not its values. `threads` and
-    `memory`, in bytes, limit what reading may use.
+    `memory`, in bytes, limit what reading may use. `with_scales` keeps what `joint_ranks` needs of every
+    column that is not text, however many values it has.
     """
     settings = ReadSettings.from_keywords(options, ReadingBudget.share(memory, threads))
     if isinstance(source, Table):
         return reuse_table(source, options, settings)
-    return read_and_rank(source, settings, most_values, command_arguments(source, options))
+    return read_and_rank(source, settings, most_values, command_arguments(source, options), with_scales)
 
 
 def reuse_table(table: Table, options: ReadOptions, settings: ReadSettings) -> RankedTable:
@@ -95,7 +97,11 @@ def reuse_table(table: Table, options: ReadOptions, settings: ReadSettings) -> R
 
 
 def read_and_rank(
-    source: Any, settings: ReadSettings, most_values: int = MOST_ROWS, arguments: tuple[str, ...] = ()
+    source: Any,
+    settings: ReadSettings,
+    most_values: int = MOST_ROWS,
+    arguments: tuple[str, ...] = (),
+    with_scales: bool = False,
 ) -> RankedTable:
     """Run the three steps of reading, and log their warnings. `arguments` becomes the table's field."""
     source = read_source(source, settings)
@@ -110,7 +116,7 @@ def read_and_rank(
     if not raw.columns:
         raise InputError(f"{source.name} has no column that can be ordered")
 
-    ranked, ranks = rank_table(raw, settings, most_values)
+    ranked, ranks = rank_table(raw, settings, most_values, with_scales)
     for warning in (warning for one in ranked for warning in one.warnings):
         log.warning(warning)
     if raw.header and _looks_like_data(dict(zip(raw.names, raw.header, strict=True)), ranked):
@@ -121,9 +127,8 @@ def read_and_rank(
         log.warning(f"the header ({shown}) looks like data; if it is, {remedy}")
 
     columns, values = tuple(one.column for one in ranked), tuple(one.values for one in ranked)
-    return RankedTable(
-        source.name, columns, ranks, values, _stored_settings(settings, ranked), source.files, arguments
-    )
+    stored, scales = _stored_settings(settings, ranked), tuple(one.scale for one in ranked)
+    return RankedTable(source.name, columns, ranks, values, stored, source.files, arguments, scales)
 
 
 def _looks_like_data(header: dict[str, str], ranked: list[RankedColumn]) -> bool:

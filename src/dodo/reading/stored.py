@@ -21,10 +21,13 @@ from dodo.tables.ranked import RankedTable
 from dodo.tables.table import Table
 
 
-def read_as_stored(source: Any, names: list[str], stored: dict[str, Any], flags: ReadOptions) -> RankedTable:
+def read_as_stored(
+    source: Any, names: list[str], stored: dict[str, Any], flags: ReadOptions, with_scales: bool = False
+) -> RankedTable:
     """Read the named columns with the `stored` settings of a rules file, and refuse one whose type changed.
 
     `flags` are the caller's own reading keywords. They override what is stored, a column at a time.
+    `with_scales` is as for `as_table`.
     """
     given = ReadSettings.from_keywords(flags)
     inheriting = set(names) - {*given.types, *given.date_formats, *given.decimals}
@@ -38,7 +41,7 @@ def read_as_stored(source: Any, names: list[str], stored: dict[str, Any], flags:
         _require_chosen(names, given)
         null_order = flags.get("null_order") or stored.get("null_order") or given.null_order
         settings = replace(given, columns=tuple(names) or given.columns, null_order=null_order)
-        table = read_and_rank(source, _merged(settings, stored, inheriting))
+        table = read_and_rank(source, _merged(settings, stored, inheriting), with_scales=with_scales)
     _require_same_types(table, _for_columns(stored, "types", inheriting))
     return table
 

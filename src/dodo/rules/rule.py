@@ -25,6 +25,11 @@ class Relation(StrEnum):
         """Whether this relates two sort orders, so that its rules come down to claims."""
         return self in (Relation.ORDERS, Relation.EQUIVALENT, Relation.COMPATIBLE)
 
+    @property
+    def is_comparison(self) -> bool:
+        """Whether this compares two columns within each row."""
+        return self in (Relation.LESS, Relation.AT_MOST)
+
 
 @dataclass(frozen=True)
 class Tolerance:

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dodo.tables.position import Position
+from dodo.tables.scale import Scale
 from dodo.tables.values import value_text
 
 
@@ -42,6 +43,7 @@ class RankedTable:
     settings: dict[str, Any]  # what a rules file needs to read a table like this one
     files: tuple[Path, ...]  # that were read, and that no output may replace
     arguments: tuple[str, ...]  # with which a command reads this table; none for a frame
+    scales: tuple[Scale | None, ...]  # None for text and for an empty column; `scales.py` reads them
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickling may make the ranks writable, and Numba would then compile every kernel again.

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-_CALENDAR_DAYS = 90_000_000
+CALENDAR_DAYS = 90_000_000
 _PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -19,6 +19,6 @@ def as_text(values: pl.Series) -> pl.Series:
     # Databases have an infinite date, which no calendar prints.
     numbers = values.to_physical().cast(pl.Float64)
     per_day = 1 if values.dtype == pl.Date else 86_400 * _PER_SECOND[values.dtype.time_unit]  # type: ignore[attr-defined]
-    endless = (numbers.abs() > _CALENDAR_DAYS * float(per_day)).fill_null(False)
+    endless = (numbers.abs() > CALENDAR_DAYS * float(per_day)).fill_null(False)
     texts = values.zip_with(~endless, values.clear(len(values))).cast(pl.String)
     return texts.set(endless & (numbers > 0), "infinity").set(endless & (numbers < 0), "-infinity")

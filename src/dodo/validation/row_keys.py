@@ -55,7 +55,8 @@ class RowKeys:
         bits = self.count.bit_length()
         key, _ = self.combined(keys)
         if len(key) and int(key.max()) >> (63 - bits):
-            return pl.Series(key).arg_sort().to_numpy().astype(np.int64)
+            places = pl.arg_sort_by("key", maintain_order=True)
+            return pl.DataFrame({"key": key}).select(places).to_series().to_numpy().astype(np.int64)
         key = np.left_shift(key, bits, dtype=np.int64)
         key |= np.arange(self.count, dtype=np.int32)
         np.bitwise_and(pl.Series(key).sort().to_numpy(), (1 << bits) - 1, out=key)

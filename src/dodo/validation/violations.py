@@ -7,6 +7,8 @@ In the right order of the rows, the rows to keep are a longest non-decreasing su
 - `X <-> Y`: as `X -> Y, X desc`, so that rows with equal Y can stay only if their X is equal too.
 
 The context leads both the order and the key, so no group disturbs another.
+
+Of the rows that agree on the columns of `unique`, the first stays. A comparison needs no second row.
 """
 
 from dataclasses import dataclass
@@ -15,6 +17,7 @@ import numpy as np
 
 from dodo.rules.rule import Item, Relation, Rule
 from dodo.tables.ranked import RankedTable
+from dodo.validation.comparisons import failing_rows
 from dodo.validation.row_keys import Numbers, RowKeys, reverse
 
 Rows = Numbers
@@ -23,11 +26,17 @@ Rows = Numbers
 @dataclass(frozen=True)
 class Violations:
     rows: Numbers  # counted from 0, ascending
-    partners: list[int]  # for the first few of them, a row that stays and conflicts with it
+    partners: list[
+        int
+    ]  # for the first few of them, a row that stays and conflicts with it; none for a comparison
 
 
 def find_violations(table: RankedTable, rule: Rule, rows: Rows | None = None, explained: int = 0) -> Violations:
     """Find a rule's violations among `rows`, or all rows, and a conflicting row for the first `explained`."""
+    if rule.relation.is_comparison:
+        return Violations(failing_rows(table, rule, rows), [])
+    if rule.relation == Relation.UNIQUE:
+        return _repeated_rows(table, rule, rows, explained)
     keys = RowKeys(table, rows)
     group, left, right = keys.of(map(Item, rule.context)), keys.of(rule.left), keys.of(rule.right)
     order = keys.order([group, left, right if rule.relation == Relation.COMPATIBLE else reverse(right)])
@@ -54,6 +63,19 @@ def find_violations(table: RankedTable, rule: Rule, rows: Rows | None = None, ex
             is_too_low = after > 0 and values[staying[after - 1]] > values[place]
             partners.append(int(numbers[staying[after - is_too_low]]))
     return Violations(violating, partners)
+
+
+def _repeated_rows(table: RankedTable, rule: Rule, rows: Rows | None, explained: int) -> Violations:
+    """Find the rows that repeat an earlier one on the rule's columns. Each conflicts with the first."""
+    rows = None if rows is None else np.sort(rows)
+    keys = RowKeys(table, rows)
+    key = keys.of(rule.left)
+    order = keys.order([key])
+    values, numbers = key[0][order], order if rows is None else rows[order].astype(np.int64)
+    repeats = np.flatnonzero(values[1:] == values[:-1]) + 1
+    repeats = repeats[np.argsort(numbers[repeats])]
+    firsts = np.searchsorted(values, values[repeats[:explained]])
+    return Violations(numbers[repeats], numbers[firsts].tolist())
 
 
 def rows_without_nulls(table: RankedTable, rule: Rule) -> Rows | None:

@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 
 from dodo.reading.cells import Cells, compact, size_of
 from dodo.reading.options import ReadSettings
+from dodo.reading.ranks.scale import scale_of
 from dodo.reading.types.interpretation import TEXT, ColumnInterpreter
+from dodo.reading.types.parser import ParsedColumn
 from dodo.tables.ranked import Column
+from dodo.tables.scale import Scale
 from dodo.tables.values import value_text
 
 RANGE_SIZE = 4 << 20  # bytes of text that are sorted at once
@@ -28,6 +31,7 @@ class RankedColumn:
     values: pl.Series | None  # one of each rank, or None if there are too many to keep
     option: tuple[str, str] | None  # the keyword and the value that ask for the format that was found
     warnings: list[str]
+    scale: Scale | None
 
 
 @dataclass(frozen=True)
@@ -39,10 +43,11 @@ class _DenseRanks:
     type: str
     description: str
     option: tuple[str, str] | None = None
+    parsed: ParsedColumn | None = None  # None for text
 
 
 def rank_column(
-    name: str, cells: Cells, settings: ReadSettings, most_values: int
+    name: str, cells: Cells, settings: ReadSettings, most_values: int, with_scales: bool = False
 ) -> tuple[RankedColumn, NDArray[Any]]:
     """Return what is learned about a column, and each row's rank in the narrowest type that holds it."""
     interpreter = ColumnInterpreter(name, cells, settings)
@@ -54,23 +59,24 @@ def rank_column(
     by_value = by_value.astype(np.min_scalar_type(distinct))
     ranks = cells.expand_to_rows(by_value)
 
-    def value(rank: int) -> str | None:
-        return value_text(found.values_at(np.argmax(by_value == rank, keepdims=True)), 0)
-
+    ends = np.array([np.argmax(by_value == rank) for rank in (first, first + distinct - 1)])
     if distinct:
+        least, greatest = (value_text(found.values_at(end), 0) for end in np.split(ends, 2))
         nulls = int(np.count_nonzero(ranks == null_rank)) if has_nulls else 0
-        column = Column(
-            name, found.type, found.description, nulls, distinct, value(first), value(first + distinct - 1)
-        )
+        column = Column(name, found.type, found.description, nulls, distinct, least, greatest)
     else:
         column = Column(name, "empty", "every cell is null", len(ranks), 0, None, None)
-    kept = None
-    if distinct + has_nulls <= most_values:
+    kept = scale = None
+    keeps_values, keeps_keys = distinct + has_nulls <= most_values, with_scales and found.parsed is not None
+    if keeps_values or keeps_keys:
         examples = np.empty(distinct + has_nulls, np.uint32)
         examples[by_value[::-1]] = np.arange(len(by_value), dtype=np.uint32)[::-1]
+    if keeps_values:
         kept = found.values_at(examples)
         kept = compact(kept.scatter(null_rank, None) if has_nulls else kept)
-    return RankedColumn(column, kept, found.option, interpreter.warnings), ranks
+    if found.parsed and distinct:
+        scale = scale_of(found.parsed, ends, examples[first : first + distinct] if keeps_keys else None)
+    return RankedColumn(column, kept, found.option, interpreter.warnings, scale), ranks
 
 
 def _sort(cells: Cells, interpreter: ColumnInterpreter, settings: ReadSettings) -> _DenseRanks:
@@ -83,7 +89,10 @@ def _sort(cells: Cells, interpreter: ColumnInterpreter, settings: ReadSettings) 
             )
     values = pl.concat([values for _, values in cells.value_chunks()], rechunk=True)
     parsed = interpreter.interpret(values)
-    return _DenseRanks(_dense_ranks(parsed.keys), values.gather, parsed.type, parsed.description, parsed.option)
+    typed = None if parsed.type == "text" else parsed
+    return _DenseRanks(
+        _dense_ranks(parsed.keys), values.gather, parsed.type, parsed.description, parsed.option, typed
+    )
 
 
 def _dense_ranks(keys: pl.Series) -> NDArray[np.uint32]:

@@ -22,7 +22,7 @@ RankSlices = list[Callable[[], NDArray[Any]]]
 
 
 def rank_table(
-    raw: RawTable, settings: ReadSettings, most_values: int
+    raw: RawTable, settings: ReadSettings, most_values: int, with_scales: bool = False
 ) -> tuple[list[RankedColumn], NDArray[np.int32]]:
     """Return what is learned about each column, and the read-only matrix of ranks by row and position.
 
@@ -35,7 +35,7 @@ def rank_table(
     is_tight = sum(sorted(needs.values())[-settings.budget.threads :]) > settings.budget.for_ranking
 
     def rank(name: str) -> tuple[RankedColumn, RankSlices]:
-        ranked, ranks = rank_column(name, raw.columns.pop(name), settings, most_values)
+        ranked, ranks = rank_column(name, raw.columns.pop(name), settings, most_values, with_scales)
         slices = [ranks[start : start + SLICE_ROWS] for start in starts]
         if is_tight:
             release_freed_memory()

@@ -79,7 +79,7 @@ class DateParser(Parser):
         return replace(parsed, keys=parsed.keys.gather(texts.replace_strict(distinct, [*range(len(distinct))])))
 
     def _parse_each(self, texts: pl.Series) -> ParsedColumn:
-        """Parse every text into a key that counts units of 10**-18 seconds from 1970."""
+        """Parse every text into a key that counts units of 10**-18 seconds from 1970, or from midnight."""
         parts = texts.str.extract_groups(f"^{self.pattern}$").struct.unnest()
         dated = not {"year", "short_year", "month", "month_name", "day"}.isdisjoint(parts.columns)
 
@@ -104,7 +104,7 @@ class DateParser(Parser):
         hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "p"))
         offset = zone.str.replace_all("[^0-9]", "").str.pad_end(4, "0").cast(pl.Int64)
         ahead = ((offset // 100 * 60 + offset % 100) * (1 - 2 * zone.str.contains("-"))).fill_null(0)
-        seconds = ((days * 24 + hour) * 60 + minute - ahead) * 60 + second
+        seconds = (((days if dated else 0) * 24 + hour) * 60 + minute - ahead) * 60 + second
         fraction = text("fraction").str.pad_end(18, "0").cast(pl.Int128).fill_null(0)
 
         # An instant and a time without an offset have no order, so the rarer kind does not fit.
@@ -124,6 +124,8 @@ class DateParser(Parser):
             keys,
             None if self.format is None else ("date_format", self.format),
             caveat if "short_year" in parts.columns else None,
+            exponent=-18,
+            is_zoned=zoned,
         )
 
 

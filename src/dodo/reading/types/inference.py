@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -92,14 +93,16 @@ class TypeInference:
             and any(len(text.partition(".")[2]) not in (0, 3) for text in sample)
             and texts.str.contains(f"^{_PLAIN_DECIMAL.pattern}$").all()
         ):
-            floats, scale = texts.cast(pl.Float64), 10 ** max(len(text.partition(".")[2]) for text in sample)
+            places = max(len(text.partition(".")[2]) for text in sample)
+            floats, scale = texts.cast(pl.Float64), 10**places
             units = (floats * scale).round()  # such as cents, which rank faster
             keys = (
                 units.cast(pl.Int64)
                 if np.array_equal(units.to_numpy() / scale, floats.to_numpy(), True)
                 else floats
             )
-            return ParsedColumn("number", "decimal point", keys, ("decimal", "point"))
+            exponent = -places if keys.dtype == pl.Int64 else 0
+            return ParsedColumn("number", "decimal point", keys, ("decimal", "point"), exponent=exponent)
         return None
 
     def _may_be_typed(self) -> bool:
@@ -144,15 +147,9 @@ class TypeInference:
         first, *others = candidates
         for other in others:
             if not first.keys.rank("dense").equals(other.keys.rank("dense"), check_names=False):
-                assert first.option and other.option
-                one, two = (
-                    column_option(r.option[0], self._name, r.option[1]) for r in (first, other) if r.option
-                )
-                raise InputError(
-                    f"the column {quote(self._name)} can be read as {_describe_format(first)} or as "
-                    f"{_describe_format(other)}, which order its rows differently; "
-                    f"say which with {one} or {two}"
-                )
+                raise InputError(self._two_readings(first, other, ", which order its rows differently"))
+            if not first.doubt and not _have_same_values(first, other):
+                first = replace(first, doubt=self._two_readings(first, other))
         chosen = first.option and first.option[1] in (
             *self._settings.common_date_formats,
             self._settings.date_formats.get(self._name),
@@ -164,8 +161,17 @@ class TypeInference:
             )
         if not chosen and any(other.description != first.description for other in others):
             description = f"{first.description} (or {others[0].description}, in the same order)"
-            return ParsedColumn(first.type, description, first.keys)
+            return replace(first, description=description, option=None, caveat=None)
         return first
+
+    def _two_readings(self, first: ParsedColumn, other: ParsedColumn, difference: str = "") -> str:
+        """Say that two formats fit the column, and how to choose one."""
+        assert first.option and other.option
+        one, two = (column_option(r.option[0], self._name, r.option[1]) for r in (first, other) if r.option)
+        return (
+            f"the column {quote(self._name)} can be read as {_describe_format(first)} or as "
+            f"{_describe_format(other)}{difference}; say which with {one} or {two}"
+        )
 
     def _explain_text(
         self, tried: list[tuple[ParsedColumn, pl.Series]], texts: pl.Series, sample: list[str]
@@ -209,6 +215,14 @@ class TypeInference:
                 f"{json_text(sample[0][:40])}; give them one decimal mark and sign, "
                 f"check {option('decimal')}, or confirm with {column_option('type', self._name, 'text')}"
             )
+
+
+def _have_same_values(first: ParsedColumn, other: ParsedColumn) -> bool:
+    """Say whether two formats read the same values. Those without an option have no mark to read otherwise."""
+    if not first.option or not other.option:
+        return True
+    one, two = (parsed.keys if parsed.decimals is None else parsed.decimals for parsed in (first, other))
+    return one.dtype == two.dtype and one.equals(two, check_names=False)
 
 
 def _describe_format(parsed: ParsedColumn) -> str:

@@ -141,8 +141,20 @@ def _keys_of_typed(values: pl.Series, markers: Sequence[str]) -> ParsedColumn:
         "integer" if dtype.is_integer() else "number" if dtype.is_numeric() else _TYPE_NAMES[dtype.base_type()]
     )
     return ParsedColumn(
-        kind, "in the order of its categories" if kind == "category" else "typed by the source", keys
+        kind,
+        "in the order of its categories" if kind == "category" else "typed by the source",
+        keys,
+        exponent=_exponent(dtype),
+        is_zoned=isinstance(dtype, pl.Datetime) and dtype.time_zone is not None,
+        source_type=dtype,
     )
+
+
+def _exponent(dtype: pl.DataType) -> int:
+    """Return the power of ten, of the number one or of a second, that a type's physical values count."""
+    if isinstance(dtype, pl.Datetime | pl.Duration):
+        return {"ms": -3, "us": -6, "ns": -9}[dtype.time_unit]
+    return -dtype.scale if isinstance(dtype, pl.Decimal) else -9 if dtype == pl.Time else 0
 
 
 def _text_type_warnings(name: str, texts: pl.Series, settings: ReadSettings) -> list[str]:

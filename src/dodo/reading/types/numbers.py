@@ -64,9 +64,9 @@ class NumberParser(Parser):
         ).any()
         details += [f"sign {self._affix}"] * bool(self._affix)
         option = ("decimal", self._decimal) if texts.str.contains("[.,]").any() else None
-        return ParsedColumn(
-            "integer" if whole else "number", ", ".join(details), _exact_keys(plain, whole), option
-        )
+        keys, are_values = _exact_keys(plain, whole)
+        kind = "integer" if whole else "number"
+        return ParsedColumn(kind, ", ".join(details), keys, option, decimals=None if are_values else plain)
 
 
 def number_parsers(sample: Sequence[str], decimals: Sequence[str]) -> list[Parser]:
@@ -78,21 +78,21 @@ def number_parsers(sample: Sequence[str], decimals: Sequence[str]) -> list[Parse
     return [NumberParser(decimal, before, "" if before else after) for decimal in decimals]
 
 
-def _exact_keys(plain: pl.Series, whole: bool) -> pl.Series:
-    """Return keys that sort as these plainly written numbers do, however many digits they have."""
+def _exact_keys(plain: pl.Series, whole: bool) -> tuple[pl.Series, bool]:
+    """Return keys that sort as these plainly written numbers do, and whether they have every digit."""
     if whole and (integers := plain.cast(pl.Int128, strict=False)).null_count() == plain.null_count():
-        return integers
+        return integers, True
     floats = plain.cast(pl.Float64, strict=False)
     if not plain.str.contains(
         f"[eE][-+]?[0-9]{{3}}|[0-9.]{{{_EXACT_IN_A_FLOAT + 2}}}|[0-9]{{{_EXACT_IN_A_FLOAT + 1}}}"
     ).any():
-        return floats
+        return floats, True
     # Rounding never swaps two numbers, so only those that round alike need comparing as decimals.
     numbers = pl.DataFrame({"text": plain, "float": floats})
     tied = numbers.drop_nulls().unique().filter(pl.col("float").is_duplicated())["text"]
     if tied.is_empty():
-        return floats
+        return floats, False
     exact = [Decimal(text) for text in tied]
     rank_of = {value: rank for rank, value in enumerate(sorted(set(exact)))}
     within = plain.replace_strict(tied, [rank_of[value] for value in exact], default=0, return_dtype=pl.Int64)
-    return floats.rank("dense").cast(pl.Int64) * len(rank_of) + within
+    return floats.rank("dense").cast(pl.Int64) * len(rank_of) + within, False

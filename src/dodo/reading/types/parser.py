@@ -17,6 +17,12 @@ class ParsedColumn:
     keys: pl.Series  # sort as the values do; null where a text does not fit
     option: tuple[str, str] | None = None  # the keyword and the value that ask for this format
     caveat: str | None = None  # an assumption that the user should be warned of
+    # The rest says which values the keys stand for. Dates, times and durations count seconds.
+    exponent: int = 0  # integer keys count units of 10**exponent
+    decimals: pl.Series | None = None  # the numbers as plain text, where the keys give only their order
+    is_zoned: bool = False
+    source_type: pl.DataType | None = None  # if the keys are the source's own; those of a `Date` count days
+    doubt: str | None = None  # if another format gives other values in the same order, a message that says so
 
 
 class Parser(ABC):

@@ -19,7 +19,7 @@ def checks_text(table: RankedTable, checks: Sequence[RuleCheck]) -> str:
     for place, check in enumerate(failed[:_LISTED_RULES]):
         if place < _DETAILED_RULES:
             lines += [""] * bool(lines and lines[-1]) + [f"FAIL  {_heading(check)}"]
-            lines += [*(f"      {line}" for line in _rows(table, check)), ""]
+            lines += [*(f"      {line}" for line in violating_rows_text(table, check)), ""]
         else:
             lines.append(f"FAIL  {_heading(check)}")
     if len(failed) > _LISTED_RULES:
@@ -40,18 +40,30 @@ def _heading(check: RuleCheck) -> str:
     return f"{check.rule}  ({part}, {share(check.violations, check.compared)}{', tolerated' * check.holds})"
 
 
-def _rows(table: RankedTable, check: RuleCheck) -> list[str]:
+def violating_rows_text(table: RankedTable, check: RuleCheck, most: int = 5) -> list[str]:
+    """Return aligned lines with the first rows that violate a rule, and the rows that they conflict with.
+
+    Conflicting rows are known for the first five only, and a comparison has none.
+    """
+    if not check.violations:
+        return []
     names = check._parsed.columns
     positions = [table.positions[name] for name in names]
 
     def cells(label: str, row: int) -> list[str]:
-        values = (
-            shown_value(table.value(at, int(table.ranks[row, at])), table.columns[at]) for at in positions
-        )
-        return [f"{label} {row + 1}", *values]
+        return [f"{label} {row + 1}", *(_cell(table, row, position) for position in positions)]
 
-    rows = [["", *map(quote, names)]]
-    for row, partner in zip(map(int, check._rows), check._partners, strict=False):
-        rows += [cells("row", row), cells("  conflicts with row", partner)]
-    more = check.violations - len(check._partners)
+    rows, shown = [["", *map(quote, names)]], check._rows[:most].tolist()
+    for place, row in enumerate(shown):
+        rows.append(cells("row", row))
+        if place < len(check._partners):
+            rows.append(cells("  conflicts with row", check._partners[place]))
+    more = check.violations - len(shown)
     return aligned(rows) + [f"and {counted(more, 'more row')}; --format jsonl lists them all"] * (more > 0)
+
+
+def _cell(table: RankedTable, row: int, position: int) -> str:
+    column, rank = table.columns[position], int(table.ranks[row, position])
+    if table.values[position] is not None:
+        return shown_value(table.value(position, rank), column)
+    return shown_value(None, column) if column.nulls and rank == table.null_rank(position) else "(not kept)"

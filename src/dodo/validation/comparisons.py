@@ -1,0 +1,48 @@
+"""A comparison such as `a <= b` is violated by single rows, whatever the other rows have."""
+
+import numpy as np
+
+from dodo.errors import InputError
+from dodo.option_names import option
+from dodo.rules.names import quote
+from dodo.rules.rule import Relation, Rule
+from dodo.tables.position import Position
+from dodo.tables.ranked import RankedTable
+from dodo.tables.scales import NULL, joint_ranks
+from dodo.validation.row_keys import Numbers
+
+
+def failing_rows(table: RankedTable, rule: Rule, rows: Numbers | None) -> Numbers:
+    """Return those of `rows`, or of all rows, that have both columns and fail the comparison."""
+    positions = [table.positions[str(item.column)] for item in rule.left + rule.right]
+    _require_comparable(table, rule, positions)
+    chosen = slice(None) if rows is None else rows
+    lower, upper = (
+        scale[table.ranks[chosen, position]]
+        for position, scale in zip(positions, joint_ranks(table, positions), strict=True)
+    )
+    fails = lower >= upper if rule.relation == Relation.LESS else lower > upper
+    places = np.flatnonzero(fails & (lower != NULL) & (upper != NULL))
+    return places if rows is None else np.sort(rows[places])
+
+
+def _require_comparable(table: RankedTable, rule: Rule, positions: list[Position]) -> None:
+    scales = [table.scales[position] for position in positions]
+    families = [scale.family if scale else "text" for scale in scales]
+    if families[0] != families[1]:
+        one, other = (table.columns[position] for position in positions)
+        kinds, remedy = [one.type, other.type], f"if a type is wrong, set it with {option('type')}"
+        if one.type == other.type == "category":
+            remedy = "give both the same categories in the same order"
+        elif {*families} in ({"instant", "local time"}, {"zoned time of day", "time of day"}):
+            is_zoned = [family in ("instant", "zoned time of day") for family in families]
+            kinds = [
+                f"{kind} with{'out' * (not z)} a time zone" for kind, z in zip(kinds, is_zoned, strict=True)
+            ]
+            remedy = "give a zone to both or to neither"
+        raise InputError(
+            f"{rule} cannot compare {quote(one.name)} ({kinds[0]}) with {quote(other.name)} ({kinds[1]}); {remedy}"
+        )
+    for scale in scales:
+        if scale and scale.doubt:
+            raise InputError(f"{rule} compares values, and {scale.doubt}")
