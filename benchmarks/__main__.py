@@ -2,7 +2,8 @@ import argparse
 import multiprocessing
 import sys
 
-from benchmarks import checking, cluster, reading, release, rival, scaling, searching
+from benchmarks import checking, cluster, reading, release, rival, scaling, searching, suggesting
+from benchmarks.real_tables import REAL
 from benchmarks.tables import TABLES, WORK
 
 SECTIONS = {
@@ -15,12 +16,20 @@ SECTIONS = {
     "growth": scaling.growth,
     "check": checking.check,
     "approximate": checking.approximate,
+    "suggest": suggesting.suggest,
+    "known-laws": suggesting.known_laws,
+    "suggest-speed": suggesting.suggest_speed,
     "checkpoints": cluster.checkpoints,
     "two-peers": cluster.two_peers,
     "eight-peers": cluster.eight_peers,
     "simulated": cluster.simulated,
     "release": release.release,
     "desbordante": rival.desbordante,
+}
+OWN_TABLES = {
+    "suggest": REAL,
+    "known-laws": [*(name for name, table in REAL.items() if table.laws), *suggesting.OTHER_KNOWN],
+    "suggest-speed": suggesting.TIMED,
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks", description="Print the figures as Markdown tables.")
@@ -29,7 +38,11 @@ parser.add_argument(
 )
 parser.add_argument("--baseline", metavar="COMMAND", help="also time this; {} stands for a CSV file of ranks")
 parser.add_argument("--released", metavar="PROGRAM", help="the dodo command of a release to compare with")
-parser.add_argument("--tables", nargs="+", choices=TABLES, metavar="NAME")
+parser.add_argument("--tables", nargs="+", choices=[*TABLES, *REAL], metavar="NAME")
+parser.add_argument("--kept-aside", action="store_true", help="for suggest: the third of the tables kept aside")
+parser.add_argument(
+    "--verbose", action="store_true", help="for suggest and known-laws: the rules behind figures"
+)
 parser.add_argument("--cap", type=int, default=600, metavar="SECONDS", help="for Desbordante and the baseline")
 parser.add_argument("--gigabytes", type=int, default=16, help="for Desbordante")
 parser.add_argument(
@@ -39,6 +52,9 @@ parser.add_argument("--plot", metavar="FILE", help="draw the comparison with Des
 arguments = parser.parse_args()
 if unknown := set(arguments.sections) - set(SECTIONS):
     parser.error(f"there is no section {unknown.pop()}")
+for section in arguments.sections or ["complete"]:
+    if unknown := set(arguments.tables or ()) - set(OWN_TABLES.get(section, TABLES)):
+        parser.error(f"the section {section} has no table {unknown.pop()}")
 
 WORK.mkdir(parents=True, exist_ok=True)
 for section in arguments.sections or SECTIONS:
