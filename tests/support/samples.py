@@ -120,7 +120,9 @@ def lawful_rows(seed, count, width=5):
                 [int(chance.random() < 0.1) for _ in a],
             ]
         )
-        for row in chance.sample(range(count), chance.choice([0, 1, 2, count // 70, count // 130, count // 250])):
+        for row in chance.sample(
+            range(count), chance.choice([0, 1, 2, count // 70, count // 130, count // 250])
+        ):
             column[row] = chance.choice(column)
         columns.append(
             [NULL if chance.random() < 0.2 else value for value in column] if chance.random() < 0.25 else column

@@ -26,7 +26,7 @@ from dodo.runners.threads import run_on_threads
 from dodo.searches.options import SearchOptions
 
 log = logging.getLogger("dodo")
-_VALUES_KEPT = 100_000  # of a column, for reports
+_VALUES_KEPT, _VALUES_KEPT_FOR_ROWS = 100_000, 2_000_000  # of a column, for reports
 _LEEWAY = 1.1  # times the memory budget, above which a run is reported
 
 
@@ -69,9 +69,11 @@ class RunOptions:
 class SearchRun:
     """One run of a search. Making it reads the table, and `started` runs the search in the background."""
 
-    def __init__(self, source: Any, reading: ReadOptions, how: RunOptions) -> None:
+    def __init__(self, source: Any, reading: ReadOptions, how: RunOptions, *, shows_rows: bool = False) -> None:
+        """With `shows_rows`, the table keeps what it takes to compare columns and to show many rows' values."""
         self._how, self._peak_before = how, peak_memory()
-        self.table = as_table(source, reading, _VALUES_KEPT, threads=how.threads, memory=how.memory)
+        values = _VALUES_KEPT_FOR_ROWS if shows_rows else _VALUES_KEPT
+        self.table = as_table(source, reading, values, how.threads, how.memory, with_scales=shows_rows)
         self._budget = Budget.share(how.memory, self.table.ranks, how.threads or cores())
         if how.memory is not None and how.memory < self._budget.needed:
             log.warning(

@@ -157,7 +157,7 @@ def suggest(
     )  # fmt: skip
     format = choose_format(output, format, _FORMATS)
 
-    run = SearchRun(table, reading, how)
+    run = SearchRun(table, reading, how, shows_rows=True)
     if max_context is None:
         max_context = 2 if len(run.table.columns) <= _WIDE_TABLE else 1
     with run.started(SearchOptions("supported", max_context, null_ranks=run.table.null_ranks), output) as sink:
