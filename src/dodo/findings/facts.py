@@ -9,7 +9,7 @@ from dodo.rules.rule import Item, Relation, Rule
 from dodo.validation.evidence import Context
 
 _TYPOS = 500  # expected violations for each real one, from which a rule is as good as exact
-_FEW_TYPOS = 3
+FEW_TYPOS = 3
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Fact:
     @property
     def is_loose(self) -> bool:
         """Whether it has more violations than a few typos would explain."""
-        return self.violations > max(_FEW_TYPOS, self.expected // _TYPOS)
+        return self.violations > max(FEW_TYPOS, self.expected // _TYPOS)
 
     def rule(self, names: Sequence[str]) -> Rule:
         context = tuple(names[column] for column in sorted(self.context))

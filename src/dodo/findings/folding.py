@@ -24,13 +24,13 @@ class Folding:
                 self._dependencies[determinant, stand_ins[fact.right]] = fact
 
     def folded(self, fact: Fact) -> Fact:
-        """Return the strongest form of a fact. Its violations are only an upper bound, unless they are 0."""
+        """Return the strongest form of a fact. Its violations are only a lower bound, unless they are 0."""
         if fact.relation != Relation.COMPATIBLE:
             return fact
         assert fact.left is not None and fact.right is not None
         forward, backward = self._part(fact, fact.left, fact.right), self._part(fact, fact.right, fact.left)
         parts = [part for part in (fact, forward, backward) if part is not None]
-        violations = sum(part.violations for part in parts)
+        violations = max(part.violations for part in parts)
         # Whatever would violate `~` would violate the folded rule too, so its evidence carries over.
         both = replace(fact, violations=violations)
         if forward and backward:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
-from dodo.findings.facts import Fact
+from dodo.findings.facts import FEW_TYPOS, Fact
 from dodo.findings.known_rules import KnownRules
 from dodo.rules.rule import Relation
 from dodo.tables.ranked import Column, RankedTable
@@ -135,13 +135,13 @@ class _Thinning:
         """
         rows, columns = self._table.rows, self._table.columns
         most_nulls = max(columns[column].nulls for column in fact.columns) + _FEW_NULLS * rows
-        is_loose = fact.is_loose
 
         @cache
         def usable(other: Fact) -> bool:
             return (
                 other is not fact
-                and (is_loose or not other.is_loose)
+                and (fact.is_loose or not other.is_loose)
+                and (fact.violations > 0 or other.violations <= FEW_TYPOS)
                 and all(columns[column].nulls <= most_nulls for column in other.columns)
             )
 
