@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from dodo.findings.facts import Fact
-from dodo.rules.rule import Relation
 
 Usable = Callable[[Fact], bool]
 
@@ -79,15 +78,15 @@ class KnownRules:
         )
 
     def _is_below(self, fact: Fact, usable: Usable) -> bool:
-        """Follow chains of `<` and `<=` upwards, noting whether a step was strict."""
-        found, waiting = set(), [(fact.left, fact.relation == Relation.AT_MOST)]
+        """Follow chains of `<` and `<=` upwards. A `<` beside a chain of `<=` adds too little to be listed."""
+        found, waiting = set(), [fact.left]
         while waiting:
-            column, is_strict_enough = step = waiting.pop()
-            if step not in found and column is not None:
-                found.add(step)
-                waiting += [
-                    (known.right, is_strict_enough or known.relation == Relation.LESS)
+            if (column := waiting.pop()) not in found and column is not None:
+                found.add(column)
+                above = (
+                    known
                     for known in self._about[column]
-                    if known.left == column and not known.relation.is_order and usable(known)
-                ]
-        return (fact.right, True) in found
+                    if known.left == column and not known.relation.is_order
+                )
+                waiting += [known.right for known in filter(usable, above)]
+        return fact.right in found

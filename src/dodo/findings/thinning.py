@@ -21,7 +21,7 @@ from dodo.validation.evidence import PER_VIOLATION, Evidence
 _PER_COLUMN = 2
 _STRONG_GUARD = 0.25  # of each of its columns, with which a fact of up to three columns needs no other reason
 # Any other must guard some column at least so well, and so many times as well as the facts before it.
-_LEAST_GUARD, _GAIN = 0.05, 2
+_LEAST_GUARD, _LEAST_COMPARISON_GUARD, _GAIN = 0.15, 0.05, 2
 _LOOSE_GUARD, _LOOSE_GAIN = 0.5, 4
 _FEW_NULLS = 0.05  # of the rows
 _MOST_COMPOSITE_KEYS = 2
@@ -125,7 +125,8 @@ class _Thinning:
                     one for one in free if guards[one] >= max(_LOOSE_GUARD, _LOOSE_GAIN * self._guards[one])
                 ]
             elif len(fact.columns) > 3 or min(guards.values()) < _STRONG_GUARD:
-                free = [one for one in free if guards[one] >= max(_LEAST_GUARD, _GAIN * self._guards[one])]
+                least = _LEAST_GUARD if fact.relation.is_order else _LEAST_COMPARISON_GUARD
+                free = [one for one in free if guards[one] >= max(least, _GAIN * self._guards[one])]
         return min(free, key=lambda column: (self._charges[column], self._guards[column]), default=None)
 
     def _usable_for(self, fact: Fact) -> Callable[[Fact], bool]:
