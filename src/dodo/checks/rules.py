@@ -42,7 +42,7 @@ class RuleCheck:
 def check_rules(
     table: RankedTable, rules: Sequence[Rule], error: float | None, skip_nulls: bool
 ) -> list[RuleCheck]:
-    """Check each rule. One without a tolerance of its own may fail in the share `error` of the rows compared."""
+    """Check each rule. One without its own tolerance may fail in the share `error` of the rows compared."""
     checks: dict[int, RuleCheck] = {}
     for place, candidates in _candidate_rows(table, rules):
         rule, compared = rules[place], table.rows

@@ -14,6 +14,8 @@ from dodo.rules.rule import Rule
 
 def implies(results: ResultSet, rule: Rule) -> bool:
     """Return whether a rule follows from the results. Raise `UndecidedError` if they leave it open."""
+    if not rule.relation.is_order:
+        raise InputError(f"a search finds only order rules, so it cannot decide {rule}; use dodo.check")
     if not results.is_exact:
         raise UndecidedError("only an exact, complete search decides other rules; use dodo.check for this one")
     if rule.uses_row:
@@ -32,6 +34,7 @@ def implies(results: ResultSet, rule: Rule) -> bool:
         targets = [target, *(fixed_target(int(classes.stand_ins[side])) for side in target_fields(target)[:2])]
         if not _was_found(results, classes, targets, context):
             if covered is None or len(context) <= covered:
+                _require_strict(rule)
                 return False
             undecided = True
     if undecided:
@@ -40,6 +43,14 @@ def implies(results: ResultSet, rule: Rule) -> bool:
             "search further, or use dodo.check"
         )
     return True
+
+
+def _require_strict(rule: Rule) -> None:
+    """Leave a rule undecided if it fails on the whole table but its options may excuse that."""
+    if rule.skip_nulls or (rule.tolerance and rule.tolerance.amount):
+        raise UndecidedError(
+            f"{rule} fails without its options, and a search does not say on which rows; use dodo.check"
+        )
 
 
 def _was_found(

@@ -199,7 +199,8 @@ def _as_record(line: str, where: str) -> str:
     """Spell a rule as `_RECORD_LINE` expects, or refuse one that no record can hold."""
     rule = parse_rule(line, where)
     directions = {item.descending for item in rule.right}
-    if rule.uses_row or len(directions) != 1 or any(item.descending for item in rule.left):
+    is_plain = rule.relation.is_order and not (rule.uses_row or rule.skip_nulls or rule.tolerance)
+    if not is_plain or len(directions) != 1 or any(item.descending for item in rule.left):
         raise InputError(
             f"{where}discover reports no rule of this form; check such a file with dodo.check(table, rules=...)"
         )

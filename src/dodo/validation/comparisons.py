@@ -7,7 +7,7 @@ from dodo.option_names import option
 from dodo.rules.names import quote
 from dodo.rules.rule import Relation, Rule
 from dodo.tables.position import Position
-from dodo.tables.ranked import RankedTable
+from dodo.tables.ranked import Column, RankedTable
 from dodo.tables.scales import NULL, joint_ranks
 from dodo.validation.row_keys import Numbers
 
@@ -30,19 +30,28 @@ def _require_comparable(table: RankedTable, rule: Rule, positions: list[Position
     scales = [table.scales[position] for position in positions]
     families = [scale.family if scale else "text" for scale in scales]
     if families[0] != families[1]:
-        one, other = (table.columns[position] for position in positions)
-        kinds, remedy = [one.type, other.type], f"if a type is wrong, set it with {option('type')}"
-        if one.type == other.type == "category":
-            remedy = "give both the same categories in the same order"
-        elif {*families} in ({"instant", "local time"}, {"zoned time of day", "time of day"}):
-            is_zoned = [family in ("instant", "zoned time of day") for family in families]
-            kinds = [
-                f"{kind} with{'out' * (not z)} a time zone" for kind, z in zip(kinds, is_zoned, strict=True)
-            ]
-            remedy = "give a zone to both or to neither"
-        raise InputError(
-            f"{rule} cannot compare {quote(one.name)} ({kinds[0]}) with {quote(other.name)} ({kinds[1]}); {remedy}"
-        )
-    for scale in scales:
+        columns = [table.columns[position] for position in positions]
+        raise InputError(f"{rule} cannot compare {_mismatch(columns, families)}")
+    for position, scale in zip(positions, scales, strict=True):
         if scale and scale.doubt:
             raise InputError(f"{rule} compares values, and {scale.doubt}")
+        if (scale.keys if scale else table.values[position]) is None:
+            raise InputError(
+                f"{rule} needs the values of {quote(table.columns[position].name)}, which the search did not "
+                "keep; check the source itself, or a table from read_table"
+            )
+
+
+def _mismatch(columns: list[Column], families: list[str]) -> str:
+    """Name two columns of different families with their types, and say what would make them comparable."""
+    kinds, remedy = [column.type for column in columns], f"if a type is wrong, set it with {option('type')}"
+    if kinds == ["category", "category"]:
+        remedy = "give both the same categories in the same order"
+    elif {*families} in ({"instant", "local time"}, {"zoned time of day", "time of day"}):
+        kinds = [
+            f"{kind} {'with' if family in ('instant', 'zoned time of day') else 'without'} a time zone"
+            for kind, family in zip(kinds, families, strict=True)
+        ]
+        remedy = "give a zone to both or to neither"
+    one, other = (f"{quote(column.name)} ({kind})" for column, kind in zip(columns, kinds, strict=True))
+    return f"{one} with {other}; {remedy}"

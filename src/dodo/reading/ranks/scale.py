@@ -22,7 +22,7 @@ _FAMILIES = {
 _ZONED_FAMILIES = {"timestamp": "instant", "time": "zoned time of day"}
 _ENDLESS = 10**19  # seconds, which no date or timestamp reaches
 _SAMPLE = 1000  # values
-_MOST_STEPS = 1e300
+_MOST_STEPS = Fraction(10**300)  # which a float still holds
 
 
 def scale_of(parsed: ParsedColumn, ends: NDArray[Any], examples: NDArray[Any] | None) -> Scale:

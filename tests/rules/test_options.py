@@ -1,0 +1,83 @@
+import random
+from decimal import Decimal
+
+import pytest
+
+from dodo import InputError
+from dodo.rules.parser import parse_rule
+from dodo.rules.rule import Item, Relation, Rule, Tolerance
+
+NAMES = ["unique", "UNIQUE", "skip", "nulls", "except", "rows", "row", "desc", "a", "5%", "f(x)", "a <= b", "3"]
+TOLERANCES = [
+    None,
+    *(Tolerance(Decimal(amount), False) for amount in ("0", "1", "12", "1e3")),
+    *(Tolerance(Decimal(amount), True) for amount in ("0", "0.10", "1e-9", "100")),
+]
+
+
+def test_every_rule_is_read_back_as_it_is_written():
+    chance = random.Random(0)
+
+    def side():
+        return tuple(
+            Item(chance.choice([*NAMES, None]), chance.random() < 0.3) for _ in range(chance.randrange(3))
+        )
+
+    for _ in range(3000):
+        relation, names = chance.choice([*Relation]), chance.sample(NAMES, 3)
+        if relation.is_order:
+            parts = tuple(names[: chance.randrange(3)]), side(), relation, side()
+        elif relation.is_comparison:
+            parts = (), (Item(names[0]),), relation, (Item(names[1]),)
+        else:
+            parts = (), tuple(map(Item, names[: chance.randint(1, 3)])), relation, ()
+        rule = Rule(*parts, chance.random() < 0.5, chance.choice(TOLERANCES))
+        assert parse_rule(str(rule)) == rule
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("UNIQUE ( a,b )Except .5 % SKIP Nulls -- why", "unique(a, b) skip nulls except 0.5%"),
+        ("a<=b except 1 ROWS", "a <= b except 1 row"),
+        ("a<b except 02 row", "a < b except 2 rows"),
+        ("a<->b", "a <-> b"),
+        ("unique->skip skip nulls", "unique -> skip skip nulls"),
+    ],
+)
+def test_spaces_case_and_the_order_of_options_are_free(text, written):
+    assert str(parse_rule(text)) == written
+
+
+@pytest.mark.parametrize(
+    ("marked", "message"),
+    [
+        ("a -> b except ^100.1%", "at most 100%"),
+        ("a -> b except ^1.5 rows", "whole number"),
+        ("a -> b except ^-1 rows", "a share or a count"),
+        ("a -> b except 3^", "% or rows"),
+        ("a -> b except 0 rows ^except 1%", "only once"),
+        ("a -> b skip nulls except 1% ^skip nulls", "only once"),
+        ("a -> b skip^", "nulls after skip"),
+        ("a -> b skip nulls^, c", "expected skip nulls"),
+        ("{c}: ^unique(a)", "no context"),
+        ("unique(a ^desc)", "no direction"),
+        ("unique(^#row)", "takes columns"),
+        ("unique(^)", "expected a column"),
+        ("unique(a^", r"comma or \)"),
+        ("unique(a) ^-> b", "end of the rule"),
+        ("^{c}: a < b", "no context"),
+        ("^a desc < b", "one column"),
+        ("a <= ^b asc", "one column"),
+        ("^#row < b", "one column"),
+        ("a < ^b, c", "one column"),
+        ("a < ^[]", "one column"),
+        ("a < b ^< c", "end of the rule"),
+        ("a < ^5", "expected a column"),
+        ("a ^>= b", "swap"),
+    ],
+)
+def test_nonsense_is_refused_and_marked(marked, message):
+    with pytest.raises(InputError, match=message) as error:
+        parse_rule(marked.replace("^", ""))
+    assert str(error.value).splitlines()[-1] == " " * (2 + marked.index("^")) + "^"
