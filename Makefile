@@ -5,8 +5,8 @@ BIN := .venv/bin
 
 demo: .venv/has-dodo
 	@mkdir -p build
-	$(BIN)/python examples/make_orders.py build/orders.csv
-	$(BIN)/dodo discover build/orders.csv
+	$(BIN)/python examples/make_orders.py build/export.csv --messy
+	$(BIN)/dodo suggest build/export.csv --null k.A.
 
 cluster-demo: .venv/has-ray
 	$(BIN)/python -m examples.cluster_demo

@@ -15,6 +15,7 @@ for frame in [long, *(frame_of(random_rows(seed)) for seed in range(10))]:
     for options in ({}, {"algorithm": "ocd"}, {"error": 0.1}):
         result = dodo.discover(frame, **options)
         result.summary(), result.to_arrow()
+dodo.suggest(long.with_columns(f=long["e"] // 3, g=long["a"] + long["b"]))
 dodo.check(long, ["{a}: b ~ c", "b -> c"])
 
 modules = [module for name, module in sys.modules.items() if name.startswith("dodo.")]
