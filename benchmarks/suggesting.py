@@ -19,7 +19,7 @@ from dodo.rules.rule import Relation
 TIMED = ("nycflights13", "flight_1k", "lineitem_1")
 OTHER_KNOWN = ("adult", "abalone", "letter")
 _ADULT_LAWS = ("{column_4}: [] -> column_5", "{column_5}: [] -> column_4")
-_DAMAGE_ROWS = 20_000
+_DAMAGE_ROWS = 1_000_000
 _DAMAGED_SHARE = 0.05
 _PLANTED = 10
 _METHODS = _SUGGEST, _BASELINE = "suggest", "baseline"
@@ -76,6 +76,7 @@ def suggest(arguments):
         {
             "Blamed": _share("blamed", "planted"),
             "Good rows newly blamed": _count("wronged"),
+            "Of those in an order rule": _share("blamed in order", "planted in order"),
             "Columns on target": _share("met", "columns"),
         },
     )
@@ -170,10 +171,16 @@ class _Trials:
             met = blamed >= 0.8 * len(planted) and wronged <= len(planted)
             if not met:
                 self._note(method, f"in `{name}`, {blamed} bad and {wronged} good rows by {_listed(checks)}")
-            yield (
-                method,
-                {"planted": len(planted), "blamed": blamed, "wronged": wronged, "met": int(met), "columns": 1},
-            )
+            counts = {
+                "planted": len(planted),
+                "blamed": blamed,
+                "wronged": wronged,
+                "met": int(met),
+                "columns": 1,
+            }
+            if any(name in rule.columns and rule.relation.is_order for rule in self._sample[1][_SUGGEST]):
+                counts |= {"planted in order": len(planted), "blamed in order": blamed}
+            yield method, counts
 
     def _unseen(self, seen, unseen):
         table = dodo.read_table(unseen)
@@ -254,8 +261,9 @@ def _with_other_values(column, rows, random):
     """Give each of these rows the value of a random row that has a different one, which is never a null."""
     ranks = column.rank("dense").fill_null(0).to_numpy()
     sources = np.arange(len(column))
-    for row in rows:
-        sources[row] = random.choice(np.flatnonzero((ranks != 0) & (ranks != ranks[row])))
+    filled = np.flatnonzero(ranks)
+    while len(rows := rows[ranks[sources[rows]] == ranks[rows]]):
+        sources[rows] = random.choice(filled, len(rows))
     return column.gather(sources)
 
 
