@@ -1,22 +1,89 @@
 """The report of `suggest` gives each law in the notation and in words, with its evidence and its bad rows."""
 
+import textwrap
 from typing import Any
 
-from dodo.findings.laws import Laws
-from dodo.rules.names import json_text
+from dodo.findings.laws import Law, Laws
+from dodo.reports.extent import suggested_limits, suggested_verdict
+from dodo.reports.sentences import caveat, evidence, sentence
+from dodo.reports.text.checks import violating_rows_text
+from dodo.reports.wording import WIDTH, describe_table, flowed, section
+from dodo.rules.names import json_text, printable, quote
+from dodo.rules.rule import Item, Relation, Rule
 from dodo.rules.rules_file import METADATA_PREFIX
+from dodo.tables.ranked import RankedTable
+
+_BAD_ROWS = 3
 
 
 def suggestions_text(laws: Laws) -> str:
     """Write the report for a terminal."""
-    return "".join(
-        f"{law.check.rule}  -- {law.check.violations} violations, {law.expected} expected\n"
-        for law in laws.laws
+    table = laws.table
+    lines = [describe_table(table)]
+    for law in laws.laws:
+        lines += ["", law.check.rule]
+        lines += [line for text in _explanation(law, table) for line in _wrapped(text, "    ", "    ")]
+        if law.check.violations:
+            lines += [f"      {line}" for line in violating_rows_text(table, law.check, _BAD_ROWS)]
+    lines += section(
+        "Columns with at most one value, which new data may change", flowed([*map(quote, laws.constants)])
     )
+    lines += ["", suggested_verdict(laws), *suggested_limits(laws)]
+    if laws.laws:
+        lines.append(
+            "To keep the rules, add -o FILE.rules. Then test new data with: dodo check TABLE --rules FILE.rules"
+            if table.arguments
+            else 'To keep the rules, call .write("FILE.rules"). Then: dodo.check(table, rules="FILE.rules")'
+        )
+    return "\n".join(lines) + "\n"
 
 
 def laws_as_rules_file(laws: Laws, metadata: dict[str, Any]) -> str:
     """Write a rules file, with the evidence in comments."""
+    table = laws.table
     ending = {name: metadata[name] for name in ("complete", "complete_up_to", "rules")}
     settings = {name: value for name, value in metadata.items() if name not in ending}
-    return f"{METADATA_PREFIX}{json_text(settings)}\n{suggestions_text(laws)}{METADATA_PREFIX}{json_text(ending)}\n"
+    lines = [METADATA_PREFIX + json_text(settings), ""]
+    lines += _comments(f"Suggested for {describe_table(table)}.", suggested_verdict(laws), *suggested_limits(laws))
+    if laws.laws:
+        lines += _comments("Delete the rules that need not hold, then run: dodo check TABLE --rules THIS_FILE")
+    if any(law.rule.tolerance for law in laws.laws):
+        lines += _comments('"except" tolerates bad rows. Once they are mended, delete it to make the rule strict.')
+    for law in laws.laws:
+        lines += ["", *_comments(*_explanation(law, table), *_row_numbers(law)), law.check.rule]
+    if laws.constants:
+        lines += ["", *_comments("These columns have at most one value so far. Uncomment those that must.")]
+        lines += [f"-- {_constant_rule(table, name)}" for name in laws.constants]
+    return "\n".join([*lines, "", METADATA_PREFIX + json_text(ending)]) + "\n"
+
+
+def _explanation(law: Law, table: RankedTable) -> list[str]:
+    return [text for text in (sentence(law.rule), evidence(law, table.rows), caveat(law)) if text]
+
+
+def _row_numbers(law: Law) -> list[str]:
+    numbers = [str(row + 1) for row in law.check._rows[:_BAD_ROWS].tolist()]
+    if more := law.check.violations - len(numbers):
+        numbers.append(f"{more:,} more")
+    return [f"Broken by row{'s' * (len(numbers) > 1)} {listed(numbers)}."] if numbers else []
+
+
+def _constant_rule(table: RankedTable, name: str) -> Rule:
+    column = table.columns[table.positions[name]]
+    return Rule((), (), Relation.ORDERS, (Item(name),), skip_nulls=bool(column.nulls and column.distinct))
+
+
+def _comments(*texts: str) -> list[str]:
+    """Write each text as a comment. Further lines are indented, so that none can pass for metadata."""
+    return [line for text in texts for line in _wrapped(text, "-- ", "--   ")]
+
+
+def _wrapped(text: str, first: str, further: str) -> list[str]:
+    return textwrap.wrap(
+        printable(text),
+        WIDTH,
+        initial_indent=first,
+        subsequent_indent=further,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

@@ -1,0 +1,67 @@
+"""Every report says how far its search got and what its list leaves out, in these words."""
+
+from dodo.findings.laws import Laws
+from dodo.reports.wording import counted
+from dodo.results.result_set import ResultSet
+
+_FEW_ROWS = 50
+
+
+def coverage(results: ResultSet) -> str:
+    """Say in one sentence how far the search of `discover` got."""
+    size, is_ocd = results.coverage.complete_up_to, results.heading.settings.get("algorithm") == "ocd"
+    if size is None:
+        return "The ocd search finished; it does not try every rule." if is_ocd else "The search is complete."
+    extent = f"{'rules' if is_ocd else 'contexts'} of up to {counted(size, 'column')}"
+    if results.coverage.complete:
+        return f"The search covered {extent}."
+    if size < is_ocd:
+        return "The search was stopped before it had finished even the shortest rules."
+    return f"The search was stopped early: it is complete for {extent}."
+
+
+def suggested_verdict(laws: Laws) -> str:
+    """Say how many rules `suggest` found."""
+    if laws.laws:
+        return _tally(laws)
+    if laws.stopped:
+        return "The search was stopped before it found a rule. The table may still have some."
+    return f"Rules that stand out from chance: none found.{_too_few_rows(laws)}"
+
+
+def suggested_limits(laws: Laws) -> list[str]:
+    """Return a sentence for each reason why `suggest` may have left out a rule."""
+    notes, size = [], laws.searched_up_to
+    if laws.left_out:
+        notes.append(f"--top left out {counted(laws.left_out, 'more rule')}.")
+    if laws.stopped and laws.laws:
+        notes.append("The search was stopped early, so rules may be missing.")
+    if laws.stopped and size is not None and size >= 0:
+        notes.append(f"It had finished the contexts of up to {counted(size, 'column')}.")
+    if not laws.weighed_all:
+        notes.append("There were so many candidates that only the best were weighed.")
+    return notes
+
+
+def discovered_verdict(laws: Laws, results: ResultSet) -> str:
+    """Say how many of the results of `discover` stand out."""
+    if laws.laws:
+        return _tally(laws)
+    if not results.coverage.complete:
+        return "No rule stood out from chance before the search was stopped. The table may still have some."
+    return f"No rule that was {'found' if laws.weighed_all else 'weighed'} stands out from chance.{_too_few_rows(laws)}"
+
+
+def discovered_limits(laws: Laws) -> list[str]:
+    """Return a sentence for each reason why a result of `discover` may not have been weighed."""
+    return [] if laws.weighed_all else ["There were so many rules that only the shortest were weighed."]
+
+
+def _tally(laws: Laws) -> str:
+    count, broken = len(laws.laws), sum(law.check.violations > 0 for law in laws.laws)
+    found = f"{counted(count, 'rule')} {'stands' if count == 1 else 'stand'} out from chance."
+    return found + f" Some rows break {'it' if count == 1 else f'{broken:,} of them'}." * bool(broken)
+
+
+def _too_few_rows(laws: Laws) -> str:
+    return " With so few rows, almost any rule could be an accident." * (laws.table.rows < _FEW_ROWS)
