@@ -28,9 +28,11 @@ def test_a_wheel_runs_outside_the_checkout(tmp_path, file):
     subprocess.run(
         [*pip, "install", "--no-deps", "--target", tmp_path / "site", *tmp_path.glob("*.whl")], check=True
     )
-    assert (tmp_path / "site" / "dodo" / "py.typed").exists()
+    for name in ("py.typed", "reports/html/page.html", "reports/html/page.css", "reports/html/search.js"):
+        assert (tmp_path / "site" / "dodo" / name).exists()
+    table = file("a,b\n" + "".join(f"{n},{2 * n}\n" for n in range(100)))
     # Without `site`, the checkout is not on the path.
-    run = [sys.executable, "-S", tmp_path / "site" / "bin" / "dodo", "discover", file("a,b\n1,2\n2,3\n")]
+    run = [sys.executable, "-S", tmp_path / "site" / "bin" / "dodo", "discover", table]
     paths = f"{tmp_path / 'site'}:{sysconfig.get_path('purelib')}"
     done = subprocess.run(
         run, env=os.environ | {"PYTHONPATH": paths}, capture_output=True, text=True, cwd=tmp_path

@@ -1,23 +1,10 @@
-"""Every report says how far its search got and what its list leaves out, in these words."""
+"""Text and HTML say in the same words how many laws there are, and why some may be missing."""
 
 from dodo.findings.laws import Laws
 from dodo.reports.wording import counted
 from dodo.results.result_set import ResultSet
 
 _FEW_ROWS = 50
-
-
-def coverage(results: ResultSet) -> str:
-    """Say in one sentence how far the search of `discover` got."""
-    size, is_ocd = results.coverage.complete_up_to, results.heading.settings.get("algorithm") == "ocd"
-    if size is None:
-        return "The ocd search finished; it does not try every rule." if is_ocd else "The search is complete."
-    extent = f"{'rules' if is_ocd else 'contexts'} of up to {counted(size, 'column')}"
-    if results.coverage.complete:
-        return f"The search covered {extent}."
-    if size < is_ocd:
-        return "The search was stopped before it had finished even the shortest rules."
-    return f"The search was stopped early: it is complete for {extent}."
 
 
 def suggested_verdict(laws: Laws) -> str:
@@ -49,7 +36,8 @@ def discovered_verdict(laws: Laws, results: ResultSet) -> str:
         return _tally(laws)
     if not results.coverage.complete:
         return "No rule stood out from chance before the search was stopped. The table may still have some."
-    return f"No rule that was {'found' if laws.weighed_all else 'weighed'} stands out from chance.{_too_few_rows(laws)}"
+    judged = "found" if laws.weighed_all else "weighed"
+    return f"No rule that was {judged} stands out from chance.{_too_few_rows(laws)}"
 
 
 def discovered_limits(laws: Laws) -> list[str]:

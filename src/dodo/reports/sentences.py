@@ -61,11 +61,13 @@ def _two_columns(rule: Rule, name: Namer) -> str:
     left, right = _named(rule.left[0], name), _named(rule.right[0], name)
     opposite = rule.left[0].descending != rule.right[0].descending
     if rule.relation == Relation.EQUIVALENT:
-        return f"when {left} goes up, {right} goes {'down' if opposite else 'up'}, and each determines the other"
+        return (
+            f"when {left} goes up, {right} goes {'down' if opposite else 'up'}, and each determines the other"
+        )
     trend = f"when {left} goes up, {right} never goes {'up' if opposite else 'down'}"
     if rule.relation == Relation.COMPATIBLE or rule.left[0].column is None:
         return trend
-    return f"{trend}, and the same {left} always has the same {right}"
+    return f"{trend}, and rows with the same {left} have the same {right}"
 
 
 def _two_lists(rule: Rule, name: Namer) -> str:

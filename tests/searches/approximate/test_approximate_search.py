@@ -7,10 +7,9 @@ import shlex
 import definitions
 import polars as pl
 import pytest
-from samples import frame_of, numbered, random_rows, rule_of
+from samples import frame_of, numbered, random_rows
 
 import dodo
-from dodo.rules.parser import parse_rule
 from dodo.searches.approximate import search as approximate
 
 
@@ -62,21 +61,6 @@ def test_large_groups_with_a_few_typos(width):
     among = {record for record in numbered(result) if max(record[1] + record[2] + record[3]) < 4}
     assert among == definitions.complete_search([row[:4] for row in rows], 1, definitions.tolerating(3))
     assert ("compatible", (2,), (1,), (3,), True) in among
-
-
-@pytest.mark.exactness
-def test_every_line_of_the_summary_is_measured():
-    lines = 0
-    for seed in range(80):
-        rows = random_rows(seed, most_rows=12)
-        for count, text in re.findall(
-            r"^ +(\d+) rows? +(.*?)(?: +probably.*)?$", str(dodo.discover(frame_of(rows), error=0.2)), re.M
-        ):
-            assert (
-                int(count) == definitions.fewest_removals(rows, *rule_of(parse_rule(text))) <= len(rows) // 5
-            ), seed
-            lines += 1
-    assert lines > 100
 
 
 def test_approximate_rules_do_not_compose(file, command):

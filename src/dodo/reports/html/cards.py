@@ -23,7 +23,9 @@ def cards(laws: Laws) -> tuple[str, int]:
         (True, "Rules that some rows break", "broken"),
         (False, "Rules that no row breaks", "exact"),
     ):
-        chosen = [one for one, law in zip(written, laws.laws, strict=False) if bool(law.check.violations) == is_broken]
+        chosen = [
+            one for one, law in zip(written, laws.laws, strict=False) if bool(law.check.violations) == is_broken
+        ]
         parts += [f'<h2>{heading}</h2><div class="{kind}">{"".join(chosen)}</div>'] * bool(chosen)
     if len(written) > _PLOTS:
         parts.append(markup.note(f"Left out: the plots and bad rows of all but the best {_PLOTS} rules."))
@@ -58,12 +60,17 @@ def _bad_rows(table: RankedTable, law: Law, shown: PlottedRows) -> str:
         return f'<div class="scrolls"><table>{head}{"".join(lines)}</table></div>'
 
     pairs = [
-        line("bad", "", row, partner) + ("" if partner is None else line("partner", "conflicts with ", partner, row))
+        line("bad", "", row, partner)
+        + ("" if partner is None else line("partner", "conflicts with ", partner, row))
         for row, partner in islice(zip_longest(shown.bad, shown.partners), _LISTED_ROWS)
     ]
     parts = [grid(pairs[:_OPEN_ROWS])]
     if more := pairs[_OPEN_ROWS:]:
         parts.append(f"<details><summary>{counted(len(more), 'more bad row')}</summary>{grid(more)}</details>")
     if left_out := law.check.violations - len(pairs):
-        parts.append(markup.note(f"Left out: {counted(left_out, 'further bad row')}. dodo check --format jsonl lists all."))
+        parts.append(
+            markup.note(
+                f"Left out: {counted(left_out, 'further bad row')}. dodo check --format jsonl lists all."
+            )
+        )
     return "".join(parts)

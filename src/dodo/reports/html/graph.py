@@ -13,7 +13,9 @@ _ARROW = {Relation.ORDERS: "→", Relation.EQUIVALENT: "↔"}
 
 def graph(laws: Laws) -> str:
     """Draw the laws by which one column orders another in the whole table, if there are several."""
-    arrows = [law for law in laws.laws if law.rule.relation in _ARROW and law.rule.left and not law.rule.context]
+    arrows = [
+        law for law in laws.laws if law.rule.relation in _ARROW and law.rule.left and not law.rule.context
+    ]
     room = markup.fitting(("".join(map(markup.name, law.rule.columns)) for law in arrows[:_ARROWS]), _BYTES)
     if len(room) < 2:
         return ""
@@ -31,7 +33,9 @@ def graph(laws: Laws) -> str:
     words = "Sorting by a column also sorts by those that it points to. A double arrow works both ways."
     if left_out := len(arrows) - len(room):
         words += f" Left out: {counted(left_out, 'more arrow')}."
-    return f'<h2>Which column orders which</h2>{markup.note(words)}<ul class="graph scrolls">{"".join(trees)}</ul>'
+    return (
+        f'<h2>Which column orders which</h2>{markup.note(words)}<ul class="graph scrolls">{"".join(trees)}</ul>'
+    )
 
 
 def _arrow(law: Law) -> str:

@@ -2,7 +2,6 @@
 
 import html
 from collections.abc import Iterable
-from os.path import commonprefix
 
 from dodo.rules.names import printable
 from dodo.tables.ranked import RankedTable
@@ -51,7 +50,8 @@ def shortened(plain: str, other: str = "", length: int = _LONGEST_VALUE) -> str:
     """Cut a text to its two ends and, if those do not tell it from another, the place where they part."""
     if len(plain) <= length:
         return plain
-    third, shared = length // 3, len(commonprefix([plain, other]))
+    third = length // 3
+    shared = next((at for at, (a, b) in enumerate(zip(plain, other, strict=False)) if a != b), 0)
     if third <= shared < len(plain) - third:
         return f"{plain[: third // 2]}…{plain[shared - third // 4 : shared + third // 2]}…{plain[-third:]}"
     return f"{plain[:third]}…{plain[-third:]}"

@@ -5,12 +5,13 @@ from string import Template
 
 from dodo.findings.discovered import discovered_laws
 from dodo.findings.laws import Laws
-from dodo.reports.extent import coverage, discovered_limits, discovered_verdict, suggested_limits, suggested_verdict
+from dodo.reports.extent import discovered_limits, discovered_verdict, suggested_limits, suggested_verdict
 from dodo.reports.html import markup
 from dodo.reports.html.cards import cards
 from dodo.reports.html.graph import graph
 from dodo.reports.html.rule_list import rule_list
 from dodo.reports.html.settings import settings
+from dodo.reports.text.summary import coverage
 from dodo.reports.wording import counted
 from dodo.results.result_set import ResultSet
 from dodo.rules.tolerance import allowed_violations
@@ -71,7 +72,9 @@ def _constants(laws: Laws) -> str:
     words = "Missing values aside, these never vary. New data may change that, so they are not listed as rules."
     if left_out := len(laws.constants) - len(names):
         words += f" Left out: {counted(left_out, 'more column')}."
-    return f"<h2>Columns with at most one value</h2>{markup.note(words)}<p>{''.join(names).removesuffix(', ')}</p>"
+    return (
+        f"<h2>Columns with at most one value</h2>{markup.note(words)}<p>{''.join(names).removesuffix(', ')}</p>"
+    )
 
 
 def _asset(name: str) -> str:

@@ -1,6 +1,7 @@
 """A rule's plot is SVG without any text. Its labels are HTML, so that they wrap and never shrink."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dodo.checks.rules import RuleCheck
 from dodo.reports.html import markup
@@ -33,14 +34,18 @@ def plot(table: RankedTable, check: RuleCheck, shown: PlottedRows) -> str:
         marks.append(f'<path class="dots group{number}" d="{dots}"/>')
     links = "".join(f"M{places[a]} {places[b]}" for a, b in zip(shown.bad, shown.partners, strict=False))
     marks.append(f'<path class="link" d="{links}"/>')
-    marks += [_mark("partner", row, f"M{places[row]}m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0") for row in sorted({*shown.partners})]
+    marks += [
+        _mark("partner", row, f"M{places[row]}m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0")
+        for row in sorted({*shown.partners})
+    ]
     marks += [_mark("bad", row, f"M{places[row]}m-4-4l8 8m0-8l-8 8") for row in shown.bad]
 
     bottom, top = _ends(table, up, rows, y)
     left, right = _ends(table, across, rows, x)
     return (
         f'<figure><div class="axis">↑ {_title(up)} <span>{bottom} to {top}</span></div>'
-        f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="A plot of the rule">{"".join(marks)}</svg>'
+        f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="A plot of the rule">'
+        f"{''.join(marks)}</svg>"
         f'<div class="axis across">→ {_title(across)} <span>{left} to {right}</span></div>'
         f"<figcaption>{_caption(table, check, shown, len(rows))}</figcaption></figure>"
     )
@@ -96,7 +101,9 @@ def _caption(table: RankedTable, check: RuleCheck, shown: PlottedRows, count: in
         keys.append('<span class="key bad">breaks the rule</span>')
     if shown.partners:
         keys.append('<span class="key partner">conflicts with it</span>')
-    extent = f"{count:,} of {check.compared:,} rows" if count < check.compared else f"all {counted(count, 'row')}"
+    extent = (
+        f"{count:,} of {check.compared:,} rows" if count < check.compared else f"all {counted(count, 'row')}"
+    )
     if len(shown.bad) < check.violations:
         extent += f", with the first {len(shown.bad):,} of the {check.violations:,} bad rows"
     elif shown.bad:

@@ -15,7 +15,8 @@ def rule_list(laws: Sequence[Law], unlisted_laws: int, results: ResultSet | None
     """Write the list. Its `data-unlisted` tells the script how many rules a search cannot see."""
     bare = [str(replace(law.rule, skip_nulls=False, tolerance=None)) for law in laws]
     items = [
-        f'<li><a href="#rule{place}"><code>{markup.text(rule)}</code></a></li>' for place, rule in enumerate(bare, 1)
+        f'<li><a href="#rule{place}"><code>{markup.text(rule)}</code></a></li>'
+        for place, rule in enumerate(bare, 1)
     ]
     listed = markup.fitting(items, _BYTES // 3)
     unlisted = unlisted_laws + len(items) - len(listed)
@@ -28,7 +29,9 @@ def rule_list(laws: Sequence[Law], unlisted_laws: int, results: ResultSet | None
         found, total = markup.fitting(others, _BYTES), results.coverage.rules
         listed += filter(None, found)
         unlisted += total - len(found)
-        extent = f"All {counted(total, 'rule')}" if len(found) == total else f"The {len(found):,} shortest rules"
+        extent = (
+            f"All {counted(total, 'rule')}" if len(found) == total else f"The {len(found):,} shortest rules"
+        )
         words = f"{extent} that the search found, many of which may hold by chance. {words}"
     if unlisted:
         words += f" Left out: {unlisted:,} more. --format rules writes every rule that was found."

@@ -5,7 +5,7 @@ from typing import Any
 
 from dodo.findings.laws import Law, Laws
 from dodo.reports.extent import suggested_limits, suggested_verdict
-from dodo.reports.sentences import caveat, evidence, sentence
+from dodo.reports.sentences import caveat, evidence, listed, sentence
 from dodo.reports.text.checks import violating_rows_text
 from dodo.reports.wording import WIDTH, describe_table, flowed, section
 from dodo.rules.names import json_text, printable, quote
@@ -44,11 +44,15 @@ def laws_as_rules_file(laws: Laws, metadata: dict[str, Any]) -> str:
     ending = {name: metadata[name] for name in ("complete", "complete_up_to", "rules")}
     settings = {name: value for name, value in metadata.items() if name not in ending}
     lines = [METADATA_PREFIX + json_text(settings), ""]
-    lines += _comments(f"Suggested for {describe_table(table)}.", suggested_verdict(laws), *suggested_limits(laws))
+    lines += _comments(
+        f"Suggested for {describe_table(table)}.", suggested_verdict(laws), *suggested_limits(laws)
+    )
     if laws.laws:
         lines += _comments("Delete the rules that need not hold, then run: dodo check TABLE --rules THIS_FILE")
     if any(law.rule.tolerance for law in laws.laws):
-        lines += _comments('"except" tolerates bad rows. Once they are mended, delete it to make the rule strict.')
+        lines += _comments(
+            '"except" tolerates bad rows. Once they are mended, delete it to make the rule strict.'
+        )
     for law in laws.laws:
         lines += ["", *_comments(*_explanation(law, table), *_row_numbers(law)), law.check.rule]
     if laws.constants:

@@ -4,7 +4,7 @@ import shlex
 
 from dodo.findings.discovered import discovered_laws
 from dodo.findings.laws import Law
-from dodo.reports.extent import coverage, discovered_limits, discovered_verdict
+from dodo.reports.extent import discovered_limits, discovered_verdict
 from dodo.reports.wording import aligned, counted, describe_table, flowed, section
 from dodo.results.result_set import ResultSet
 from dodo.rules.names import name_list, printable, quote
@@ -25,6 +25,19 @@ def summary(results: ResultSet) -> str:
     """Write the summary. Without the table no rule can be judged, so it then lists the first."""
     lines = _first_rules(results) if results.table is None else _laws(results, results.table)
     return "\n".join(lines) + "\n"
+
+
+def coverage(results: ResultSet) -> str:
+    """Say in one sentence how far the search of `discover` got."""
+    size, is_ocd = results.coverage.complete_up_to, results.heading.settings.get("algorithm") == "ocd"
+    if size is None:
+        return "The ocd search finished; it does not try every rule." if is_ocd else "The search is complete."
+    extent = f"{'rules' if is_ocd else 'contexts'} of up to {counted(size, 'column')}"
+    if results.coverage.complete:
+        return f"The search covered {extent}."
+    if size < is_ocd:
+        return "The search was stopped before it had finished even the shortest rules."
+    return f"The search was stopped early: it is complete for {extent}."
 
 
 def _first_rules(results: ResultSet) -> list[str]:
@@ -64,7 +77,9 @@ def _laws(results: ResultSet, table: RankedTable) -> list[str]:
     )
     lines.append(f"{counted(count, 'rule')} in all{tolerance}. {coverage(results)}")
     if count:
-        lines.append("To get every rule, add --format rules, or -o with a .rules, .jsonl, .csv or .parquet file.")
+        lines.append(
+            "To get every rule, add --format rules, or -o with a .rules, .jsonl, .csv or .parquet file."
+        )
     return [*lines, f"For rules that a few bad rows or nulls hide, in plain words: {_call(table, 'suggest')}"]
 
 
