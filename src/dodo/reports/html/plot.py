@@ -13,6 +13,7 @@ from dodo.tables.scales import joint_ranks
 from dodo.validation.row_keys import Numbers, RowKeys
 
 _WIDTH, _HEIGHT, _MARGIN = 360, 170, 9
+_FEW_DOTS, _MANY_BAD_ROWS = 60, 30
 _Axis = tuple[Item, ...]
 
 
@@ -40,11 +41,12 @@ def plot(table: RankedTable, check: RuleCheck, shown: PlottedRows) -> str:
     ]
     marks += [_mark("bad", row, f"M{places[row]}m-4-4l8 8m0-8l-8 8") for row in shown.bad]
 
+    density = "crowded" if len(shown.bad) > _MANY_BAD_ROWS else "sparse" * (len({*places.values()}) < _FEW_DOTS)
     bottom, top = _ends(table, up, rows, y)
     left, right = _ends(table, across, rows, x)
     return (
         f'<figure><div class="axis">↑ {_title(up)} <span>{bottom} to {top}</span></div>'
-        f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" aria-label="A plot of the rule">'
+        f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" class="{density}" role="img" aria-label="A plot of the rule">'
         f"{''.join(marks)}</svg>"
         f'<div class="axis across">→ {_title(across)} <span>{left} to {right}</span></div>'
         f"<figcaption>{_caption(table, check, shown, len(rows))}</figcaption></figure>"
@@ -93,6 +95,7 @@ def _ends(table: RankedTable, axis: _Axis, rows: Numbers, shares: NDArray[np.flo
 def _caption(table: RankedTable, check: RuleCheck, shown: PlottedRows, count: int) -> str:
     rule, keys = check._parsed, []
     if has_groups(rule):
+        keys.append(", ".join(map(markup.name, rule.context)))
         firsts = [int(members[0]) for members in shown.ordinary]
         for number, row in enumerate(firsts):
             values = ", ".join(markup.value(table, name, row, firsts[number - 1]) for name in rule.context)
@@ -108,4 +111,4 @@ def _caption(table: RankedTable, check: RuleCheck, shown: PlottedRows, count: in
         extent += f", with the first {len(shown.bad):,} of the {check.violations:,} bad rows"
     elif shown.bad:
         extent += ", with every bad row"
-    return f"{' '.join(keys)} <span>Shows {extent}.</span>"
+    return f"{' '.join(keys)} <div>Shows {extent}.</div>"

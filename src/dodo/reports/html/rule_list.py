@@ -34,7 +34,7 @@ def rule_list(laws: Sequence[Law], unlisted_laws: int, results: ResultSet | None
         )
         words = f"{extent} that the search found, many of which may hold by chance. {words}"
     if unlisted:
-        words += f" Left out: {unlisted:,} more. --format rules writes every rule that was found."
+        words += f" Left out: {unlisted:,} more." + " --format rules writes them all." * (results is not None)
     if not (listed or unlisted):
         return ""
     return (

@@ -33,7 +33,7 @@ function wanted(query, quotedNames) {
 function verdict(matching, listed, unlisted) {
   const [some, all, unseen] = [matching, listed, unlisted].map((count) => count.toLocaleString("en"));
   return (
-    `${some} of the ${all} rules listed here ${matching === 1 ? "matches" : "match"}.` +
+    `${some} of the ${all} ${listed === 1 ? "rule" : "rules"} listed here ${matching === 1 ? "matches" : "match"}.` +
     (unlisted ? ` The ${unseen} left out cannot be searched here, so more may match.` : "") +
     (matching ? "" : " Names must be typed in full.")
   );
