@@ -43,6 +43,7 @@ parser.add_argument("--kept-aside", action="store_true", help="for suggest: the 
 parser.add_argument(
     "--verbose", action="store_true", help="for suggest and known-laws: the rules behind figures"
 )
+parser.add_argument("--runs", type=int, default=3, help="of each program, beside another release")
 parser.add_argument("--cap", type=int, default=600, metavar="SECONDS", help="for Desbordante and the baseline")
 parser.add_argument("--gigabytes", type=int, default=16, help="for Desbordante")
 parser.add_argument(

@@ -17,7 +17,7 @@ def release(arguments):
             theirs_output = OUTPUT.with_name("released.parquet")
             ours = discover_command(*run)
             theirs = [arguments.released, *discover_command(*run, output=theirs_output)[1:]]
-            pairs = [(once(ours), once(theirs)) for _ in range(4)][1:]  # the first may compile
+            pairs = [(once(ours), once(theirs)) for _ in range(arguments.runs + 1)][1:]  # the first may compile
             new, old = (median(side).seconds for side in zip(*pairs, strict=True))
             yield " ".join(run), new, old, new / old, filecmp.cmp(OUTPUT, theirs_output, shallow=False)
 

@@ -318,7 +318,9 @@ def suggest_speed(arguments):
                 continue
             ours = [DODO, "suggest", TABLES[name].path, *TABLES[name].flags, "--threads", 2]
             theirs = [arguments.released, *discover_command(name)[1:]]
-            pairs = [(once(ours), once(theirs, env=apart)) for _ in range(4)][1:]  # the first may compile
+            pairs = [(once(ours), once(theirs, env=apart)) for _ in range(arguments.runs + 1)][
+                1:
+            ]  # the first may compile
             sides = list(zip(*pairs, strict=True))
             new, old = (median(side).seconds for side in sides)
             new_peak, old_peak = (max(measure.megabytes for measure in side) for side in sides)

@@ -11,6 +11,7 @@ import polars as pl
 
 from dodo.errors import InputError
 from dodo.library.formats import choose_format
+from dodo.reports.html.page import page
 from dodo.reports.text.summary import summary
 from dodo.results.arrow import to_arrow
 from dodo.results.dependency import Dependency, as_rule
@@ -149,8 +150,6 @@ def report(results: ResultSet, format: str) -> str:
     """Write the results for people, as text or as HTML."""
     if format == "text":
         return summary(results)
-    from dodo.reports.html.page import page  # Matplotlib is slow to import
-
     return page(results, _table_of(results))
 
 

@@ -13,6 +13,7 @@ from dodo.library.discovery import Interrupted
 from dodo.library.formats import choose_format
 from dodo.library.search_run import RunOptions, SearchRun
 from dodo.reading.options import ReadOptions
+from dodo.reports.html.page import suggestions_page
 from dodo.reports.text.suggestions import laws_as_rules_file, suggestions_text
 from dodo.results.destination import Output, open_output
 from dodo.rules.names import json_text
@@ -90,8 +91,6 @@ class Suggestions(Sequence[Suggestion]):
         if format == "rules":
             return laws_as_rules_file(self._laws, self.metadata)
         if format == "html":
-            from dodo.reports.html.page import suggestions_page  # Matplotlib is slow to import
-
             return suggestions_page(self._laws)
         return suggestions_text(self._laws)
 

@@ -46,8 +46,10 @@ def discovered_limits(laws: Laws) -> list[str]:
 
 
 def _tally(laws: Laws) -> str:
-    count, broken = len(laws.laws), sum(law.check.violations > 0 for law in laws.laws)
+    count, broken = len(laws.laws) + laws.left_out, sum(law.check.violations > 0 for law in laws.laws)
     found = f"{counted(count, 'rule')} {'stands' if count == 1 else 'stand'} out from chance."
+    if laws.left_out:
+        return found
     return found + f" Some rows break {'it' if count == 1 else f'{broken:,} of them'}." * bool(broken)
 
 

@@ -53,7 +53,7 @@ class Evidence:
         self.varying_rows = np.array(
             [_varying_rows(column, null) for column, null in zip(ranks.T, null_ranks, strict=True)]
         )
-        self._room = memory
+        self._width, self._room = int(self.varying.sum()), memory
         self._partitions: dict[Context, Partition] = {}
         self._tallies: dict[tuple[Context, int, int], Array] = {}
 
@@ -62,7 +62,7 @@ class Evidence:
 
         This pays for the number of such rules that are tried.
         """
-        width = max(2, size, int(self.varying.sum()))
+        width = max(2, size, self._width)
         return 2 * math.log(width**2 * math.comb(width, size))
 
     def supports(self, size: int, violations: Any, expected: Any) -> Any:
@@ -127,7 +127,8 @@ class Evidence:
 
         def still_supported() -> BoolArray:
             supported: BoolArray = self.supports(len(context), tallies[:, BAD_ROWS], np.floor(expected))
-            return supported & (expected >= least)
+            supported &= expected >= least
+            return supported
 
         for dropped in reversed(context):
             chosen = still_supported()

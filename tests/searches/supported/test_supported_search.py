@@ -9,6 +9,7 @@ from samples import frame_of, lawful_rows
 import dodo
 from dodo.claims.targets import FIXED, OPPOSITE, target_fields
 from dodo.kernels.stop import StopFlag
+from dodo.searches.supported import screen
 from dodo.searches.supported import search as supported
 from dodo.validation import evidence
 
@@ -55,10 +56,11 @@ def test_the_search_equals_the_definition(seeds, monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_screen_and_the_bounds_lose_nothing_on_long_tables():
+def test_the_screen_and_the_bounds_lose_nothing_on_long_tables(monkeypatch):
     """These tables are too long for the twin, so every claim is measured on its own instead."""
     near = 0
     for seed in range(12):
+        monkeypatch.setattr(screen, "_MOST_PAIRED_ROWS", (0, 1 << 16)[seed % 2])
         rows = lawful_rows(seed, 20_000)
         table = dodo.read_table(frame_of(rows))._ranked
         search = supported.SupportedSearch(table.ranks, table.null_ranks, 2, 0)

@@ -1,11 +1,14 @@
-"""A sample of row pairs rules out most targets of a context before any is counted on all rows.
+"""Pairs of rows rule out most targets of a context before any is counted on all rows.
 
-A pair is a random row and another of its group. Every conflicting pair has one of the target's violations in
-it, so with v violations among n rows a pair conflicts with a probability of at most 2v / n. For a supported
-`a ~ b`, v is also 1 or under a fiftieth of the tested rows, which are at most n times the probability that
-a pair differs on a, or on b. A target is ruled out if its conflicts exceed what either bound allows by so
-much that Chernoff's inequality puts the chance under e ** -28. So the screen loses a given supported claim
-with a probability below 3e-12.
+Conflicting pairs that share no row each cost one violation, and a short partition is paired off for that
+test. Then comes a sample.
+
+A sampled pair is a random row and another of its group. Every conflicting pair has one of the target's
+violations in it. So with v violations among n rows a pair conflicts with a probability of at most 2v / n. For
+a supported `a ~ b`, v is also 1 or under a fiftieth of the tested rows, which are at most n times the
+probability that a pair differs on a, or on b. A target is ruled out if its conflicts exceed what either bound
+allows by so much that Chernoff's inequality puts the chance under e ** -28. So the screen loses a given
+supported claim with a probability below 3e-12.
 """
 
 import math
@@ -17,42 +20,53 @@ import numpy as np
 from dodo.claims.targets import FIXED, SAME, split_target
 from dodo.kernels.arrays import Array, BoolArray, Int32Array, Int64Array, Words
 from dodo.kernels.bits import count_bits, int64
-from dodo.kernels.compiling import kernel
+from dodo.kernels.compiling import inner_kernel, kernel
 from dodo.validation.evidence import PER_VIOLATION
 from dodo.validation.partitions import Partition
 from dodo.validation.tallies import NullableRanks
 
 _FEWEST_PAIRS, _MOST_PAIRS, _ROWS_PER_PAIR = 512, 1 << 15, 64
+_MOST_PAIRED_ROWS = 1 << 16
 _SURPRISE = 28.0
 
 
-class PairSample(NamedTuple):
-    """These are the sampled pairs of one partition, as a bit set for each column."""
+class _Pairs(NamedTuple):
+    """These are pairs of rows, as a bit set for each column."""
 
     differ: Words  # (word, position): the pairs whose rows have two different values
     less: Words  # those whose first row has the lower rank
     may_differ: Int64Array  # for each position, how many first rows have a value that the second has not
-    conflicts_per_violation: float  # the most to expect
 
     @classmethod
-    def of(cls, table: NullableRanks, partition: Partition) -> "PairSample":
-        """Draw the sample, which is the same on every call. The partition must have a group."""
+    def of(cls, table: NullableRanks, firsts: Int32Array, seconds: Int32Array) -> "_Pairs":
+        differ, less = np.zeros((2, -(-len(firsts) // 64), len(table.distinct)), np.uint64)
+        pairs = cls(differ, less, np.zeros(len(table.distinct), np.int64))
+        _encode(table, firsts, seconds, pairs)
+        return pairs
+
+
+class Screen:
+    """The screen of one partition, which must have a group. It draws the same pairs every time."""
+
+    def __init__(self, table: NullableRanks, partition: Partition) -> None:
         rows, bounds = partition
         count = min(_MOST_PAIRS, max(_FEWEST_PAIRS, 1 << (len(rows) // _ROWS_PER_PAIR).bit_length()))
         for_first, for_second = _choices(count)
         first = (for_first * len(rows)).astype(np.int64)
         group = np.searchsorted(bounds, first, "right") - 1
         second = bounds[group] + (for_second * (bounds[group + 1] - bounds[group] - 1)).astype(np.int64)
-        width = len(table.distinct)
-        differ, less = np.zeros((2, count // 64, width), np.uint64)
-        sample = cls(differ, less, np.zeros(width, np.int64), 2 * count / len(rows))
-        _encode(table, rows[first], rows[second + (second >= first)], sample)
-        return sample
+        self._sample = _Pairs.of(table, rows[first], rows[second + (second >= first)])
+        self._per_violation = 2 * count / len(rows)
+
+        # Each row of a group's first half is paired with one of its second half.
+        halves = np.diff(bounds) // 2 if len(rows) <= _MOST_PAIRED_ROWS else np.empty(0, np.int64)
+        first = np.arange(halves.sum()) + np.repeat(bounds[: len(halves)] - np.cumsum(halves) + halves, halves)
+        self._disjoint = _Pairs.of(table, rows[first], rows[first + np.repeat(halves, halves)])
 
     def plausible(self, targets: Int32Array, limits: Int64Array) -> BoolArray:
         """Say for each target whether it may be supported with at most so many violations."""
         passed = np.empty(len(targets), bool)
-        _screen(self, targets, limits, 2 / PER_VIOLATION, passed)
+        _screen(self._disjoint, self._sample, targets, limits, self._per_violation, 2 / PER_VIOLATION, passed)
         return passed
 
 
@@ -64,9 +78,9 @@ def _choices(count: int) -> tuple[Array, Array]:
 
 
 @kernel
-def _encode(table: NullableRanks, firsts: Int32Array, seconds: Int32Array, sample: PairSample) -> None:
+def _encode(table: NullableRanks, firsts: Int32Array, seconds: Int32Array, pairs: _Pairs) -> None:
     ranks, _, null_ranks = table
-    differ, less, may_differ, _ = sample
+    differ, less, may_differ = pairs
     for pair in range(len(firsts)):
         first, second, word, place = firsts[pair], seconds[pair], pair >> 6, np.uint64(pair & 63)
         for position in range(len(null_ranks)):
@@ -79,20 +93,40 @@ def _encode(table: NullableRanks, firsts: Int32Array, seconds: Int32Array, sampl
 
 @kernel
 def _screen(
-    sample: PairSample, targets: Int32Array, limits: Int64Array, per_difference: float, passed: BoolArray
+    disjoint: _Pairs,
+    sample: _Pairs,
+    targets: Int32Array,
+    limits: Int64Array,
+    per_violation: float,
+    per_difference: float,
+    passed: BoolArray,
 ) -> None:
-    """`per_difference` is the most conflicts to expect for each pair that may differ on a column of `a ~ b`."""
-    differ, less, may_differ, per_violation = sample
+    """The rates are the most conflicts to expect in the sample, for each violation and differing pair."""
     for index in range(len(targets)):
-        left, right, relation = split_target(int64(targets[index]))
-        conflicts, mean = 0, per_violation * limits[index]
-        if relation != FIXED:
-            mean = min(mean, max(per_violation, per_difference * min(may_differ[left], may_differ[right])))
-        for word in range(len(differ)):
-            crossed = less[word, left] ^ less[word, right]  # it is empty for `[] -> a`
-            conflicts += count_bits(
-                differ[word, left] & differ[word, right] & (crossed if relation == SAME else ~crossed)
+        target, limit = int64(targets[index]), int64(limits[index])
+        passed[index] = _conflicts(disjoint, target, limit) <= limit
+        if passed[index]:
+            left, right, relation = split_target(target)
+            conflicts, mean = _conflicts(sample, target, int64(_MOST_PAIRS)), per_violation * limit
+            if relation != FIXED:
+                differing = min(sample.may_differ[left], sample.may_differ[right])
+                mean = min(mean, max(per_violation, per_difference * differing))
+            passed[index] = conflicts <= mean or (
+                mean > 0 and conflicts * math.log(conflicts / mean) - conflicts + mean < _SURPRISE
             )
-        passed[index] = conflicts <= mean or (
-            mean > 0 and conflicts * math.log(conflicts / mean) - conflicts + mean < _SURPRISE
+
+
+@inner_kernel
+def _conflicts(pairs: _Pairs, target: int, limit: int) -> int:
+    """Count the pairs that violate a target, or return some number above `limit`."""
+    differ, less, _ = pairs
+    left, right, relation = split_target(target)
+    conflicts = 0
+    for word in range(len(differ)):
+        crossed = less[word, left] ^ less[word, right]  # it is empty for `[] -> a`
+        conflicts += count_bits(
+            differ[word, left] & differ[word, right] & (crossed if relation == SAME else ~crossed)
         )
+        if conflicts > limit:
+            break
+    return conflicts

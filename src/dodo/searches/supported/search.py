@@ -19,7 +19,7 @@ from dodo.claims.targets import OPPOSITE, SAME, fixed_target, is_fixed, target_f
 from dodo.kernels.arrays import Array, Int32Array, Int64Array, Ranks
 from dodo.kernels.stop import StopFlag
 from dodo.searches.parts import cut
-from dodo.searches.supported.screen import PairSample
+from dodo.searches.supported.screen import Screen
 from dodo.searches.tasks import Outcome, Task, decode_task, encode_task, shortest_rule
 from dodo.validation.evidence import Context, Evidence
 from dodo.validation.partitions import Partition
@@ -124,8 +124,8 @@ class SupportedSearch:
             indices = np.arange(part.start, part.stop)
             bounds = np.minimum(*(self._varying_rows[side[indices]] for side in self._sides))
             whole = self.evidence.partition(())
-            sample = PairSample.of(self.evidence.table, whole)
-            self._counted[part] = self._count_open(0, whole, sample, indices, bounds, stop)
+            screen = Screen(self.evidence.table, whole)
+            self._counted[part] = self._count_open(0, whole, screen, indices, bounds, stop)
         return self._counted[part]
 
     def _count(self, context: Context, partition: Partition, stop: StopFlag) -> _Counted:
@@ -139,15 +139,15 @@ class SupportedSearch:
         for indices, tallies in self._in_smaller_contexts(context, stop):
             bounds[indices] = np.minimum(bounds[indices], tallies[:, BAD_ROWS])
 
-        every, sample = np.arange(len(bounds)), PairSample.of(self.evidence.table, partition)
+        every, screen = np.arange(len(bounds)), Screen(self.evidence.table, partition)
         fixed = self._count_open(
-            len(context), partition, sample, every[self._constants], bounds[self._constants], stop
+            len(context), partition, screen, every[self._constants], bounds[self._constants], stop
         )
         bounds[fixed.indices] = fixed.tallies[:, BAD_ROWS]
         for side in self._sides:
             bounds = np.minimum(bounds, bounds[side])
         rest = slice(self._constants.stop, None)
-        ordered = self._count_open(len(context), partition, sample, every[rest], bounds[rest], stop)
+        ordered = self._count_open(len(context), partition, screen, every[rest], bounds[rest], stop)
         counted = _Counted(*map(np.concatenate, zip(fixed, ordered, strict=True)))
         if len(context) < self._largest and self._room > 0:
             self._room -= 400 + 40 * len(counted.indices)
@@ -168,7 +168,7 @@ class SupportedSearch:
         self,
         size: int,
         partition: Partition,
-        sample: PairSample,
+        screen: Screen,
         indices: Int64Array,
         bounds: Int64Array,
         stop: StopFlag,
@@ -178,7 +178,7 @@ class SupportedSearch:
         chosen = np.flatnonzero((limits >= 0) & (bounds >= self._least[indices]))
         if size < self._largest and (size == 0 or is_fixed(self._targets[indices[:1]]).all()):
             limits *= _FOR_BOUNDS
-        chosen = chosen[sample.plausible(self._targets[indices[chosen]], limits[chosen])]
+        chosen = chosen[screen.plausible(self._targets[indices[chosen]], limits[chosen])]
         tallies = self.evidence.count(partition, self._targets[indices[chosen]], limits[chosen], stop)
         finished = tallies[:, BAD_ROWS] <= limits[chosen]
         return _Counted(indices[chosen][finished], tallies[finished])
