@@ -10,6 +10,10 @@ class InputError(ValueError):
     """The input or the usage is bad, or a run cannot go on. The message names the cause and the remedy."""
 
 
+class ReadingStopped(InputError):
+    """The time limit passed before the table had been read."""
+
+
 class UndecidedError(LookupError):
     """A result does not say whether a rule holds, because its search was bounded, stopped or incomplete."""
 

@@ -19,6 +19,13 @@ _OPTIONS = [
     click.option("--separator", metavar="CHARACTER", help="Between the cells of a row.  [default: detected]"),
     click.option("--encoding", metavar="NAME", help="Of the text.  [default: utf-8]"),
     click.option("--skip-rows", type=int, metavar="N", help="Lines above the table.  [default: its title]"),
+    click.option("--skip-footer", type=int, metavar="N", help="Lines below the table."),
+    click.option("--pad-rows", is_flag=True, help="Short rows end in nulls."),
+    click.option(
+        "--escape",
+        type=click.Choice(["backslash", "double"]),
+        help="How a quote is written inside quotes.  [default: detected]",
+    ),
     click.option("--trim", is_flag=True, help="Ignore spaces around text."),
     click.option("--null", multiple=True, metavar="TEXT", help="Read this text as null, in every column."),
     click.option(

@@ -32,6 +32,9 @@ class ReadOptions(TypedDict, total=False):
     separator: str | None
     encoding: str | None
     skip_rows: int | None
+    skip_footer: int | None
+    pad_rows: bool
+    escape: Literal["backslash", "double"] | None
     trim: bool
     null: str | Sequence[str] | None
     type: ByColumn
@@ -52,6 +55,9 @@ class ReadSettings:
     separator: str | None  # None to detect it
     encoding: str | None  # None for UTF-8
     skip_rows: int | None  # None to detect a title
+    skip_footer: int
+    pad_rows: bool
+    escape: str | None  # None to detect it
     trim: bool
     nulls: tuple[str, ...]  # the user's null markers
     null_order: str
@@ -89,6 +95,8 @@ class ReadSettings:
         require_choices("decimal", [*decimals.values(), *common_decimals], DECIMAL_MARKS)
         require_choices("null_order", [null_order], NULL_ORDERS)
         require_whole_number("skip_rows", options.get("skip_rows"), least=0)
+        require_whole_number("skip_footer", options.get("skip_footer"), least=0)
+        require_choices("escape", filter(None, [options.get("escape")]), ("backslash", "double"))
         sheet, columns = options.get("sheet"), options.get("columns")
         return cls(
             sheet=None if sheet is None else str(sheet),
@@ -99,6 +107,9 @@ class ReadSettings:
             separator=_separator(options.get("separator")),
             encoding=_encoding(options.get("encoding")),
             skip_rows=options.get("skip_rows"),
+            skip_footer=options.get("skip_footer") or 0,
+            pad_rows=options.get("pad_rows", False),
+            escape=options.get("escape"),
             trim=options.get("trim", False),
             nulls=null_markers(options.get("null")),
             null_order=null_order,

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from dodo.errors import InputError
@@ -19,18 +19,26 @@ LONGEST_ROW = 8 << 20  # bytes of text
 log = logging.getLogger("dodo")
 
 
+class ColumnNames(list[str]):
+    """The names of a source's columns, made unique and printable."""
+
+    def __init__(self, names: Iterable[str], as_given: Iterable[str]) -> None:
+        super().__init__(names)
+        self.as_given = list(as_given)  # as the source has them, for SQL
+
+
 @dataclass
 class RawTable:
     """A raw table holds the cells of one file, frame or query result, before types are inferred."""
 
-    names: list[str]  # of all its columns
+    names: ColumnNames  # of all its columns
     columns: dict[str, Cells]  # those that were asked for and can be ordered
     rows: int = 0
     header: list[str] | None = None  # the cells that were taken for names, if they might have been data
     has_title: bool = False  # a title above the header was skipped
 
 
-def unique_names(header: Sequence[object]) -> list[str]:
+def unique_names(header: Sequence[object]) -> ColumnNames:
     """Return a distinct name for each cell of a header: `column_N` if empty, with a suffix if repeated."""
     # No output could hold a lone surrogate.
     given = [str(cell).strip().encode(errors="backslashreplace").decode() for cell in header]
@@ -45,7 +53,7 @@ def unique_names(header: Sequence[object]) -> list[str]:
         names[name] = None
     if renamed := [name for name, cell in zip(names, given, strict=True) if cell and name != cell]:
         log.info(f"repeated column names became {name_list(renamed[:5])}" + ", ..." * (len(renamed) > 5))
-    return list(names)
+    return ColumnNames(names, (str(cell) or name for cell, name in zip(header, names, strict=True)))
 
 
 def chosen_columns(names: list[str], settings: ReadSettings) -> dict[str, int]:
@@ -69,6 +77,7 @@ class NoRoomError(InputError):
 
 def require_room(rows: int, columns: int, settings: ReadSettings) -> None:
     """Refuse a table of this size if it has too many rows, or if its ranks would not fit into memory."""
+    settings.budget.require_time()
     if rows > MOST_ROWS:
         raise InputError(f"the table is over the limit of {MOST_ROWS:,} rows; use a part of it")
     if 4 * rows * columns > settings.budget.memory:

@@ -37,6 +37,9 @@ def read_table(source: Any, **options: Unpack[ReadOptions]) -> Table:
         separator: The character between cells, or "tab". By default it is detected.
         encoding: The encoding of a text file, such as "cp1252". The default is UTF-8.
         skip_rows: The number of lines above the table. By default a title is detected and skipped.
+        skip_footer: The number of lines below the table.
+        pad_rows: If true, a row with too few cells ends in nulls. By default it is refused.
+        escape: How a quote inside quotes is written, "backslash" or "double". By default it is detected.
         trim: If true, spaces around text are ignored.
         null: A text, or a list of them, to read as null in every column. An empty cell of a text file is
             null anyway, and so are NA, null and the like among numbers, dates or booleans.
@@ -75,6 +78,7 @@ def as_table(
     threads: int | None = None,
     memory: int | None = None,
     with_scales: bool = False,
+    deadline: float | None = None,
 ) -> RankedTable:
     """Return the ranked table for a source, or for a `Table` that has been read already.
 
@@ -82,7 +86,7 @@ def as_table(
     `memory`, in bytes, limit what reading may use. `with_scales` keeps what `joint_ranks` needs of every
     column that is not text, however many values it has.
     """
-    settings = ReadSettings.from_keywords(options, ReadingBudget.share(memory, threads))
+    settings = ReadSettings.from_keywords(options, ReadingBudget.share(memory, threads, deadline))
     if isinstance(source, Table):
         return reuse_table(source, options, settings)
     return read_and_rank(source, settings, most_values, command_arguments(source, options), with_scales)
@@ -106,6 +110,9 @@ def read_and_rank(
     """Run the three steps of reading, and log their warnings. `arguments` becomes the table's field."""
     source = read_source(source, settings)
     raw: RawTable = source.raw
+    source_names = {
+        name: given for name, given in zip(raw.names, raw.names.as_given, strict=True) if name != given
+    }
     if not raw.rows:
         remedy = (
             f"; if its one line is data, add {option('no_header', True)}"
@@ -128,7 +135,9 @@ def read_and_rank(
 
     columns, values = tuple(one.column for one in ranked), tuple(one.values for one in ranked)
     stored, scales = _stored_settings(settings, ranked), tuple(one.scale for one in ranked)
-    return RankedTable(source.name, columns, ranks, values, stored, source.files, arguments, scales)
+    return RankedTable(
+        source.name, columns, ranks, values, stored, source.files, arguments, scales, source_names
+    )
 
 
 def _looks_like_data(header: dict[str, str], ranked: list[RankedColumn]) -> bool:

@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +11,7 @@ import psutil
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dodo.errors import InputError
+from dodo.errors import InputError, ReadingStopped
 from dodo.option_names import option
 from dodo.resources.machine import cores, default_memory
 
@@ -40,14 +41,24 @@ class ReadingBudget:
     threads: int
     for_cells: int  # that wait to be ranked
     for_ranking: int
+    deadline: float | None = None  # on the monotonic clock
 
     @classmethod
-    def share(cls, memory: int | None = None, threads: int | None = None) -> "ReadingBudget":
+    def share(
+        cls, memory: int | None = None, threads: int | None = None, deadline: float | None = None
+    ) -> "ReadingBudget":
         """Share out `memory`, or the default budget if it is None."""
         allowed = memory or default_memory()
         spare = max(0, allowed - _used(memory, 0))
         threads = max(1, min(threads or cores(), spare // _PER_READING_THREAD))
-        return cls(allowed, threads, max(NOT_WORTH_A_FILE, spare // 4), spare // 2)
+        return cls(allowed, threads, max(NOT_WORTH_A_FILE, spare // 4), spare // 2, deadline)
+
+    def require_time(self) -> None:
+        """Stop reading if the time limit has passed. Every long loop of reading calls this."""
+        if self.deadline is not None and time.monotonic() > self.deadline:
+            raise ReadingStopped(
+                f"the table was not yet read when the time was up; raise {option('time_limit')}"
+            )
 
 
 @dataclass(frozen=True)

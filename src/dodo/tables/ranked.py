@@ -1,6 +1,6 @@
 """A ranked table is what reading produces, and what every search, check and report works on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,7 @@ class RankedTable:
     files: tuple[Path, ...]  # that were read, and that no output may replace
     arguments: tuple[str, ...]  # with which a command reads this table; none for a frame
     scales: tuple[Scale | None, ...]  # None for text and for an empty column; `scales.py` reads them
+    source_names: dict[str, str] = field(default_factory=dict)  # of the columns that reading renamed
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickling may make the ranks writable, and Numba would then compile every kernel again.
