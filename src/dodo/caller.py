@@ -1,7 +1,10 @@
 """DODO runs as a library in someone else's process, or as the command in a process of its own."""
 
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 _is_command = False  # no context variable, since worker threads ask too
 

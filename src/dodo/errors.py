@@ -1,6 +1,7 @@
 """These are the errors that users are meant to see."""
 
 from importlib import import_module
+from numbers import Integral
 from typing import Any
 
 from dodo.option_names import option
@@ -24,7 +25,7 @@ class CheckFailed(AssertionError):
 
 def require_whole_number(keyword: str, value: object, least: int) -> None:
     """Refuse an option that is given and is not a whole number of at least `least`."""
-    if value is not None and (not isinstance(value, int) or isinstance(value, bool) or value < least):
+    if value is not None and (not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least):
         raise InputError(f"{option(keyword)} must be a whole number of at least {least}, not {value!r}")
 
 

@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import zlib
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -14,8 +15,10 @@ from gated import wait_for
 from samples import endless_frame, frame_of, numbered
 
 import dodo
+from dodo.claims.column_classes import ColumnClasses
 from dodo.ledger import packing
 from dodo.ledger.ledger import Ledger
+from dodo.searches.parts import list_targets
 from dodo.searches.tasks import Outcome
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -166,3 +169,18 @@ def test_a_full_disk_keeps_what_was_saved(tmp_path):
         assert (full.returncode, full.stdout, "free some disk space" in full.stderr) == (2, "", True), full
     resumed = subprocess.run(command, capture_output=True, text=True)
     assert (resumed.returncode, resumed.stdout) == (0, whole.stdout)
+
+
+def test_the_numbering_that_stored_checkpoints_use_has_not_changed():
+    """Tasks and outcomes name columns and targets by these numbers, and the fingerprint does not cover them."""
+    classes = ColumnClasses(dodo.read_table(frame_of(ROWS))._ranked.ranks)
+    numbering = (
+        classes.positions.tolist(),
+        classes.stand_ins.tolist(),
+        zlib.crc32(list_targets(classes).astype("<i4")),
+    )
+    assert numbering == (
+        [7, 8, 5, 2, 4, 1, 11, 9, 0, 3, 6, 12],
+        [0, 1, 2, 3, 4, 5, 5, 7, 8, 9, 10, 11],
+        1071234606,
+    )

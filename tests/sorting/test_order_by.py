@@ -5,6 +5,7 @@ from contextlib import closing
 from itertools import permutations
 
 import definitions
+import polars as pl
 import pytest
 from samples import frame_of, random_rows, random_side, side_text
 
@@ -110,3 +111,18 @@ def test_the_text(file, command, refusal):
     assert all(phrase in text for phrase in ("today's rows", "code point", "<-> week"))
     assert 'now sorted by\n  ORDER BY "shop", "the ""day"""\n' in command("order-by", table).out
     assert "did you mean week" in refusal("order-by", table, "weak")
+
+
+def test_the_sql_has_the_sources_names_and_is_accepted_again():
+    frame = pl.DataFrame({"day ": [1, 2, None], 'a "b"': [1, 1, 2]})
+    answer = dodo.order_by(frame, '"a \\"b\\"" desc, day desc')
+    assert answer.sql == 'ORDER BY "a ""b""" DESC, "day " DESC NULLS LAST'
+    assert dodo.order_by(frame, answer.sql).sql == answer.sql
+    assert "null was taken as the smallest value" in str(answer)
+
+
+def test_nulls_last_changes_the_advice():
+    frame = pl.DataFrame({"shipped": [None, 5, 6], "id": [1, 2, 3]})
+    assert dodo.order_by(frame, "shipped, id").also_sorted == []
+    assert dodo.order_by(frame, "shipped").also_sorted == ["id"]
+    assert dodo.order_by(frame, "order by shipped nulls last;").also_sorted == []

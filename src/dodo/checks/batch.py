@@ -27,9 +27,15 @@ class Batch:
         self._validator = Validator(table.ranks, self._classes, default_memory() // 4)
         self._partitions = PartitionCache(table.ranks)
 
+    def decides(self, rule: Rule) -> bool:
+        """Say whether a rule comes down to claims."""
+        return rule.relation.is_order and not (
+            rule.uses_row or rule.moves_nulls(self._table.settings["null_order"])
+        )
+
     def hold(self, rules: Sequence[Rule]) -> Array:
         """Return whether each rule is known to hold without exception. Only those with claims are tried."""
-        holds = np.array([rule.relation.is_order and not rule.uses_row for rule in rules], bool)
+        holds = np.array([self.decides(rule) for rule in rules], bool)
         column_of = dict(zip(self._table.names, self._classes.of_position.tolist(), strict=True))
         owners, targets, contexts, size = [], [], bytearray(), 8 * words_for(self._classes.count)
         for owner in np.flatnonzero(holds).tolist():

@@ -1,7 +1,9 @@
 """Rules are checked here, one by one or in a batch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,10 +12,12 @@ from dodo.option_names import option
 from dodo.rules.rule import Rule
 from dodo.rules.tolerance import allowed_violations
 from dodo.tables.ranked import RankedTable
-from dodo.validation.violations import Rows, find_violations, rows_without_nulls
+from dodo.validation.violations import Rows, Violations, find_violations, rows_without_nulls
 
 MANY_RULES = 16
 _EXPLAINED_ROWS = 5
+_MOST_ROWS_KEPT = 1 << 22  # that violate any rule; beyond that they are found again when they are asked for
+_NO_ROWS = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -38,30 +42,60 @@ class RuleCheck:
     def __bool__(self) -> bool:
         return self.holds
 
+    def _without(self, *fields: str, find: Callable[[], Violations]) -> "RuleCheck":
+        """Drop fields that are large or slow to find. `find` brings them back if they are asked for."""
+        vars(self)["_find"] = find
+        for name in fields:
+            del vars(self)[name]
+        return self
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name not in ("violations", "_rows", "_partners"):
+                raise AttributeError(f"'RuleCheck' object has no attribute {name!r}")
+            found = self._find()
+            vars(self).update(violations=len(found.rows), _partners=found.partners)
+            return found.rows if name == "_rows" else vars(self)[name]
+
 
 def check_rules(
     table: RankedTable, rules: Sequence[Rule], error: float | None, skip_nulls: bool
 ) -> list[RuleCheck]:
     """Check each rule. One without its own tolerance may fail in the share `error` of the rows compared."""
     checks: dict[int, RuleCheck] = {}
-    for place, candidates in _candidate_rows(table, rules):
-        rule, compared = rules[place], table.rows
+    room = _MOST_ROWS_KEPT
+    for place, get_candidates, is_refuted in _candidate_rows(table, rules):
+        rule = rules[place]
         skips = skip_nulls or rule.skip_nulls or rule.relation.is_comparison
-        if skips and (whole := rows_without_nulls(table, rule)) is not None:
-            compared = len(whole)
-            candidates = whole if candidates is None else np.intersect1d(whole, candidates, assume_unique=True)
+        whole = rows_without_nulls(table, rule) if skips else None
+        compared = table.rows if whole is None else len(whole)
         if not compared:
             raise InputError(f"{_why_no_rows(rule)}, so nothing would be compared")
-        rows, partners = _NO_ROWS, []
+        allowed, find = _allowed(rule, error, compared), partial(_find_again, table, rule, skips)
+        if is_refuted and whole is None and not allowed:
+            check = RuleCheck(str(rule), False, compared, 0, rule, _NO_ROWS, [])
+            checks[place] = check._without("violations", "_rows", "_partners", find=find)
+            continue
+        candidates = get_candidates()
+        if whole is not None:
+            candidates = whole if candidates is None else np.intersect1d(whole, candidates, assume_unique=True)
+        found = Violations(_NO_ROWS, [])
         if candidates is None or len(candidates):
             found = find_violations(table, rule, candidates, _EXPLAINED_ROWS)
-            rows, partners = found.rows, found.partners
-        holds = not len(rows) or len(rows) <= _allowed(rule, error, compared)
-        checks[place] = RuleCheck(str(rule), holds, compared, len(rows), rule, rows.astype(np.int32), partners)
+        rows = found.rows.astype(np.int32)
+        check = RuleCheck(str(rule), len(rows) <= allowed, compared, len(rows), rule, rows, found.partners)
+        room -= len(rows)
+        checks[place] = (
+            check._without("_rows", "_partners", find=find) if room < 0 and len(rules) > 1 else check
+        )
     return [checks[place] for place in range(len(rules))]
 
 
-_NO_ROWS = np.empty(0, np.int64)
+def _find_again(table: RankedTable, rule: Rule, skips_nulls: bool) -> Violations:
+    return find_violations(
+        table, rule, rows_without_nulls(table, rule) if skips_nulls else None, _EXPLAINED_ROWS
+    )
 
 
 def _allowed(rule: Rule, error: float | None, compared: int) -> int:
@@ -76,15 +110,25 @@ def _why_no_rows(rule: Rule) -> str:
     return f"{option('skip_nulls', True)} leaves no row for {rule}"
 
 
-def _candidate_rows(table: RankedTable, rules: Sequence[Rule]) -> Iterator[tuple[int, Rows | None]]:
-    """Yield each rule's index with the rows that might violate it, or with None if any might."""
+def _candidate_rows(
+    table: RankedTable, rules: Sequence[Rule]
+) -> Iterator[tuple[int, Callable[[], Rows | None], bool]]:
+    """Yield each rule's index, a function for the rows that might violate it, and whether some surely do.
+
+    The function returns None if any row might.
+    """
     if sum(rule.relation.is_order for rule in rules) < MANY_RULES:
-        yield from ((place, None) for place in range(len(rules)))
+        yield from ((place, lambda: None, False) for place in range(len(rules)))
         return
     from dodo.checks.batch import Batch
 
     batch = Batch(table)
     holds = batch.hold(rules)
-    yield from ((place, _NO_ROWS) for place in np.flatnonzero(holds).tolist())
+    yield from ((place, lambda: _NO_ROWS, False) for place in np.flatnonzero(holds).tolist())
     for place in sorted(np.flatnonzero(~holds).tolist(), key=lambda place: batch.context_of(rules[place])):
-        yield place, batch.rows_in_groups(rules[place]) if rules[place].relation.is_order else None
+        rule = rules[place]
+        yield (
+            place,
+            partial(batch.rows_in_groups, rule) if rule.relation.is_order else lambda: None,
+            batch.decides(rule),
+        )

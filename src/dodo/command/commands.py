@@ -139,8 +139,8 @@ def check(table: str, rule: tuple[str, ...], format: str, **options: Any) -> int
     dodo check trips.csv --rules trips.rules
     """
     result = dodo.check(table, *rule, **_given(options))
-    fields = "rule", "holds", "compared", "violations", "rows"
-    _print([str(result)] if format == "text" else (_record(one, fields) for one in result))
+    fields = "rule", "holds", "compared", "violations"
+    _print([str(result)] if format == "text" else (_record(one, fields, rows=one.rows) for one in result))
     return 0 if result.holds else RULE_FAILS
 
 
@@ -166,5 +166,5 @@ def order_by(table: str, order: str | None, format: str, **options: Any) -> int:
     return 0
 
 
-def _record(item: object, fields: Iterable[str], **more: str) -> str:
+def _record(item: object, fields: Iterable[str], **more: object) -> str:
     return json_text({field: getattr(item, field) for field in fields} | more)

@@ -7,17 +7,19 @@ import sys
 import traceback
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import reduce
 from typing import NoReturn
 
 import click
 
 from dodo.caller import as_command
-from dodo.command.commands import commands
-from dodo.errors import InputError
+from dodo.command.commands import STOPPED, commands
+from dodo.command.signals import INTERRUPTED, handle_signals
+from dodo.errors import InputError, ReadingStopped
 from dodo.passwords import without_passwords
 from dodo.rules.names import printable
 
-FAILED, INTERRUPTED = 2, 130
+FAILED = 2
 
 
 class _Messages(logging.Handler):
@@ -27,7 +29,7 @@ class _Messages(logging.Handler):
 
 def _say(message: str) -> None:
     with suppress(OSError):
-        print("dodo:", "\n".join(map(printable, without_passwords(message).split("\n"))), file=sys.stderr)
+        print("dodo:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -43,7 +45,13 @@ def run(arguments: Sequence[str]) -> int:
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
     except click.UsageError as error:
-        _say(f"{error.format_message()} See '{error.ctx.command_path if error.ctx else 'dodo'} --help'.")
+        message = error.format_message()
+        for argument in arguments:
+            message = message.replace(argument, without_passwords(argument))
+        _say(f"{message} See '{error.ctx.command_path if error.ctx else 'dodo'} --help'.")
+    except ReadingStopped as error:
+        _say(str(error))
+        return STOPPED
     except InputError as error:
         _say(str(error))
     except BrokenPipeError:
@@ -53,14 +61,31 @@ def run(arguments: Sequence[str]) -> int:
     except MemoryError:
         _say("out of memory; try fewer columns, or --max-context")
     except Exception:  # Python's own exit code would be 1, which says that a rule fails
-        _say(f"this is a fault in dodo; please report it with the text below\n{traceback.format_exc()}")
+        trace = reduce(without_passwords, filter(None, arguments), traceback.format_exc())
+        _say(f"this is a fault in dodo; please report it with the text below\n{trace}")
     finally:
         logger.removeHandler(handler)
     return FAILED
 
 
+def _fill_closed_streams() -> None:
+    """Stand in for standard streams that are closed, whose numbers other files would otherwise get.
+
+    The stand-in for standard output refuses writes, so that lost results are an error.
+    """
+    for name, mode, access in (
+        ("stdin", "r", os.O_RDONLY),
+        ("stdout", "w", os.O_RDONLY),
+        ("stderr", "w", os.O_WRONLY),
+    ):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
+
+
 def main() -> NoReturn:
     gc.set_threshold(200_000)  # importing Numba makes many objects and no garbage
+    _fill_closed_streams()
+    handle_signals()
     code = run(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):

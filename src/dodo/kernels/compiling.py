@@ -9,6 +9,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -16,13 +17,14 @@ from typing import Any, TypeVar, cast
 import numba
 import numba.extending
 import numpy as np
-from numba.core import event
+from numba.core import caching, event
 
 from dodo.kernels.cache import cache_key, mark_used, remove_unused
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _config: Any = numba.config
+_FunctionCache: Any = caching.FunctionCache
 _extending: Any = numba.extending
 
 
@@ -37,18 +39,37 @@ def _open_cache() -> str:
 _CACHE_DIRECTORY = _open_cache()
 
 
+class _ForgivingCache(_FunctionCache):  # type: ignore[misc]
+    """A cache that is damaged or full costs a compilation, and nothing more."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:  # unpickling can raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(*arguments)
+
+
 def _compiled(function: Function, **options: Any) -> Function:
     if _config.DISABLE_JIT:
         return np.errstate(over="ignore")(function)  # hashes overflow on purpose
-    users_directory, _config.CACHE_DIR = _config.CACHE_DIR, _CACHE_DIRECTORY
     # Without Numba's runtime a kernel cannot allocate, and its calls count no references to their arrays.
     options |= {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+    dispatcher: Any = numba.njit(**options)(function)
+    users_directory, _config.CACHE_DIR = _config.CACHE_DIR, _CACHE_DIRECTORY
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # no cache directory is writable
-        return cast(Function, numba.njit(**options)(function))
+        # Where our folder cannot be written, Numba falls back on the package's, or raises.
+        with suppress(RuntimeError):
+            if (cache := _ForgivingCache(function)).cache_path.startswith(_CACHE_DIRECTORY):
+                dispatcher._cache = cache
     finally:
         _config.CACHE_DIR = users_directory
+    return cast(Function, dispatcher)
 
 
 def kernel(function: Function) -> Function:

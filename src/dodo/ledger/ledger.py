@@ -109,7 +109,7 @@ class Ledger:
             task = heapq.heappop(waiting)
             with self._changed:
                 while task not in self._outcomes and not self._closed:
-                    self._changed.wait()
+                    self._changed.wait(0.1)  # on Windows, a wait without a timeout ignores Ctrl-C
             if (outcome := self._outcomes.get(task)) is not None:
                 for child in outcome.children:
                     heapq.heappush(waiting, child)

@@ -2,17 +2,15 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any, Unpack
 
 from dodo.checks.rules import RuleCheck, check_rules
-from dodo.errors import CheckFailed, InputError
+from dodo.errors import CheckFailed
+from dodo.library.given_rules import gather_rules
 from dodo.reading.options import ReadOptions
 from dodo.reading.stored import read_as_stored
 from dodo.reports.text.checks import checks_text
-from dodo.results.dependency import as_rule
 from dodo.rules.names import require_columns
-from dodo.rules.rules_file import RulesFile, merge_settings, read_rules_file
 from dodo.rules.tolerance import checked_error
 from dodo.tables.ranked import RankedTable
 
@@ -61,7 +59,7 @@ def check(
         table: A path, a pattern of paths, a database URL, a Polars, pandas or Arrow frame, or a `Table`.
         *given: The rules, each as text such as "{van}: day -> km", "unique(id)" or "start <= end", a
             `Dependency`, a list or a `Result`.
-        rules: The path of a rules file, which also says how to read the table, or more rules.
+        rules: The path of a file of rules or results, which may say how to read the table, or more rules.
         error: The share of the rows that may violate a rule, such as 0.01. A rule's own `except` beats it.
         skip_nulls: Whether to leave out, for each rule, the rows with a null in its columns.
         **reading: The options of `read_table`.
@@ -79,18 +77,7 @@ def check(
         >>> verdict.holds, verdict.rows
         (False, [3])
     """
-    if isinstance(rules, str | os.PathLike):
-        wanted = read_rules_file(Path(rules))
-    else:
-        wanted, given = RulesFile(), (*given, rules or ())
-    arguments: list[object] = []
-    for one in given:
-        merge_settings(wanted.settings, getattr(one, "metadata", {}))
-        arguments += [one] if isinstance(one, str) or not isinstance(one, Iterable) else one
-    wanted.rules[:0] = map(as_rule, arguments)
-    if not wanted.rules:
-        problem = f"{rules} has no rules" if isinstance(rules, str | os.PathLike) else "no rule was given"
-        raise InputError(f"{problem}, so nothing would be checked; give one such as 'id -> day'")
+    wanted = gather_rules(given, rules)
     error = checked_error(wanted.settings.get("error") if error is None else error)
 
     names = list(dict.fromkeys(name for rule in wanted.rules for name in rule.columns))

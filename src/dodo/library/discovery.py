@@ -2,9 +2,10 @@
 
 import logging
 import os
+from pathlib import Path
 from typing import Any, Literal, Unpack
 
-from dodo.errors import InputError
+from dodo.errors import InputError, ReadingStopped
 from dodo.library.formats import choose_format
 from dodo.library.result import Result, report
 from dodo.library.search_run import RunOptions, SearchRun
@@ -13,7 +14,9 @@ from dodo.reading.options import ReadOptions
 from dodo.reports.text.summary import coverage
 from dodo.results.destination import Output
 from dodo.results.from_ledger import RunningResults
+from dodo.results.result_set import Coverage, Heading, ResultSet
 from dodo.results.writing import WRITERS
+from dodo.rules.rules_file import RULES_FORMAT
 from dodo.searches.options import SearchOptions
 from dodo.searches.tasks import RecordSearch
 
@@ -89,7 +92,22 @@ def discover(
     )  # fmt: skip
     format = choose_format(output, format)
 
-    run = SearchRun(table, reading, how)
+    try:
+        run = SearchRun(table, reading, how)
+    except ReadingStopped as stop:
+        log.warning(str(stop))
+        heading = Heading(
+            "a table that was not read", [], {"format": RULES_FORMAT}, has_errors=error is not None
+        )
+        result = Result(ResultSet(heading, Coverage(False, -1, 0), [], is_exact=False))
+        # A file is left as it is, since it is not yet known whether it is one of the inputs.
+        if (
+            output is not None
+            and format in WRITERS
+            and not (isinstance(output, str | os.PathLike) and Path(output).exists())
+        ):
+            result.write(output, format=format)
+        return result
     with run.started(options, output) as sink:
         assert isinstance(run.search, RecordSearch)
         running = RunningResults(run.table, options, run.search.decoder, run.ledger)

@@ -90,8 +90,13 @@ def order_by(
         'ORDER BY "day"'
     """
     items = None if order is None else parse_side(order if isinstance(order, str) else ", ".join(order))
+    if isinstance(table, str) and table.startswith(("postgresql://", "postgres://")):
+        reading["null_order"] = reading.get("null_order") or "largest"  # the advice is for that database
     table = as_table(table, reading, most_values=0)
     if items is not None:
+        # The SQL that is printed has the source's names, and must be accepted again.
+        renamed = {given: name for name, given in table.source_names.items() if given not in table.positions}
+        items = tuple(item._replace(column=renamed.get(item.column or "", item.column)) for item in items)
         require_columns((item.column for item in items if item.column is not None), table.names)
         return _describe(table, items)
 

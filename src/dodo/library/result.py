@@ -14,7 +14,7 @@ from dodo.library.formats import choose_format
 from dodo.reports.html.page import page
 from dodo.reports.text.summary import summary
 from dodo.results.arrow import to_arrow
-from dodo.results.dependency import Dependency, as_rule
+from dodo.results.dependency import Dependency, as_rule, is_among
 from dodo.results.destination import Output, open_output
 from dodo.results.implication import implies
 from dodo.results.result_set import ResultSet
@@ -87,6 +87,12 @@ class Result(Sequence[Dependency]):
     def __len__(self) -> int:
         return self._results.coverage.rules
 
+    def __contains__(self, rule: object) -> bool:
+        """Say whether a rule is one of the records. `implies` says whether it follows from them."""
+        return (
+            super().__contains__(rule) if isinstance(rule, Dependency) else is_among(rule, map(as_rule, self))
+        )
+
     def __iter__(self) -> Iterator[Dependency]:
         return self._results.dependencies()
 
@@ -155,7 +161,5 @@ def report(results: ResultSet, format: str) -> str:
 
 def _table_of(results: ResultSet) -> RankedTable:
     if results.table is None:
-        raise InputError(
-            f"the result loaded from {results.heading.name} has no table; call discover on the table"
-        )
+        raise InputError("this result was loaded from a file or stopped while reading, so it has no table")
     return results.table

@@ -27,6 +27,7 @@ from dodo.searches.options import SearchOptions
 
 log = logging.getLogger("dodo")
 _VALUES_KEPT, _VALUES_KEPT_FOR_ROWS = 100_000, 2_000_000  # of a column, for reports
+_LEAST_READING_SECONDS = 1.0  # whatever the time limit, so that a small table is always described
 _LEEWAY = 1.1  # times the memory budget, above which a run is reported
 
 
@@ -72,8 +73,11 @@ class SearchRun:
     def __init__(self, source: Any, reading: ReadOptions, how: RunOptions, *, shows_rows: bool = False) -> None:
         """With `shows_rows`, the table keeps what it takes to compare columns and to show many rows' values."""
         self._how, self._peak_before = how, peak_memory()
+        deadline = (
+            None if how.deadline is None else max(how.deadline, time.monotonic() + _LEAST_READING_SECONDS)
+        )
         values = _VALUES_KEPT_FOR_ROWS if shows_rows else _VALUES_KEPT
-        self.table = as_table(source, reading, values, how.threads, how.memory, with_scales=shows_rows)
+        self.table = as_table(source, reading, values, how.threads, how.memory, shows_rows, deadline)
         self._budget = Budget.share(how.memory, self.table.ranks, how.threads or cores())
         if how.memory is not None and how.memory < self._budget.needed:
             log.warning(

@@ -15,6 +15,7 @@ from dodo.library.search_run import RunOptions, SearchRun
 from dodo.reading.options import ReadOptions
 from dodo.reports.html.page import suggestions_page
 from dodo.reports.text.suggestions import laws_as_rules_file, suggestions_text
+from dodo.results.dependency import is_among
 from dodo.results.destination import Output, open_output
 from dodo.rules.names import json_text
 from dodo.rules.rules_file import RULES_FORMAT
@@ -37,6 +38,7 @@ class Suggestion:
     violations: int  # the fewest rows whose removal would make it hold without exception
     expected: int  # the violations that it would have if one of its parts did not matter
     _law: Law = field(repr=False, compare=False)
+    _settings: dict[str, Any] = field(repr=False, compare=False)  # with which the table was read
 
     @property
     def rows(self) -> list[int]:
@@ -53,7 +55,9 @@ class Suggestions(Sequence[Suggestion]):
     def __init__(self, laws: Laws) -> None:
         self._laws = laws
         self._all = [
-            Suggestion(law.check.rule, law.check.compared, law.check.violations, law.expected, law)
+            Suggestion(
+                law.check.rule, law.check.compared, law.check.violations, law.expected, law, laws.table.settings
+            )
             for law in laws.laws
         ]
 
@@ -93,6 +97,9 @@ class Suggestions(Sequence[Suggestion]):
         if format == "html":
             return suggestions_page(self._laws)
         return suggestions_text(self._laws)
+
+    def __contains__(self, rule: object) -> bool:
+        return is_among(rule, (law.rule for law in self._laws.laws))
 
     def __len__(self) -> int:
         return len(self._all)
@@ -172,7 +179,7 @@ def suggest(
                 laws,
                 laws=kept,
                 left_out=len(laws.laws) - len(kept),
-                searched_up_to=max_context if missing is None else missing - 1,
+                searched_up_to=int(max_context) if missing is None else missing - 1,
                 stopped=missing is not None,
             )
         )

@@ -1,9 +1,11 @@
 """A dependency is one record of a result, as a Python object."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from dodo.claims.records import KINDS, Records
+from dodo.errors import InputError
 from dodo.rules.parser import parse_rule
 from dodo.rules.rule import Item, Relation, Rule
 
@@ -29,20 +31,47 @@ class Dependency:
 
 def as_rule(given: object) -> Rule:
     """Return the rule that a user means by a `Dependency` or by text."""
+    if isinstance(given, Rule):
+        return given
     if not isinstance(given, Dependency):
         return parse_rule(str(given))
     right = tuple(Item(name, given.opposite) for name in given.right)
     return Rule(given.context, tuple(map(Item, given.left)), RELATIONS[given.kind], right)
 
 
-def dependencies_of(records: Records, names: Sequence[str]) -> Iterator[Dependency]:
-    """Yield an object for each record, given the names of the table's columns."""
+def dependencies_of(records: Records, names: Sequence[str], settings: dict[str, Any]) -> Iterator[Dependency]:
+    """Yield an object for each record, given the table's columns and the settings it was read with."""
     for index in range(len(records)):
         context, left, right = (
             tuple(names[position] for position in lists.at(index))
             for lists in (records.context, records.left, records.right)
         )
         error = None if records.errors is None else float(records.errors[index])
-        yield Dependency(
+        dependency = Dependency(
             KINDS[records.kinds[index]], context, left, right, bool(records.opposite[index]), error
         )
+        vars(dependency)["_settings"] = settings  # for `check`; a field would show in `asdict`
+        yield dependency
+
+
+def is_among(given: object, rules: Iterable[Rule]) -> bool:
+    """Say whether a rule is one of some rules, whatever its options and the order of its parts."""
+
+    def form(rule: Rule) -> tuple[object, ...]:
+        is_symmetric = rule.relation in (Relation.COMPATIBLE, Relation.EQUIVALENT)
+        turned = [
+            tuple(item._replace(descending=not item.descending) for item in side)
+            for side in (rule.left, rule.right)
+        ]
+        ways = [(rule.left, rule.right), (turned[0], turned[1])]
+        return (
+            frozenset(rule.context),
+            rule.relation,
+            frozenset([*ways, *(way[::-1] for way in ways if is_symmetric)]),
+        )
+
+    try:
+        wanted = form(as_rule(given))
+    except InputError:
+        return False
+    return any(rule.relation == wanted[1] and form(rule) == wanted for rule in rules)

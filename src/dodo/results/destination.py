@@ -57,6 +57,8 @@ def _replacing(path: Path, inputs: Iterable[Path]) -> Iterator[BinaryIO]:
             with suppress(FileNotFoundError):
                 shutil.copymode(path, partial)
             yield file
+            file.flush()
+            os.fsync(file.fileno())  # or a crash could leave an empty file under the final name
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -24,6 +24,9 @@ def implies(results: ResultSet, rule: Rule) -> bool:
     if "types" not in results.heading.settings:  # the file names only the columns that its rules use
         names = list(dict.fromkeys([*names, *rule.columns]))
     require_columns(rule.columns, names)
+    null_orders = [results.heading.settings["null_order"]] if "null_order" in results.heading.settings else None
+    if any(map(rule.moves_nulls, null_orders or ["smallest", "largest"])):
+        raise UndecidedError(f"{rule} puts nulls elsewhere than the search did; use dodo.check")
     classes = results.classes or ColumnClasses.all_different(len(names))
 
     column_of = dict(zip(names, classes.of_position.tolist(), strict=True))

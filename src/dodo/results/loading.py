@@ -200,6 +200,7 @@ def _as_record(line: str, where: str) -> str:
     rule = parse_rule(line, where)
     directions = {item.descending for item in rule.right}
     is_plain = rule.relation.is_order and not (rule.uses_row or rule.skip_nulls or rule.tolerance)
+    is_plain &= all(item.nulls_first is None for item in rule.left + rule.right)
     if not is_plain or len(directions) != 1 or any(item.descending for item in rule.left):
         raise InputError(
             f"{where}discover reports no rule of this form; check such a file with dodo.check(table, rules=...)"

@@ -67,7 +67,7 @@ class ResultSet:
     def dependencies(self, start: int = 0, end: int | None = None) -> Iterator[Dependency]:
         """Yield a range of the records as objects."""
         for records in self.batches(start, end):
-            yield from dependencies_of(records, self.heading.names)
+            yield from dependencies_of(records, self.heading.names, self.heading.settings)
 
 
 def batches_of(

@@ -7,11 +7,11 @@ from decimal import Decimal
 from typing import NoReturn
 
 from dodo.errors import InputError
-from dodo.option_names import option
-from dodo.rules.names import KEYWORDS, QUOTED_NAME, printable
+from dodo.rules.names import KEYWORDS, QUOTED_NAME, json_text, printable
 from dodo.rules.rule import Item, Relation, Rule, Tolerance
 
 _TOKEN = re.compile(rf'\s*(--.*|<->|->|[<>]=|\[\s*\]|{QUOTED_NAME}|#?[^\s"{{}}():,~<>%\[\]#-]+|\S)')
+_SQL_NAME = re.compile(r'"((?:[^"]|"")*)"')
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?|\.[0-9]+")
 
 
@@ -92,13 +92,12 @@ def _tolerance(parser: "_Parser") -> Tolerance:
 
 
 def parse_side(text: str) -> tuple[Item, ...]:
-    """Parse a sort order such as `a, b desc`."""
+    """Parse a sort order such as `a, b desc`, or a clause of SQL such as `ORDER BY "a" DESC NULLS LAST`."""
+    if clause := re.fullmatch(r"(?is)\s*order\s+by\s+(.*?)[;\s]*", text):
+        text = _SQL_NAME.sub(lambda name: json_text(name[1].replace('""', '"')), clause[1])
     parser = _Parser(text, "")
     side = parser.side()
-    advice = f"; {option('null_order')} says where nulls go" * bool(
-        re.search(r"(?i)\bnulls\s+(first|last)\b", text)
-    )
-    parser.expect("", wanted=f"a comma or the end of the list{advice}")
+    parser.expect("", wanted="a comma or the end of the list")
     return side
 
 
@@ -152,7 +151,10 @@ class _Parser:
         items: list[Item] = []
         while not items or self.take(","):
             column = None if self.take("#row") else self.name()
-            items.append(Item(column, self.take(*KEYWORDS) == "desc"))
+            descending, nulls_first = self.take(*KEYWORDS) == "desc", None
+            if self.take("nulls"):
+                nulls_first = self.expect("first", "last", wanted="first or last after nulls") == "first"
+            items.append(Item(column, descending, nulls_first))
         return tuple(items)
 
     def fail(self, problem: str, place: int | None = None) -> NoReturn:

@@ -51,9 +51,21 @@ class Item(NamedTuple):
 
     column: str | None  # None stands for `#row`, the row's number
     descending: bool = False
+    nulls_first: bool | None = None  # None leaves that to the table's null order
 
     def __str__(self) -> str:
-        return ("#row" if self.column is None else quote(self.column)) + " desc" * self.descending
+        nulls = "" if self.nulls_first is None else " nulls first" if self.nulls_first else " nulls last"
+        return ("#row" if self.column is None else quote(self.column)) + " desc" * self.descending + nulls
+
+    def has_nulls_first(self, null_order: str) -> bool:
+        """Say whether nulls come first in this order, given a table's `null_order`."""
+        return (null_order == "smallest") != self.descending if self.nulls_first is None else self.nulls_first
+
+    def moves_nulls(self, null_order: str) -> bool:
+        """Say whether this puts nulls at the other end from where the table's ranks have them."""
+        return self.has_nulls_first(null_order) != Item(self.column, self.descending).has_nulls_first(
+            null_order
+        )
 
 
 @dataclass(frozen=True)
@@ -77,6 +89,10 @@ class Rule:
     @property
     def uses_row(self) -> bool:
         return any(item.column is None for item in self.left + self.right)
+
+    def moves_nulls(self, null_order: str) -> bool:
+        """Say whether some item has its own null order, which no claim can express."""
+        return any(item.moves_nulls(null_order) for item in self.left + self.right)
 
     @property
     def columns(self) -> list[str]:

@@ -1,6 +1,7 @@
 """A rules file has one rule on each line, and comments in which DODO records how the table was read."""
 
 import json
+import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ _FIELDS: dict[str, Any] = {
     "types": dict,
     "date_formats": dict,
     "decimals": dict,
+    "orders": dict,
+    "years_from": int,
     "error": float | int | None,
 }
 
@@ -44,13 +47,20 @@ def read_lines(path: Path) -> list[str]:
 
 def read_rules_file(path: Path) -> RulesFile:
     """Read and parse a rules file."""
-    file = RulesFile()
+    file, is_unclosed = RulesFile(), False
     for number, line in enumerate(read_lines(path), 1):
         where = f"{path}, line {number}: "
         if line.startswith(METADATA_PREFIX):
-            merge_settings(file.settings, parse_metadata(line.removeprefix(METADATA_PREFIX), where), where)
+            metadata = parse_metadata(line.removeprefix(METADATA_PREFIX), where)
+            merge_settings(file.settings, metadata, where)
+            is_unclosed = "complete" not in metadata and (is_unclosed or "algorithm" in metadata)
         elif line and not line.startswith("--"):
             file.rules.append(parse_rule(line, where))
+    if is_unclosed:
+        logging.getLogger("dodo").warning(
+            f"{path} lacks the closing line that DODO writes, so it may have been cut off; "
+            f'write it again, or if it is whole end it with the line {METADATA_PREFIX}{{"complete": false}}'
+        )
     return file
 
 

@@ -6,8 +6,11 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Self
 
+from dodo.caller import STOP_SIGNALS
 from dodo.kernels.stop import StopFlag
 from dodo.ledger.ledger import Ledger
+
+_POLL_SECONDS = 0.1
 
 
 class BackgroundRun:
@@ -30,11 +33,14 @@ class BackgroundRun:
 
     def __enter__(self) -> Self:
         on_main_thread = threading.current_thread() is threading.main_thread()
-        self._handles_interrupts = (
-            on_main_thread and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        )
-        if self._handles_interrupts:
-            signal.signal(signal.SIGINT, self._interrupt)
+        # A signal that the caller handles in its own way is left alone.
+        self._signals = [
+            number
+            for number in STOP_SIGNALS
+            if on_main_thread and signal.getsignal(number) is signal.default_int_handler
+        ]
+        for number in self._signals:
+            signal.signal(number, self._interrupt)
         self._ledger.when_full = self._stop.set
         self._timer.start()
         self._thread.start()
@@ -43,14 +49,20 @@ class BackgroundRun:
     def __exit__(self, *exception: object) -> None:
         self._stop.set()
         self._timer.cancel()
-        if self._handles_interrupts:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-        self._thread.join()
-        self._timer.join()
+        try:
+            self._join()
+            self._timer.join()
+        finally:
+            for number in self._signals:
+                signal.signal(number, signal.default_int_handler)
+
+    def _join(self) -> None:
+        while self._thread.is_alive():  # on Windows, a wait without a timeout ignores Ctrl-C
+            self._thread.join(_POLL_SECONDS)
 
     def wait(self) -> None:
         """Wait until the runner has ended, and raise what it raised."""
-        self._thread.join()
+        self._join()
         if self._error is not None:
             raise self._error
 

@@ -37,8 +37,9 @@ class SearchOptions:
             raise InputError(f"{length} bounds the ocd search; use {context}, or add {ocd}")
         if self.algorithm == "ocd" and self.error is not None:
             raise InputError(f"{option('error')} is for the complete search; leave out {ocd}")
-        require_whole_number("max_context", self.max_context, least=0)
-        require_whole_number("max_length", self.max_length, least=2)
+        for name, least in (("max_context", 0), ("max_length", 2)):
+            require_whole_number(name, value := getattr(self, name), least)
+            object.__setattr__(self, name, None if value is None else int(value))  # JSON takes no NumPy number
 
     @property
     def bound(self) -> int | None:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dodo.claims.targets import FIXED, SAME, split_target
+from dodo.claims.targets import FIXED, SAME, join_target, split_target
 from dodo.kernels.arrays import Int32Array, Int64Array
 from dodo.kernels.bits import int64, uint32
 from dodo.kernels.compiling import inner_kernel, kernel
@@ -18,8 +18,9 @@ _DIGIT_VALUES = 256
 class RanksByColumn(NamedTuple):
     """These are the ranks of the search's columns, transposed, since a count reads just two of them."""
 
-    ranks: Int32Array  # (column, row)
-    distinct: Int64Array  # how many values each column has
+    ranks: Int32Array  # (place, row)
+    distinct: Int64Array  # how many values the column at each place has
+    places: Int64Array  # where each of the search's columns is among those
 
 
 class CountScratch(NamedTuple):
@@ -49,7 +50,9 @@ def count_violations(
 
     If that is more than `limit`, return just some greater number.
     """
-    by_column, distinct = table
+    by_column, distinct, places = table
+    left, right, relation = split_target(target)
+    target = join_target(int64(places[left]), int64(places[right]), relation)
     rows, bounds = partition
     keys, spare, tally = scratch
     if (

@@ -103,3 +103,14 @@ def test_records_gain_an_error(error, tmp_path):
 
 def test_error_is_refused_with_ocd(refusal, file):
     assert "complete search" in refusal("discover", file("a\n1\n"), "--algorithm", "ocd", "--error", "0.1")
+
+
+@pytest.mark.slow
+@pytest.mark.exactness
+def test_small_tasks_and_no_room_for_a_copy_change_nothing(monkeypatch):
+    frames = [frame_of(random_rows(seed, most_rows=16, most_columns=8)) for seed in range(30)]
+    expected = [sorted(map(repr, dodo.discover(frame, error=0.15))) for frame in frames]
+    monkeypatch.setattr(approximate, "FIRST_ROOM", 1)
+    monkeypatch.setattr(approximate, "TASK_WORDS", 1)
+    assert [sorted(map(repr, dodo.discover(frame, error=0.15, memory="10kB"))) for frame in frames] == expected
+    assert sum(map(len, expected)) > 200

@@ -11,15 +11,14 @@ from dodo.tables.ranked import RankedTable
 def order_by_sql(table: RankedTable, items: Sequence[Item]) -> str | None:
     """Write an ORDER BY clause. It is empty if no sorting is needed, and None for `#row`, which SQL lacks."""
     terms = []
-    for name, descending in items:
-        if name is None:
+    for item in items:
+        if item.column is None:
             return None
         # Always quoted: each database has its own reserved words and its own letter case.
-        term = '"' + name.replace('"', '""') + '"' + " DESC" * descending
-        if table.columns[table.positions[name]].nulls:
-            term += (
-                " NULLS FIRST" if (table.settings["null_order"] == "smallest") != descending else " NULLS LAST"
-            )
+        name = table.source_names.get(item.column, item.column)
+        term = '"' + name.replace('"', '""') + '"' + " DESC" * item.descending
+        if table.columns[table.positions[item.column]].nulls or item.nulls_first is not None:
+            term += " NULLS FIRST" if item.has_nulls_first(table.settings["null_order"]) else " NULLS LAST"
         terms.append(term)
     return f"ORDER BY {', '.join(terms)}" if terms else ""
 
@@ -54,5 +53,12 @@ def order_by_text(table: RankedTable, sections: list[str], rules: Sequence[str],
     cautions = ["These are facts about today's rows, not promises about tomorrow's."]
     cautions += ["Text was compared by code point; a database's collation may differ."] * ("text" in kinds)
     cautions += ["Categories were compared in their own order, not by name."] * ("category" in kinds)
+    if any(column.nulls for column in table.columns if column.name in names):
+        null_order = table.settings["null_order"]
+        engines = "SQLite, MySQL and Spark" if null_order == "smallest" else "PostgreSQL, Oracle and Snowflake"
+        cautions += [
+            f"Unless an item says otherwise, null was taken as the {null_order} value, as in {engines}.",
+            "For another database, give --null-order, or write nulls first or nulls last after a column.",
+        ]
     kept = section("Rules that justify this, to keep checking with dodo check", rules)
     return "\n".join([describe_table(table), *sections, *kept, "", *cautions])

@@ -31,6 +31,7 @@ from dodo.validation.counting import CountScratch, RanksByColumn, count_violatio
 from dodo.validation.partitions import Partition, SplitScratch
 
 FIRST_ROOM = 1 << 18  # for contexts found
+TASK_WORDS = 1 << 22  # a task whose claims take more words than this is cut into smaller ones
 _TARGETS_PER_TASK = 32
 _TASKS_PER_SIZE = 1024
 
@@ -39,8 +40,7 @@ class ApproximateSearch:
     """This is a `Search` whose tasks are `Part`s, and whose claims may each be violated by `allowed` rows."""
 
     def __init__(self, ranks: Ranks, max_context: int | None, allowed: int, memory: int) -> None:
-        # It keeps no caches, so it has no use for `memory`.
-        self.ranks, self.allowed = ranks, allowed
+        self.ranks, self.allowed, self._memory = ranks, allowed, memory
         self.classes = ColumnClasses(ranks)
         self.targets = list_targets(self.classes)
         self.expansion = Expansion(self.classes)
@@ -57,7 +57,13 @@ class ApproximateSearch:
 
     def prepare(self) -> None:
         classes = self.classes
-        by_column = RanksByColumn(np.ascontiguousarray(self.ranks.T[classes.positions]), classes.distinct)
+        if 4 * classes.count * len(self.ranks) <= self._memory:  # a copy is quicker to read
+            copy = np.empty((classes.count, len(self.ranks)), np.int32)
+            for column, position in enumerate(classes.positions):
+                copy[column] = self.ranks[:, position]
+            by_column = RanksByColumn(copy, classes.distinct, np.arange(classes.count))
+        else:
+            by_column = RanksByColumn(self.ranks.T, classes.distinct[classes.of_position], classes.positions)
         free = np.flatnonzero(classes.in_contexts)
         self._table = WalkTable(self.ranks, by_column, classes.positions, classes.stand_ins, free)
 
@@ -72,11 +78,17 @@ class ApproximateSearch:
 
         room, count = FIRST_ROOM, NO_ROOM
         while count == NO_ROOM:
+            if (
+                room * (3 + words_for(classes.count)) > TASK_WORDS
+                and room > FIRST_ROOM
+                and len(part.targets) > 1
+            ):
+                return Outcome(task, children=tuple(child.encode() for child in part.smaller(classes)))
             path = WalkPath.at_root(rows, len(targets), part.region.largest, words_for(classes.count))
             found = FoundClaims.with_room(room, len(targets), classes.count)
             count = walk_contexts(self._table, targets, self.allowed, path, scratch, found, stop.cell)
             stop.check()
-            room *= 8
+            room *= 4
 
         places, violations = found.places[:count], found.violations[:count]
         claims = Claims(targets[places], found.contexts[:count])
