@@ -23,8 +23,8 @@ _FEWEST_TRIED = 64  # pairs of columns, however long the table is
 _NULL = -1
 
 
-def comparisons(table: RankedTable, evidence: Evidence) -> tuple[list[Fact], bool]:
-    """Return the supported comparisons between columns of one kind, and whether all pairs were tried."""
+def comparisons(table: RankedTable, evidence: Evidence, most: int) -> tuple[list[Fact], bool]:
+    """Return the supported comparisons among up to `most` pairs of columns, and whether that is all."""
     families: dict[str | None, list[int]] = defaultdict(list)
     for position in np.flatnonzero(evidence.varying).tolist():
         families[comparison_family(table, position)].append(position)
@@ -34,7 +34,7 @@ def comparisons(table: RankedTable, evidence: Evidence) -> tuple[list[Fact], boo
         if family in ("number", "instant", "local time", "time of day", "duration"):
             scales |= dict(zip(positions, joint_ranks(table, positions), strict=True))
             pairs += _plausible_pairs(table, evidence, {position: scales[position] for position in positions})
-    most = max(_FEWEST_TRIED, _MOST_WORK // max(table.rows, 1 << 14))
+    most = min(most, max(_FEWEST_TRIED, _MOST_WORK // table.rows))
     facts = (_measured(table, evidence, scales, left, right) for left, right in pairs[:most])
     return list(filter(None, facts)), len(pairs) <= most
 

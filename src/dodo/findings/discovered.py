@@ -28,7 +28,7 @@ from dodo.tables.ranked import RankedTable
 from dodo.validation.evidence import Context, Evidence
 
 _LARGEST_CONTEXT = 3
-_MOST_CLAIMS = 20_000
+_MOST_CLAIMS, _MOST_CLAIMS_AFTER_A_STOP = 20_000, 2_000
 _MOST_WORK = 150_000_000  # rows of the table, times claims with a context
 _FEWEST_CLAIMS = 40  # however long the table is
 _OCD_RULES = 5000
@@ -42,7 +42,8 @@ def discovered_laws(results: ResultSet, table: RankedTable) -> Laws:
     classes, error = results.classes or ColumnClasses(table.ranks), results.heading.settings["error"]
     evidence = Evidence(table.ranks, table.null_ranks, _CACHES)
     claims = _found_claims(results, classes) if results.classes else iter(_ocd_claims(results, table, classes))
-    chosen = list(islice(claims, min(_MOST_CLAIMS, max(_FEWEST_CLAIMS, _MOST_WORK // table.rows))))
+    most = _MOST_CLAIMS if results.coverage.complete else _MOST_CLAIMS_AFTER_A_STOP
+    chosen = list(islice(claims, min(most, max(_FEWEST_CLAIMS, _MOST_WORK // table.rows))))
     targets: dict[Context, dict[int, int]] = defaultdict(dict)
     for context, target, violations in chosen:
         targets[context][target] = violations

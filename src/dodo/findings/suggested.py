@@ -20,15 +20,19 @@ from dodo.searches.supported.search import KEY, SupportedSearch, supported_in
 from dodo.searches.tasks import shortest_rule
 from dodo.tables.ranked import RankedTable
 
-_MOST_FACTS = 30_000
+_MOST_FACTS, _MOST_COMPARISONS = 30_000, 8_000
+_AFTER_A_STOP = 16  # times fewer are weighed then, since the user wants an end
 _SPREADS = 3  # standard deviations of a count of violations
 _MOST_GROWTH = 0.01  # of the rows
 
 
-def suggested_laws(table: RankedTable, search: SupportedSearch, outcomes: Iterable[StoredOutcome]) -> Laws:
+def suggested_laws(
+    table: RankedTable, search: SupportedSearch, outcomes: Iterable[StoredOutcome], stopped: bool
+) -> Laws:
     """Return the laws among the claims and keys that the search found, and among comparisons of columns."""
-    facts, are_all = _best_facts(outcomes)
-    compared, compared_all = comparisons(table, search.evidence)
+    fewer = _AFTER_A_STOP if stopped else 1
+    facts, are_all = _best_facts(outcomes, _MOST_FACTS // fewer)
+    compared, compared_all = comparisons(table, search.evidence, _MOST_COMPARISONS // fewer)
 
     def check(fact: Fact) -> RuleCheck:
         has_nulls = any(table.columns[column].nulls for column in fact.columns)
@@ -39,10 +43,10 @@ def suggested_laws(table: RankedTable, search: SupportedSearch, outcomes: Iterab
         return replace(found, rule=str(rule), holds=True, _parsed=rule)
 
     laws = short_list(table, search.evidence, search.stand_ins, facts + compared, check)
-    return replace(laws, weighed_all=are_all and compared_all)
+    return replace(laws, weighed_all=are_all and compared_all, stopped=stopped)
 
 
-def _best_facts(outcomes: Iterable[StoredOutcome]) -> tuple[list[Fact], bool]:
+def _best_facts(outcomes: Iterable[StoredOutcome], most: int) -> tuple[list[Fact], bool]:
     """Return a bounded number of facts, those with the most evidence for each size, and if that is all."""
     facts: list[Fact] = []
     are_all = True
@@ -51,8 +55,8 @@ def _best_facts(outcomes: Iterable[StoredOutcome]) -> tuple[list[Fact], bool]:
         for outcome in of_one_size:
             rows = supported_in(outcome.fetch())
             best = rows if best is None else np.concatenate([best, rows])
-            if len(best) > _MOST_FACTS:
-                best, are_all = best[np.argsort(-best[:, 2], kind="stable")[:_MOST_FACTS]], False
+            if len(best) > most:
+                best, are_all = best[np.argsort(-best[:, 2], kind="stable")[:most]], False
         for target, violations, expected, *context in [] if best is None else best.tolist():
             if target == KEY:
                 facts.append(Fact.of_key(tuple(context), violations, expected))

@@ -9,7 +9,6 @@ more than two.
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from functools import cache
 from typing import Any
 
 from dodo.findings.facts import FEW_TYPOS, Fact
@@ -137,7 +136,6 @@ class _Thinning:
         rows, columns = self._table.rows, self._table.columns
         most_nulls = max(columns[column].nulls for column in fact.columns) + _FEW_NULLS * rows
 
-        @cache
         def usable(other: Fact) -> bool:
             return (
                 other is not fact

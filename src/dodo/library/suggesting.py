@@ -169,10 +169,8 @@ def suggest(
     with run.started(SearchOptions("supported", max_context, null_ranks=run.table.null_ranks), output) as sink:
         run.background.wait()
         assert isinstance(run.search, SupportedSearch)
-        laws, missing = (
-            suggested_laws(run.table, run.search, run.ledger.outcomes()),
-            run.ledger.shortest_missing_rule(),
-        )
+        missing = run.ledger.shortest_missing_rule()
+        laws = suggested_laws(run.table, run.search, run.ledger.outcomes(), stopped=missing is not None)
         kept = laws.laws[:top]
         suggestions = Suggestions(
             replace(
@@ -180,7 +178,6 @@ def suggest(
                 laws=kept,
                 left_out=len(laws.laws) - len(kept),
                 searched_up_to=int(max_context) if missing is None else missing - 1,
-                stopped=missing is not None,
             )
         )
         if sink is not None:
