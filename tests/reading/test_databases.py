@@ -1,56 +1,15 @@
-import glob
-import os
-import shutil
-import socket
+# ruff: noqa: F811 (the fixture `postgresql` is imported)
 import sqlite3
-import subprocess
-import tempfile
 from contextlib import closing
-from pathlib import Path
 
 import pytest
-from conftest import require
+from postgresql_server import PASSWORD, execute, postgresql  # noqa: F401
 
 import dodo
-
-PASSWORD = "s3cret-Pw"
 
 
 def ranks(url, query):
     return dodo.read_table(url, query=query)._ranked.ranks.T.tolist()
-
-
-@pytest.fixture(scope="module")
-def postgresql():
-    found = shutil.which("initdb") or max(glob.glob("/usr/lib/postgresql/*/bin/initdb"), default=None)
-    require(found, "PostgreSQL's server programs are not installed")
-    programs, user = Path(found).resolve().parent, "postgres" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory() as folder, socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-        probe.close()
-        Path(folder, "password").write_text(PASSWORD)
-        if user:
-            shutil.chown(folder, user)
-
-        def run(program, *arguments):
-            command = [programs / program, "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "-U", "ann", "--pwfile", "password", "-A", "scram-sha-256", "-E", "UTF8", "--no-sync")
-        run("pg_ctl", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k ''", "start")
-        try:
-            yield f"postgresql://ann:{PASSWORD}@127.0.0.1:{port}/postgres"
-        finally:
-            run("pg_ctl", "-m", "immediate", "stop")
-
-
-def execute(url, *statements):
-    import adbc_driver_postgresql.dbapi as driver
-
-    with driver.connect(url, autocommit=True) as connection, connection.cursor() as cursor:
-        for statement in statements:
-            cursor.execute(statement)
 
 
 @pytest.mark.slow
@@ -136,3 +95,75 @@ def test_sqlite_refusals(tmp_path, refusal):
     assert "cannot query" in refusal("schema", url, "--query", "select 1")
     assert "--query" in refusal("schema", url)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_postgresql_enums_that_share_a_name(postgresql):
+    execute(
+        postgresql,
+        "create schema other",
+        "create type level as enum ('low', 'high')",
+        "create type other.level as enum ('high', 'low')",
+        "create type other.date as enum ('low', 'high')",
+        "create domain other.grade as other.level",
+    )
+    casts = "x::level a, x::other.level b, x::other.date c, x::other.grade d"
+    query = f"select {casts} from (values ('low'), ('high')) as v (x)"
+    assert ranks(postgresql, query) == [[0, 1], [1, 0], [0, 1], [1, 0]]
+
+
+ENDINGS = ["-- last", "; -- it's; last", ";\n", "/* a */ ; /* b */ ;"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_postgresql_queries_may_end_in_a_comment(postgresql, ending):
+    query = rf"select * from (values ('; --b'), ($$; --a$$), (E'\'; --')) as v {ending}"
+    assert ranks(postgresql, query) == [[2, 1, 0]]
+
+
+@pytest.mark.slow
+def test_postgresql_remarks(postgresql, caplog):
+    query = "select 1 as id, '294276-12-31'::timestamp as far"
+    with pytest.raises(dodo.InputError, match=r"far as timestamp.*extract"):
+        ranks(postgresql, query)
+    assert dodo.read_table(postgresql, query=query, exclude="far").names == ["id"]
+    caplog.set_level("INFO", "dodo")
+    query = """select 'NaN'::numeric as n, 'a' collate "C" as plain, 'a' collate "en-x-icu" as word"""
+    ranks(postgresql, query)
+    assert [message[:24] for message in caplog.messages] == [
+        "the order of word may di",
+        "read 1 NaN in n as null",
+    ]
+    assert dodo.schema(postgresql, query="select '24:00'::time as t")["t"].greatest == "24:00:00"
+
+
+def sqlite(tmp_path, declaration, values):
+    with closing(sqlite3.connect(tmp_path / "t.db")) as connection, connection:
+        connection.execute(f"create table dodo (a {declaration})")
+        connection.executemany("insert into dodo values (?)", zip(values))
+    return f"sqlite:///{tmp_path}/t.db"
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_sqlite_table_may_be_named_dodo(ending, tmp_path, caplog):
+    assert ranks(sqlite(tmp_path, "", ["b", "a"]), f"select * from DODO {ending}") == [[1, 0]]
+    assert not caplog.messages
+
+
+@pytest.mark.parametrize(
+    ("declaration", "values"),
+    [
+        ("", [10, "", 9]),
+        ("", [10, "9", 11]),
+        ("", ["z", b"a"]),
+        ("collate nocase", ["a", "B"]),
+        ("collate rtrim", ["a", "b"]),
+    ],
+)
+def test_sqlite_warns_where_its_own_order_differs(declaration, values, tmp_path, caplog):
+    url = sqlite(tmp_path, declaration, values)
+    dodo.read_table(url, query="select 1 as id, a from dodo", columns="id")
+    assert not caplog.messages
+    ranks(url, "select * from dodo")
+    assert "the order of a may differ from the source's" in caplog.text

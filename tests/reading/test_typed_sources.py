@@ -2,7 +2,9 @@
 
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from struct import pack
 
+import duckdb
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -127,3 +129,114 @@ def test_periods_in_parquet(tmp_path):
 def test_advice_on_typed_text(values, advice, caplog):
     ranks(pl.DataFrame({"v": values}))
     assert advice in caplog.text if advice else not caplog.messages
+
+
+def write_int96(path, pairs, **options):
+    """Write pairs of days from 1970 and nanoseconds, by replacing the bytes of placeholders."""
+    marks = [None if pair is None else 10**12 + number for number, pair in enumerate(pairs)]
+    table = pa.table({"id": range(len(marks)), "at": pa.array(marks, pa.timestamp("ns"))})
+    pq.write_table(table, path, use_deprecated_int96_timestamps=True, compression="none", **options)
+    content = path.read_bytes()
+    for mark, pair in zip(marks, pairs, strict=True):
+        if pair:
+            content = content.replace(pack("<qi", mark, 2440588), pack("<qi", pair[1], pair[0] + 2440588))
+    path.write_bytes(content)
+    return path
+
+
+@pytest.mark.parametrize("options", [{}, {"use_dictionary": False, "store_schema": False, "row_group_size": 2}])
+@pytest.mark.parametrize(
+    ("ascending", "kind", "greatest"),
+    [
+        ([(0, -5), (0, 1), (0, 2)], "timestamp", "1970-01-01 00:00:00.000000002"),
+        ([(-719162, 0), (0, -5000), (2932896, 0)], "timestamp", "9999-12-31 00:00:00.000000"),
+        (
+            [(-719162, 1), (0, 1), (0, 2), (2932896, 1), (2932896, 2)],
+            "timestamp",
+            "9999-12-31 00:00:00.000000002",
+        ),
+        ([(-3000000, 1), (0, 1), (0, 2), (10**7, 1), (10**7, 2)], "number", "864000000000.000000002"),
+        # Spark overflows as it writes the year 290000.
+        ([(0, 0), (2932896, 0), (-108302820, -32509551616000)], "timestamp", "290000-12-30 23:00:00.000000"),
+    ],
+)
+def test_int96_timestamps(ascending, kind, greatest, options, tmp_path, monkeypatch):
+    monkeypatch.setattr("dodo.reading.sources.columnar.CHUNK_ROWS", 2)
+    path = write_int96(tmp_path / "t.parquet", [None, *ascending], **options)
+    assert ranks(path) == [[*range(len(ascending) + 1)]] * 2
+    column = dodo.schema(path)["at"]
+    assert (column.type, column.greatest) == (kind, greatest)
+
+
+def test_times_that_a_day_does_not_hold(tmp_path, monkeypatch):
+    monkeypatch.setattr("dodo.reading.sources.columnar.CHUNK_ROWS", 2)
+    day = 86_400 * 10**9
+    table = pa.table(
+        {
+            "fine": pa.array([0, day - 1, day], pa.time64("ns")),
+            "end": pa.array([0, 1, day // 1000], pa.time64("us")),
+        }
+    )
+    pq.write_table(table, tmp_path / "t.parquet")
+    for source in (table, tmp_path / "t.parquet"):
+        assert ranks(source) == ranks(source, type="end=text") == [[0, 1, 2]] * 2
+        assert [column.type for column in dodo.read_table(source).columns] == ["duration", "time"]
+
+
+def test_only_the_extremes_of_a_type_are_shown_as_infinite():
+    def ends(days):
+        column = dodo.schema(pa.table({"a": pa.array(days, pa.date32())}))["a"]
+        return column.least, column.greatest
+
+    assert ends([1 - 2**31, 2**31 - 1]) == ("-infinity", "infinity")
+    assert ends([0, 2145042905]) == ("1970-01-01", "5874897-12-31")
+
+
+def test_uuids_and_text_that_is_stored_as_bytes(tmp_path, caplog):
+    ids = pa.array([bytes([255] * 16), None, bytes(16)], pa.binary(16)).cast(pa.uuid())
+    table = pa.table({"id": ids, "city": ["Århus".encode(), b"Bergen", None], "hash": [b"\xff"] * 3})
+    pq.write_table(table, path := tmp_path / "t.parquet", store_schema=False)
+    for source in (path, table, pl.from_arrow(table)):
+        assert ranks(source, type="city=text") == [[2, 0, 1], [2, 1, 0]]
+    assert "type={'hash': 'text'}" in caplog.text
+    assert dodo.schema(path)["id"].least == "00000000-0000-0000-0000-000000000000"
+    with pytest.raises(dodo.InputError, match="not UTF-8"):
+        ranks(path, type="hash=text")
+
+
+def test_parts_that_leave_the_order_of_categories_open_are_refused():
+    parts = [
+        pa.DictionaryArray.from_arrays([0, 1], labels, ordered=True) for labels in (["S", "L"], ["S", "M"])
+    ]
+    with pytest.raises(dodo.InputError, match="one order"):
+        ranks(pa.table({"a": pa.chunked_array(parts)}))
+
+
+def test_nan_is_counted_once_for_a_column(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr("dodo.reading.sources.columnar.CHUNK_ROWS", 2)
+    caplog.set_level("INFO", "dodo")
+    frame = pl.DataFrame({"a": [float("nan"), 1, float("nan")], "b": [1.0, None, 2.0]})
+    frame.write_parquet(tmp_path / "t.parquet")
+    for source in (frame, frame.to_arrow(), frame.to_pandas()[["a"]], tmp_path / "t.parquet"):
+        caplog.clear()
+        assert ranks(source)[0] == [0, 1, 0]
+        assert caplog.messages == ["read 2 NaN in a as null"]
+
+
+def test_an_unnamed_index_that_is_asked_for(tmp_path):
+    frame = pd.DataFrame({"n": [1, 2]}, pd.date_range("2025-01-01", periods=2))
+    frame.to_parquet(tmp_path / "t.parquet")
+    for source in (frame, tmp_path / "t.parquet"):
+        with pytest.raises(dodo.InputError, match=r"name the index with rename_axis\('day'\)"):
+            dodo.check(source, "day -> n")
+    assert ranks(frame.rename_axis("day")) == [[0, 1]] * 2
+
+
+def test_a_duckdb_collation_is_warned_of(caplog):
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        connection.execute("create table t as select 'a' as plain")
+        connection.execute("alter table t add column word varchar collate nocase")
+        ranks(connection.table("t"))
+        with pytest.raises(dodo.InputError, match="cannot run the DuckDB relation"):
+            ranks(connection.sql("select plain::int from t"))
+    assert [message[:21] for message in caplog.messages] == ["the order of word may"]

@@ -1,8 +1,10 @@
 """Values are turned into text here, for the reports that show them."""
 
+import numpy as np
 import polars as pl
 
 CALENDAR_DAYS = 90_000_000
+END_OF_DAY = 86_400 * 10**9 - 1  # the nanosecond that stands for 24:00:00, which Polars does not have
 _PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -12,13 +14,23 @@ def value_text(values: pl.Series, index: int) -> str | None:
 
 
 def as_text(values: pl.Series) -> pl.Series:
+    """Return the values as text, in which no two that differ are alike."""
     if values.dtype == pl.Duration:
         return values.dt.to_string("iso")
+    if values.dtype == pl.Time:
+        is_end = (values.to_physical() == END_OF_DAY).fill_null(False)
+        return values.dt.to_string("%H:%M:%S%.f").set(is_end, "24:00:00")
     if values.dtype not in (pl.Date, pl.Datetime):
         return values.cast(pl.String)
-    # Databases have an infinite date, which no calendar prints.
-    numbers = values.to_physical().cast(pl.Float64)
-    per_day = 1 if values.dtype == pl.Date else 86_400 * _PER_SECOND[values.dtype.time_unit]  # type: ignore[attr-defined]
-    endless = (numbers.abs() > CALENDAR_DAYS * float(per_day)).fill_null(False)
-    texts = values.zip_with(~endless, values.clear(len(values))).cast(pl.String)
-    return texts.set(endless & (numbers > 0), "infinity").set(endless & (numbers < 0), "-infinity")
+    unit = values.dtype.time_unit if isinstance(values.dtype, pl.Datetime) else "D"
+    numbers, per_day = values.to_physical(), 1 if unit == "D" else 86_400 * _PER_SECOND[unit]
+    is_far = (numbers.cast(pl.Float64).abs() > CALENDAR_DAYS * float(per_day)).fill_null(False)
+    texts = values.zip_with(~is_far, values.clear(len(values))).cast(pl.String)
+    if not is_far.any():
+        return texts
+    # Polars' calendar ends before its types do, and databases take their extremes for infinity.
+    far = numbers.filter(is_far).to_numpy()
+    greatest = np.iinfo(far.dtype).max
+    written = np.datetime_as_string(far.astype(f"datetime64[{unit}]"))
+    written = np.where(far == greatest, "infinity", np.where(far <= -greatest, "-infinity", written))
+    return texts.scatter(is_far.arg_true(), pl.Series(written).str.replace("T", " "))

@@ -2,37 +2,61 @@
 
 import base64
 import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
+import polars as pl
 import pyarrow as pa
 
 from dodo.reading.cells import CHUNK_ROWS, CellKind, Cells
 from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import RawTable, log
-from dodo.reading.sources.frames import UNNAMED_INDEX, read_arrow, typed_table
-from dodo.reading.sources.typed_columns import from_arrow
+from dodo.reading.sources.frames import UNNAMED_INDEX, read_arrow, read_frame, typed_table
+from dodo.reading.sources.int96 import from_int96, metadata_with_raw_int96
+from dodo.reading.sources.typed_columns import from_arrow, from_polars
 from dodo.rules.names import quote
 
 
 def read_arrow_file(path: Path, settings: ReadSettings) -> RawTable:
     """Read a file in either of Arrow's IPC formats, the file format or the stream format."""
     with pa.OSFile(str(path)) as file:
-        opener = pa.ipc.open_file if file.read(6) == b"ARROW1" else pa.ipc.open_stream
+        is_stream = file.read(6) != b"ARROW1"
         file.seek(0)
-        return read_arrow(opener(file).read_all(), settings)
+        try:
+            table = (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(file).read_all()
+        except pa.ArrowNotImplementedError:
+            with _through_polars(path) as stream:
+                return read_frame((pl.read_ipc_stream if is_stream else pl.read_ipc)(stream), settings)
+    return read_arrow(table, settings)
 
 
 def read_parquet(path: Path, settings: ReadSettings) -> RawTable:
     """Read a Parquet file a column at a time, in chunks that can be spilled."""
-    import pyarrow.parquet
-
-    with pyarrow.parquet.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+    try:
+        file = _open_parquet(path)
+    except pa.ArrowNotImplementedError:
+        return _read_parquet_through_polars(path, settings)
+    with file:
         fields = [field for field in file.schema_arrow if not field.name.startswith(UNNAMED_INDEX)]
         names, ordered = [field.name for field in fields], _declared_ordered(file.metadata.metadata or {})
+        rows = file.metadata.num_rows
+        has_int96 = {column.path for column in file.schema if column.physical_type == "INT96"}
+
+        def arrays(source: Any, position: int, in_one: bool = False) -> Iterator[Any]:
+            stored = names[position]
+            for part in (
+                [source.read([stored])] if in_one else source.iter_batches(CHUNK_ROWS, columns=[stored])
+            ):
+                # A name selects every column that has it, and `a.b` also selects the field of a struct.
+                yield part.column(part.schema.get_all_field_indices(stored)[names[:position].count(stored)])
 
         def column(name: str, position: int) -> Cells | None:
             stored, kind = names[position], fields[position].type
+            if stored in has_int96 and pa.types.is_timestamp(kind) and rows:
+                with _open_parquet(path, metadata_with_raw_int96(file.metadata)) as raw:
+                    return from_int96(name, lambda: arrays(raw, position), kind.tz, settings)
             has_order = (
                 pa.types.is_dictionary(kind) and kind.ordered and _has_dictionaries(file.metadata, stored)
             )
@@ -40,21 +64,57 @@ def read_parquet(path: Path, settings: ReadSettings) -> RawTable:
                 log.warning(
                     f"Parquet does not keep the order of the categories of {quote(name)}; ordered by value"
                 )
-            in_one = has_order or not file.metadata.num_rows
-            cells = None
-            for rows in [file.read([stored])] if in_one else file.iter_batches(CHUNK_ROWS, columns=[stored]):
-                # A name selects every column that has it, and `a.b` also selects the field of a struct.
-                values = rows.column(rows.schema.get_all_field_indices(stored)[names[:position].count(stored)])
-                if pa.types.is_dictionary(kind) and not has_order:
-                    values = values.cast(kind.value_type)
-                if (part := from_arrow(name, values, CellKind.TYPED)) is None:
-                    return None
-                cells = cells or Cells(part.cell_kind, settings.spill)
-                for chunk in part.chunks():
-                    cells.append(chunk)
-            return cells
+            parts = arrays(file, position, in_one=has_order or not rows)
+            if pa.types.is_dictionary(kind) and not has_order:
+                parts = (values.cast(kind.value_type) for values in parts)
+            return _gathered((from_arrow(name, values, settings) for values in parts), settings)
 
-        return typed_table(names, file.metadata.num_rows, settings, column)
+        return typed_table(names, rows, settings, column, has_unnamed_index=len(names) < len(file.schema_arrow))
+
+
+def _open_parquet(path: Path, metadata: Any = None) -> Any:
+    import pyarrow.parquet
+
+    return pyarrow.parquet.ParquetFile(path, metadata=metadata, buffer_size=1 << 20, pre_buffer=False)
+
+
+@contextmanager
+def _through_polars(path: Path) -> Iterator[BinaryIO]:
+    """Open a file for Polars, which alone reads the 128-bit integers that it writes."""
+    try:
+        with path.open("rb") as stream:
+            yield stream
+    except pl.exceptions.PolarsError as error:
+        raise OSError(str(error)) from None
+
+
+def _read_parquet_through_polars(path: Path, settings: ReadSettings) -> RawTable:
+    with _through_polars(path) as stream:
+        frame = pl.scan_parquet(stream)
+        rows = frame.select(pl.len()).collect().item()
+
+        def column(name: str, position: int) -> Cells | None:
+            one = frame.select(pl.nth(position))
+            parts = (one.slice(start, CHUNK_ROWS).collect() for start in range(0, rows or 1, CHUNK_ROWS))
+            return _gathered((from_polars(name, part.to_series(), settings) for part in parts), settings)
+
+        return typed_table(frame.collect_schema().names(), rows, settings, column)
+
+
+def _gathered(parts: Iterable[Cells | None], settings: ReadSettings) -> Cells | None:
+    """Move the parts of a column into the spill store, or return None if it is left out."""
+    cells, dtypes = None, set()
+    for part in parts:
+        if part is None:
+            return None
+        cells = cells or Cells(part.cell_kind, settings.spill)
+        for chunk in part.chunks():
+            cells.append(chunk)
+            dtypes.add(chunk.values.dtype.base_type())
+    if cells and dtypes == {pl.Time, pl.Duration}:  # only some parts had times that a day does not hold
+        durations = (values.cast(pl.Duration("ns")) for _, values in cells.value_chunks())
+        return _gathered((Cells.of(CellKind.TYPED, values) for values in durations), settings)
+    return cells
 
 
 def _declared_ordered(metadata: dict[bytes, bytes]) -> set[str]:

@@ -1,7 +1,7 @@
 """This module reads frames, and the Arrow tables that files and databases deliver. Their columns have types."""
 
 import sys
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import polars as pl
@@ -10,14 +10,18 @@ import pyarrow as pa
 from dodo.errors import InputError
 from dodo.reading.cells import CellKind, Cells
 from dodo.reading.options import ReadSettings
-from dodo.reading.raw_table import RawTable, chosen_columns, require_room, unique_names
-from dodo.reading.sources.typed_columns import from_arrow, from_pandas, from_polars
+from dodo.reading.raw_table import RawTable, chosen_columns, log, require_room, unique_names
+from dodo.reading.sources.duckdb_relations import fetch_relation, is_relation
+from dodo.reading.sources.pandas_columns import from_pandas
+from dodo.reading.sources.query_result import QueryResult
+from dodo.reading.sources.typed_columns import from_arrow, from_polars, unreadable
+from dodo.rules.names import quote, require_columns
 
 UNNAMED_INDEX = "__index_level_"  # as pandas stores one
 
 
 def read_frame(frame: Any, settings: ReadSettings) -> RawTable:
-    """Read a Polars or pandas frame, or anything that exports an Arrow stream."""
+    """Read a Polars or pandas frame, a DuckDB relation, or anything that exports an Arrow stream."""
     if isinstance(frame, pl.LazyFrame):
         frame = frame.collect()
     if isinstance(frame, pl.DataFrame):
@@ -25,20 +29,25 @@ def read_frame(frame: Any, settings: ReadSettings) -> RawTable:
             frame.columns,
             frame.height,
             settings,
-            lambda name, position: from_polars(name, frame.to_series(position)),
+            lambda name, position: from_polars(name, frame.to_series(position), settings),
         )
     if (pandas := sys.modules.get("pandas")) and isinstance(frame, pandas.DataFrame):
         levels = [level for level, name in enumerate(frame.index.names) if name is not None]
         columns = [frame.iloc[:, position] for position in range(frame.shape[1])]
         columns += [frame.index.get_level_values(level) for level in levels]
-        names = [_flat_name(column.name) for column in columns]
         return typed_table(
-            names, len(frame), settings, lambda name, position: from_pandas(name, columns[position], settings)
+            [_flat_name(column.name) for column in columns],
+            len(frame),
+            settings,
+            lambda name, position: from_pandas(name, columns[position], settings),
+            has_unnamed_index=None in frame.index.names and not isinstance(frame.index, pandas.RangeIndex),
         )
+    if is_relation(frame):
+        return read_result(fetch_relation(frame), settings)
     if hasattr(frame, "__arrow_c_stream__"):
         try:
             table = pa.table(frame)
-        except pa.ArrowInvalid as error:  # such as a single column
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:  # such as a single column
             cause = str(error).partition("\n")[0]
             raise InputError(f"this {type(frame).__name__} is not a table ({cause}); give a frame") from None
         return read_arrow(table, settings)
@@ -47,32 +56,80 @@ def read_frame(frame: Any, settings: ReadSettings) -> RawTable:
     )
 
 
-def read_arrow(table: Any, settings: ReadSettings, stringified: Collection[int] = ()) -> RawTable:
-    """Read an Arrow table. `stringified` has the positions of text columns that hold numbers."""
-    kept = [position for position, name in enumerate(table.column_names) if not name.startswith(UNNAMED_INDEX)]
+def read_arrow(table: Any, settings: ReadSettings) -> RawTable:
+    """Read an Arrow table."""
+    return read_result(QueryResult(table), settings)
+
+
+def read_result(result: QueryResult, settings: ReadSettings) -> RawTable:
+    """Read what an engine delivered, and warn of each column in use that the engine orders otherwise."""
+    table, names = result.table, result.table.column_names
+    kept = [position for position, name in enumerate(names) if not name.startswith(UNNAMED_INDEX)]
 
     def column(name: str, position: int) -> Cells | None:
-        return from_arrow(
-            name,
-            table.column(kept[position]),
-            CellKind.STRINGIFIED if kept[position] in stringified else CellKind.TYPED,
-        )
+        position = kept[position]
+        if position in result.refusals:
+            raise unreadable(name, *result.refusals[position])
+        if position in result.differences:
+            log.warning(
+                f"the order of {quote(name)} may differ from the source's: {result.differences[position]}"
+            )
+        cell_kind = CellKind.STRINGIFIED if position in result.stringified else CellKind.TYPED
+        return from_arrow(name, table.column(position), settings, cell_kind)
 
-    return typed_table([table.column_names[position] for position in kept], table.num_rows, settings, column)
+    header = [names[position] for position in kept]
+    return typed_table(header, table.num_rows, settings, column, has_unnamed_index=len(kept) < len(names))
 
 
 def typed_table(
-    header: Sequence[object], rows: int, settings: ReadSettings, read: Callable[[str, int], Cells | None]
+    header: Sequence[object],
+    rows: int,
+    settings: ReadSettings,
+    read: Callable[[str, int], Cells | None],
+    has_unnamed_index: bool = False,
 ) -> RawTable:
     """Build a raw table by calling `read(name, position)` for each chosen column.
 
     A column for which `read` returns None is left out.
     """
     names = unique_names(header)
+    if has_unnamed_index:
+        _require_columns_beside_index(names, settings)
     chosen = chosen_columns(names, settings)
     require_room(rows, len(chosen), settings)
-    columns = {name: read(name, position) for name, position in chosen.items()}
-    return RawTable(names, {name: cells for name, cells in columns.items() if cells is not None}, rows)
+    found = {name: read(name, position) for name, position in chosen.items()}
+    columns = {name: cells for name, cells in found.items() if cells is not None}
+    for name, cells in columns.items():
+        if count := _count_nan(cells):
+            log.info(f"read {count:,} NaN in {quote(name)} as null")
+    return RawTable(names, columns, rows)
+
+
+def _require_columns_beside_index(names: list[str], settings: ReadSettings) -> None:
+    """Refuse a column that is asked for and missing, and say that the index would need that name."""
+    known = dict.fromkeys(names)
+    for name in settings.columns or ():
+        try:
+            require_columns([name], known)
+        except InputError as error:
+            raise InputError(
+                f"{error} (the frame's index has no name, and so is no column; if you mean it, name the index "
+                f"with rename_axis({name!r}))"
+            ) from None
+
+
+def _count_nan(cells: Cells) -> int:
+    """Count the NaN among floats, or among the numbers that a database wrote as text."""
+    count = 0
+    for values, codes in cells.chunks():
+        if values.dtype.is_float():
+            is_nan = values.is_nan()
+        elif cells.cell_kind is CellKind.STRINGIFIED:
+            is_nan = values == "nan"
+        else:
+            break
+        count += int((is_nan if codes is None else is_nan.gather(codes)).sum())
+    return count
 
 
 def _flat_name(name: object) -> object:

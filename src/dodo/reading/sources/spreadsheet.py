@@ -8,6 +8,7 @@ from dodo.option_names import option
 from dodo.reading.cells import CellKind
 from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import RawTable, log
+from dodo.reading.sources.error_cells import count_error_cells
 from dodo.reading.sources.header import RawTableBuilder, find_layout
 from dodo.rules.names import name_list, quote
 
@@ -20,8 +21,15 @@ def read_spreadsheet(path: Path, settings: ReadSettings) -> RawTable:
             workbook = calamine.CalamineWorkbook.from_filelike(file)
         sheet = workbook.get_sheet_by_name(_sheet_name(workbook.sheet_names, settings.sheet, path.name))
         values = sheet.to_python()
+        if all(value == "" for row in values for value in row):
+            others = [name for name in workbook.sheet_names if name != sheet.name]
+            remedy = f"{option('sheet')} chooses among {name_list(others)}" if others else "a table needs a row"
+            raise InputError(f"the sheet {quote(sheet.name)} of {path.name} is empty; {remedy}")
     except calamine.CalamineError as error:
         raise InputError(f"cannot read {path.name} as a workbook: {error}; save it again, or as CSV") from None
+    if any("" in row for row in values) and (errors := count_error_cells(path, sheet.name)):
+        cells = f"{errors:,} cell" + "s" * (errors > 1)
+        log.info(f"{path.name}: read {cells} with an error, such as #DIV/0!, in {quote(sheet.name)} as null")
     unused_rows = sheet.start[0] if sheet.start else 0
     values = values[max(0, (settings.skip_rows or 0) - unused_rows) :]
     rows = [[_cell_text(value) for value in row] for row in values]

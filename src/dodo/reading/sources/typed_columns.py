@@ -1,9 +1,6 @@
-"""This module turns one Polars, pandas or Arrow column into cells, in the order that its type gives it."""
+"""This module turns one Polars or Arrow column into cells, in the order that its type gives it."""
 
-from contextlib import suppress
-from datetime import date, time
-from decimal import Decimal
-from numbers import Real
+from itertools import pairwise
 from typing import Any
 
 import polars as pl
@@ -12,24 +9,44 @@ import pyarrow as pa
 from dodo.errors import InputError
 from dodo.option_names import flag, option
 from dodo.reading.cells import CellKind, Cells
-from dodo.reading.messages import for_caller
+from dodo.reading.messages import column_option, for_caller
 from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import log
-from dodo.reading.sources.header import dictionary_encode
-from dodo.resources.spill import SpillStore
 from dodo.rules.names import quote
+from dodo.tables.values import END_OF_DAY
+
+_UUID_GROUPS = ((0, 8), (8, 4), (12, 4), (16, 4), (20, 12))  # the start and the length of each
 
 
-def leave_out(name: str, kind: object) -> None:
+def leave_out(name: str, kind: object, remedy: str = "") -> None:
     """Warn that a column is left out because its type has no order."""
-    log.warning(f"left out the column {quote(name)}: its values ({kind}) have no order that DODO knows")
+    log.warning(f"left out the column {quote(name)}: its values ({kind}) have no order that DODO knows{remedy}")
 
 
-def from_polars(name: str, values: pl.Series, cell_kind: CellKind = CellKind.TYPED) -> Cells | None:
+def unreadable(name: str, kind: object, cause: object, remedy: str = "mend its type") -> InputError:
+    """Return the refusal of a column whose values cannot be held without losing their order."""
+    cause = str(cause).partition("\n")[0].rstrip(".")
+    exclude = for_caller(library=f"give {option('exclude', [name])}", command=f"{flag('exclude')} it")
+    return InputError(f"cannot read the column {quote(name)} as {kind}: {cause}; {remedy}, or {exclude}")
+
+
+def from_polars(
+    name: str, values: pl.Series, settings: ReadSettings, cell_kind: CellKind = CellKind.TYPED
+) -> Cells | None:
     """Return the cells of a Polars series, or warn and return None if its type has no order."""
     values = values.alias("")  # Polars takes names such as * and ^a$ for patterns
-    if values.dtype in (pl.Categorical, pl.Null):
+    if isinstance(values.dtype, pl.BaseExtension) and values.dtype.ext_name() == "arrow.uuid":
+        values = _uuid_texts(values.ext.storage())
+    elif values.dtype in (pl.Categorical, pl.Null):
         values = values.cast(pl.String)
+    elif values.dtype == pl.Binary:
+        if name not in settings.types:
+            leave_out(name, values.dtype, f"; if they are text, give {column_option('type', name, 'text')}")
+            return None
+        try:
+            values = values.cast(pl.String)
+        except pl.exceptions.PolarsError:
+            raise unreadable(name, "text", "its bytes are not UTF-8", "decode them first") from None
     if (
         values.dtype.is_numeric()
         or values.dtype.is_temporal()
@@ -40,64 +57,97 @@ def from_polars(name: str, values: pl.Series, cell_kind: CellKind = CellKind.TYP
     return None
 
 
-def from_pandas(name: str, column: Any, settings: ReadSettings) -> Cells | None:
-    """Return the cells of a pandas column, or warn and return None if its values have no order."""
-    if getattr(column.dtype, "ordered", False):
-        codes = pl.Series(column.array.codes)
-        return _from_categories(name, [*column.dtype.categories], codes.set(codes < 0, None))
-    if hasattr(column.array, "to_timestamp"):  # periods
-        return from_arrow(name, pa.chunked_array([pa.array(column.array.to_timestamp())]), CellKind.TYPED)
-    # Arrow would force mixed objects into the type of the first, and so cut a timestamp down to its date.
-    objects = column.dropna() if column.dtype == object else ()
-    if len({(type(value), getattr(value, "tzinfo", None) is None) for value in objects}) < 2:
-        # Arrow refuses sparse columns, integers beyond 64 bits, infinite decimals and lone surrogates.
-        with suppress(pa.ArrowException, OverflowError, TypeError, UnicodeError):
-            values = pa.array(column, from_pandas=True)
-            chunked = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
-            return from_arrow(name, chunked, CellKind.TYPED)
-    cells = [None if missing else value for value, missing in zip(column, column.isna(), strict=True)]
-    for value in cells:
-        if not isinstance(value, str | Real | Decimal | date | time | None):
-            leave_out(name, type(value).__name__)
-            return None
-    cell_kind = (
-        CellKind.TYPED if all(isinstance(value, str | None) for value in cells) else CellKind.STRINGIFIED
-    )
-    # The decimal comma applies to the strings, so true numbers are written with one to match them.
-    if cell_kind is CellKind.STRINGIFIED and settings.decimals.get(name) == "comma":
-        cell_kind = CellKind.UNTYPED
-        cells = [
-            str(value).replace(".", ",") if isinstance(value, Real | Decimal) else value for value in cells
-        ]
-    column_cells = Cells(cell_kind, SpillStore())
-    column_cells.append(dictionary_encode([None if value is None else str(value) for value in cells]))
-    return column_cells
-
-
-def from_arrow(name: str, values: Any, cell_kind: CellKind) -> Cells | None:
+def from_arrow(
+    name: str, values: Any, settings: ReadSettings, cell_kind: CellKind = CellKind.TYPED
+) -> Cells | None:
     """Return the cells of an Arrow array, or warn and return None if its type has no order."""
+    values = values if isinstance(values, pa.ChunkedArray) else pa.chunked_array([values])
     kind = values.type
-    if pa.types.is_dictionary(kind):
-        if kind.ordered:
-            return _from_dictionaries(name, values)
-        return from_arrow(name, values.cast(kind.value_type), cell_kind)
-    if getattr(kind, "extension_name", None) == "pandas.period":  # they count from 1970
-        return from_arrow(name, values.cast(kind.storage_type), cell_kind)
-    if isinstance(kind, pa.BaseExtensionType) or pa.types.is_interval(kind) or pa.types.is_nested(kind):
-        leave_out(name, getattr(kind, "type_name", None) or getattr(kind, "extension_name", kind))
+    if pa.types.is_dictionary(kind) and kind.ordered:
+        return _from_dictionaries(name, values)
+    if (decoded := _decoded(values)) is not None:
+        return from_arrow(name, decoded, settings, cell_kind)
+    extension = getattr(kind, "extension_name", None)
+    if extension == "arrow.uuid":
+        return Cells.of(cell_kind, _uuid_texts(pl.Series(storage_of(values))))
+    if extension or pa.types.is_interval(kind) or pa.types.is_nested(kind):
+        leave_out(name, getattr(kind, "type_name", None) or extension or kind)
         return None
     try:
-        if pa.types.is_decimal256(kind) or (pa.types.is_decimal(kind) and kind.scale < 0):
+        if pa.types.is_decimal256(kind) or (
+            pa.types.is_decimal(kind) and not 0 <= kind.scale <= kind.precision
+        ):
             values, cell_kind = values.cast(pa.string()), CellKind.STRINGIFIED
         elif pa.types.is_timestamp(kind) or pa.types.is_duration(kind):
             values = values.cast(_type_for_polars(kind))
-        return from_polars(name, pl.Series(values), cell_kind)
+        series = _times(values) if pa.types.is_time(kind) else pl.Series(values)
+        return from_polars(name, series, settings, cell_kind)
     except (pa.ArrowInvalid, pl.exceptions.ComputeError) as error:
-        cause = str(error).partition("\n")[0].rstrip(".")
-        exclude = for_caller(library=f"give {option('exclude', [name])}", command=f"{flag('exclude')} it")
-        raise InputError(
-            f"cannot read the column {quote(name)} as {kind}: {cause}; mend its type, or {exclude}"
-        ) from None
+        raise unreadable(name, kind, error) from None
+
+
+def from_categories(name: str, labels: list[object], codes: pl.Series) -> Cells:
+    """Return cells that sort in the order of `labels`. `codes` has each row's index into them."""
+    texts = [*map(str, labels)]
+    if len(set(texts)) < len(texts):
+        raise InputError(f"two categories of {quote(name)} are written alike; rename one")
+    return Cells.of(CellKind.TYPED, pl.Series(texts, dtype=pl.Enum(texts)).gather(codes))
+
+
+def as_categories(texts: Any, labels: list[str]) -> Any:
+    """Return Arrow text as an ordered dictionary array that has these labels."""
+    import pyarrow.compute
+
+    dictionary = pa.array(labels, pa.string())
+    codes = pyarrow.compute.index_in(texts.cast(pa.string()), dictionary).combine_chunks()
+    return pa.DictionaryArray.from_arrays(codes, dictionary, ordered=True)
+
+
+def storage_of(values: Any) -> Any:
+    """Return the plain values beneath a chunked array of an extension type."""
+    return pa.chunked_array([chunk.storage for chunk in values.chunks], values.type.storage_type)
+
+
+def _decoded(values: Any) -> Any:
+    """Return the plain form of an array whose type only encodes other values, or else None."""
+    kind = values.type
+    if pa.types.is_dictionary(kind):
+        # Arrow cannot select from the views in which Polars writes its categories.
+        views = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
+        target = views.get(str(kind.value_type), kind.value_type)
+        chunks = [chunk.dictionary.cast(target).take(chunk.indices) for chunk in values.chunks]
+        return pa.chunked_array(chunks, target)
+    if pa.types.is_run_end_encoded(kind):
+        import pyarrow.compute
+
+        return pyarrow.compute.run_end_decode(values)
+    match getattr(kind, "extension_name", None):
+        case "pandas.period":  # they count from 1970
+            return storage_of(values)
+        case "arrow.bool8":
+            return storage_of(values).cast(pa.bool_())
+    return None
+
+
+def _uuid_texts(values: pl.Series) -> pl.Series:
+    """Return UUIDs in their usual spelling, which sorts as their bytes do."""
+    digits = values.bin.encode("hex")
+    groups = [pl.lit(digits).str.slice(start, length) for start, length in _UUID_GROUPS]
+    return pl.select(pl.concat_str(groups, separator="-")).to_series().alias("")
+
+
+def _times(values: Any) -> pl.Series:
+    """Return Arrow's times for Polars, which would make null of any outside a day, and of 24:00:00 too.
+
+    24:00:00 becomes the day's last nanosecond where the unit leaves that free. Otherwise all are durations.
+    """
+    unit = values.type.unit
+    counts = values.cast(f"int{values.type.bit_width}").cast(pa.int64())
+    nanoseconds = pl.Series(counts.cast(pa.duration(unit)).cast(pa.duration("ns"))).to_physical()
+    latest = END_OF_DAY if unit == "ns" else END_OF_DAY + 1
+    if nanoseconds.is_between(0, latest).all():
+        return nanoseconds.clip(upper_bound=END_OF_DAY).cast(pl.Time)
+    return nanoseconds.cast(pl.Duration("ns"))
 
 
 def _type_for_polars(kind: Any) -> Any:
@@ -112,23 +162,15 @@ def _type_for_polars(kind: Any) -> Any:
 
 
 def _from_dictionaries(name: str, values: Any) -> Cells:
-    """Return the cells of an ordered dictionary array, whose chunks must agree on the order."""
+    """Return the cells of an ordered dictionary array, whose chunks must agree on the order and settle it."""
     code_of: dict[object, int] = {}
     codes = [pl.Series(dtype=pl.UInt32)]
+    neighbours: set[tuple[int, int]] = set()
     for chunk in values.chunks:
         labels = chunk.dictionary.to_pylist()
         own = [None if label is None else code_of.setdefault(label, len(code_of)) for label in labels]
-        if (known := [code for code in own if code is not None]) != sorted(known):
-            raise InputError(
-                f"the parts of {quote(name)} order its categories differently; give them one order"
-            )
+        neighbours.update(pairwise(code for code in own if code is not None))
         codes.append(pl.Series(own, dtype=pl.UInt32).gather(pl.Series(chunk.indices)))
-    return _from_categories(name, [*code_of], pl.concat(codes))
-
-
-def _from_categories(name: str, labels: list[object], codes: pl.Series) -> Cells:
-    """Return cells that sort in the order of `labels`. `codes` has each row's index into them."""
-    texts = [*map(str, labels)]
-    if len(set(texts)) < len(texts):
-        raise InputError(f"two categories of {quote(name)} are written alike; rename one")
-    return Cells.of(CellKind.TYPED, pl.Series(texts, dtype=pl.Enum(texts)).gather(codes))
+    if any(one > other for one, other in neighbours) or not neighbours.issuperset(pairwise(code_of.values())):
+        raise InputError(f"the parts of {quote(name)} order its categories differently; give them one order")
+    return from_categories(name, [*code_of], pl.concat(codes))
