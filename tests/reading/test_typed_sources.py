@@ -196,7 +196,7 @@ def test_uuids_and_text_that_is_stored_as_bytes(tmp_path, caplog):
     ids = pa.array([bytes([255] * 16), None, bytes(16)], pa.binary(16)).cast(pa.uuid())
     table = pa.table({"id": ids, "city": ["Århus".encode(), b"Bergen", None], "hash": [b"\xff"] * 3})
     pq.write_table(table, path := tmp_path / "t.parquet", store_schema=False)
-    for source in (path, table, pl.from_arrow(table)):
+    for source in (path, table):
         assert ranks(source, type="city=text") == [[2, 0, 1], [2, 1, 0]]
     assert "type={'hash': 'text'}" in caplog.text
     assert dodo.schema(path)["id"].least == "00000000-0000-0000-0000-000000000000"

@@ -66,18 +66,21 @@ def _parts(name: str, array: Any) -> tuple[pl.Series, pl.Series]:
     if array.type != pa.binary(_LAYOUT.itemsize):
         raise unreadable(name, "INT96", "its declaration is unusual", "write it as another timestamp")
     raw = np.frombuffer(array.buffers()[1], _LAYOUT, len(array), array.offset * _LAYOUT.itemsize)
-    is_null = array.is_null().to_numpy(zero_copy_only=False)
-    days = np.where(is_null, _EPOCH, raw["day"]).astype(np.int64)
-    within, rest = np.divmod(np.where(is_null, 0, raw["nanoseconds"]), 1000)
+    days, nanoseconds = raw["day"].astype(np.int64) - _EPOCH, raw["nanoseconds"].copy()
+    is_null = array.is_null().to_numpy(zero_copy_only=False) if array.null_count else None
+    if is_null is not None:
+        days[is_null] = nanoseconds[is_null] = 0
+    within = nanoseconds // 1000
     # Spark's latest timestamps overflow as it adds the epoch, and wrap back here.
-    microseconds = (days - _EPOCH) * _DAY + within
-    if ((days < -_MOST_DAYS) | (days > _EPOCH + _MOST_DAYS) | ((days > _EPOCH + 1) & (microseconds < 0))).any():
+    microseconds = days * _DAY + within
+    if days.min() < -_EPOCH - _MOST_DAYS or days.max() > _MOST_DAYS or ((days > 1) & (microseconds < 0)).any():
         raise unreadable(name, "INT96", "it has a time over 290,000 years away", "mend that")
-    return pl.Series(pa.array(microseconds, mask=is_null)), pl.Series(rest)
+    return pl.Series(pa.array(microseconds, mask=is_null)), pl.Series(nanoseconds - within * 1000)
 
 
 def _in_nanoseconds(microseconds: pl.Series, rest: pl.Series) -> pl.Series | None:
-    if microseconds.is_between(-(2**63 // 1000), 2**63 // 1000 - 1).all():
+    numbers = microseconds.fill_null(0).to_numpy()
+    if -(2**63 // 1000) <= numbers.min() and numbers.max() < 2**63 // 1000:
         return (microseconds * 1000 + rest).cast(pl.Datetime("ns"))
     return None
 

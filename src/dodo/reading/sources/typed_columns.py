@@ -15,6 +15,7 @@ from dodo.reading.raw_table import log
 from dodo.rules.names import quote
 from dodo.tables.values import END_OF_DAY
 
+_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _UUID_GROUPS = ((0, 8), (8, 4), (12, 4), (16, 4), (20, 12))  # the start and the length of each
 
 
@@ -35,9 +36,7 @@ def from_polars(
 ) -> Cells | None:
     """Return the cells of a Polars series, or warn and return None if its type has no order."""
     values = values.alias("")  # Polars takes names such as * and ^a$ for patterns
-    if isinstance(values.dtype, pl.BaseExtension) and values.dtype.ext_name() == "arrow.uuid":
-        values = _uuid_texts(values.ext.storage())
-    elif values.dtype in (pl.Categorical, pl.Null):
+    if values.dtype in (pl.Categorical, pl.Null):
         values = values.cast(pl.String)
     elif values.dtype == pl.Binary:
         if name not in settings.types:
@@ -143,6 +142,9 @@ def _times(values: Any) -> pl.Series:
     """
     unit = values.type.unit
     counts = values.cast(f"int{values.type.bit_width}").cast(pa.int64())
+    numbers = pl.Series(counts).fill_null(0).to_numpy()
+    if not len(numbers) or 0 <= numbers.min() <= numbers.max() < 86_400 * _PER_SECOND[unit]:
+        return pl.Series(values)
     nanoseconds = pl.Series(counts.cast(pa.duration(unit)).cast(pa.duration("ns"))).to_physical()
     latest = END_OF_DAY if unit == "ns" else END_OF_DAY + 1
     if nanoseconds.is_between(0, latest).all():
