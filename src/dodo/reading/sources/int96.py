@@ -80,7 +80,7 @@ def _parts(name: str, array: Any) -> tuple[pl.Series, pl.Series]:
 
 def _in_nanoseconds(microseconds: pl.Series, rest: pl.Series) -> pl.Series | None:
     numbers = microseconds.fill_null(0).to_numpy()
-    if -(2**63 // 1000) <= numbers.min() and numbers.max() < 2**63 // 1000:
+    if numbers.min() >= -(2**63 // 1000) and numbers.max() < 2**63 // 1000:
         return (microseconds * 1000 + rest).cast(pl.Datetime("ns"))
     return None
 
