@@ -56,9 +56,13 @@ MAY_BE_USUAL = re.compile(r"(?i)(?:\D*\d){3}|\d\d?\s*[ap]")
 class DateParser(Parser):
     """This parser reads one format, written as for strptime. Any time of day may follow a date."""
 
-    def __init__(self, format: str | None) -> None:
-        """Make a parser for a format, or for a time of day alone if `format` is None."""
+    def __init__(self, format: str | None, years_from: int = _FIRST_SHORT_YEAR) -> None:
+        """Make a parser for a format, or for a time of day alone if `format` is None.
+
+        `years_from` is the first of the hundred years that two digits can mean.
+        """
         self.format = format
+        self.years_from = years_from
         pattern = _CLOCK if format is None else _pattern_of(format)
         if format is not None and "<hour>" not in pattern:
             pattern = f"(?:{_WEEKDAY},?{_GAP}+)?{pattern}(?:(?:t|,?{_GAP}+(?:at )?){_CLOCK})?"
@@ -90,7 +94,7 @@ class DateParser(Parser):
             return pl.col(name).cast(pl.Int64) if name in parts.columns else pl.lit(None, pl.Int64)
 
         year = pl.coalesce(
-            number("year"), (number("short_year") - _FIRST_SHORT_YEAR) % 100 + _FIRST_SHORT_YEAR, 2000
+            number("year"), (number("short_year") - self.years_from) % 100 + self.years_from, 2000
         )
         numbered = {month[:3]: index for index, month in enumerate(_MONTHS, 1)}
         named = text("month_name").str.head(3).replace_strict(numbered, default=None, return_dtype=pl.Int64)
@@ -117,7 +121,7 @@ class DateParser(Parser):
         description = (self.format or "time of day") + " and a time" * (
             dated and timed and "%M" not in str(self.format)
         )
-        caveat = f"two-digit years are taken as {_FIRST_SHORT_YEAR} to {_FIRST_SHORT_YEAR + 99}"
+        caveat = f"two-digit years are taken as {self.years_from} to {self.years_from + 99}"
         return ParsedColumn(
             "time" if not dated else "timestamp" if timed else "date",
             description + ", compared as instants" * zoned,
