@@ -2,13 +2,14 @@ import argparse
 import multiprocessing
 import sys
 
-from benchmarks import checking, cluster, reading, release, rival, scaling, searching, suggesting
+from benchmarks import checking, cluster, memory, reading, release, rival, scaling, searching, suggesting
 from benchmarks.real_tables import REAL
 from benchmarks.tables import TABLES, WORK
 
 SECTIONS = {
     "start": searching.start,
     "reading": reading.reading,
+    "memory": memory.memory,
     "complete": searching.complete,
     "ocd": searching.ocd,
     "large": scaling.large,

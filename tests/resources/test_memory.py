@@ -48,7 +48,20 @@ def test_tasks_that_outgrow_the_budget_end_the_run_with_what_it_found(monkeypatc
 
 def test_sizes():
     assert [*map(parse_size, ["1.5GB", "500 mb", "2GiB", "3k", 77])] == [3 << 29, 500 << 20, 2 << 30, 3072, 77]
-    for size in ("lots", "-1GB", "0", ""):
+    for size in (
+        "lots",
+        "-1GB",
+        "0",
+        "",
+        "0.5",
+        0.5,
+        "1.5",
+        "0.0001kB",
+        "9" * 400,
+        10**5000,
+        "9999999TB",
+        True,
+    ):
         with pytest.raises(dodo.InputError, match="memory="):
             parse_size(size)
 

@@ -1,16 +1,21 @@
 """A source delivers each column as `Cells`, which have not been interpreted yet."""
 
+import math
+import mmap
 from collections.abc import Callable, Iterator
 from enum import Enum
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from dodo.resources.spill import SpillStore
 
 CHUNK_ROWS = 1 << 16
+SLICE_SIZE = 4 << 20  # bytes
+_SAMPLE, _SAMPLE_SIZE = 4096, 4 << 20  # the most values, and about the most bytes
 
 
 class CellKind(Enum):
@@ -80,21 +85,59 @@ class Cells:
         """Yield the first value index and the values of each chunk."""
         return ((start, values()) for start, values in zip(self._starts, self._values, strict=False))
 
-    def gather(self, indices: NDArray[Any]) -> pl.Series:
-        """Return the values at these value indices, fetching one chunk at a time."""
+    def value_slices(self) -> Iterator[tuple[int, pl.Series]]:
+        """Yield the same as `value_chunks`, but with small chunks joined and large ones cut."""
+        start, size, waiting = 0, 0, []
+        for first, values in self.value_chunks():
+            waiting.append(values)
+            size += size_of(values)
+            end = first + len(values)
+            if end > start and (2 * (end - start) > CHUNK_ROWS or size > SLICE_SIZE or end == self.value_count):
+                joined = pl.concat(waiting)
+                step = math.ceil(len(joined) / max(math.ceil(len(joined) / CHUNK_ROWS), size // SLICE_SIZE))
+                yield from ((start + at, joined.slice(at, step)) for at in range(0, len(joined), step))
+                start, size, waiting = end, 0, []
+
+    def sample(self) -> pl.Series:
+        """Return evenly spaced values, and fewer of them if they are long."""
+        return self.gather(sample_indices(self.value_count, self.text_size))
+
+    def gather(self, indices: NDArray[Any], on_disk: bool = False) -> pl.Series:
+        """Return the values at these value indices, fetching one chunk at a time.
+
+        With `on_disk`, the characters of long texts stay in a file until they are looked at.
+        """
         order = np.argsort(indices)
         parts = np.split(indices[order], np.searchsorted(indices[order], self._starts[1:-1]))
-        found = [
+        found = (
             compact(fetch().gather(part - start))
             for start, fetch, part in zip(self._starts, self._values, parts, strict=False)
             if len(part)
-        ]
-        return pl.concat(found).gather(np.argsort(order))
+        )
+        return pl.concat(_mapped(found, self._spill) if on_disk else [*found]).gather(np.argsort(order))
 
     def expand_to_rows(self, by_value: NDArray[Any]) -> NDArray[Any]:
         """Turn an array with an entry for each value index into one with an entry for each row."""
         chunks = zip(np.split(by_value, self._starts[1:-1]), (codes() for codes in self._codes), strict=True)
         return np.concatenate([part if codes is None else part.take(codes) for part, codes in chunks])
+
+
+def _mapped(texts: Iterator[pl.Series], spill: SpillStore) -> list[pl.Series]:
+    """Return the same texts, backed by a file."""
+    schema = pa.schema([("", pa.large_string())])
+    arrays = (part.to_arrow(compat_level=pl.CompatLevel.oldest()) for part in texts)
+    pages, views = spill.mapped(pa.record_batch([array], schema=schema).serialize() for array in arrays)
+    parts = []
+    for view in views:
+        parts.append(pl.Series(pa.ipc.read_record_batch(pa.py_buffer(view), schema).column(0)))
+        if hasattr(mmap, "MADV_DONTNEED"):  # Polars has read the start of every text
+            pages.madvise(mmap.MADV_DONTNEED)
+    return parts
+
+
+def sample_indices(count: int, size: int) -> NDArray[Any]:
+    """Return evenly spaced indices into `count` values that take `size` bytes together."""
+    return np.arange(0, count, max(count // _SAMPLE, size // _SAMPLE_SIZE) + 1)
 
 
 def size_of(values: pl.Series) -> int:

@@ -5,6 +5,7 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import psutil
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from dodo.errors import InputError, ReadingStopped
 from dodo.option_names import option
-from dodo.resources.machine import cores, default_memory
+from dodo.resources.machine import cores, default_memory, size_text
 
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 _KERNELS_AND_WRITING = 120 << 20
@@ -23,14 +24,22 @@ _PER_THREAD, _PER_THREAD_AND_ROW = 80 << 20, 24
 NOT_WORTH_A_FILE = 4 << 20
 LEAST_FOR_TASKS = 64 << 20
 _PER_READING_THREAD = 256 << 20  # with a block of text in hand, and the next
+_IN_HAND = 160 << 20  # for the block or the slice that is being worked on, and what allocators hold back
+_LEAST_BLOCK, _BLOCKS_IN_SPARE = 1 << 20, 192
+_LARGEST_SIZE = 1 << 60
+_LEEWAY = 1.1  # times the budget, up to which it counts as kept
 
 
 def parse_size(size: int | str) -> int:
     """Return the bytes in a size such as `500MB`, counting in powers of 1,024."""
-    match = re.fullmatch(r"([0-9]+(?:\.[0-9]*)?) *([kmgt]?)(?:i?b)?", str(size).strip().lower())
-    if match is None or not float(match[1]):
-        raise InputError(f"{option('memory')} takes a size such as 500MB or 4GB, not {size!r}")
-    return int(float(match[1]) * _UNITS[match[2]])
+    text = str(Decimal(size) if type(size) is int else size)  # Python refuses to write a very long integer
+    match = re.fullmatch(r"([0-9]{1,30}(?:\.[0-9]*)?) *([kmgt]?)(?:i?b)?", text.strip().lower())
+    if match is None or not 1 <= (count := float(match[1]) * _UNITS[match[2]]) <= _LARGEST_SIZE:
+        shown = repr(text[:30] + "..." * (len(text) > 30)) if isinstance(size, str) else text[:30]
+        raise InputError(f"{option('memory')} takes a size such as 500MB or 4GB, not {shown}")
+    if not match[2] and count % 1:
+        raise InputError(f"{option('memory')} needs a unit, as in {match[1][:30]}GB")
+    return int(count)
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,8 @@ class ReadingBudget:
     for_cells: int  # that wait to be ranked
     for_ranking: int
     deadline: float | None = None  # on the monotonic clock
+    block: int = _LARGEST_SIZE  # the most bytes to take from a source at once
+    used: int | None = None  # before reading, if the budget was given and leaves room for Python itself
 
     @classmethod
     def share(
@@ -49,9 +60,25 @@ class ReadingBudget:
     ) -> "ReadingBudget":
         """Share out `memory`, or the default budget if it is None."""
         allowed = memory or default_memory()
-        spare = max(0, allowed - _used(memory, 0))
+        used = _used(memory, 0)
+        spare = max(0, allowed - used)
         threads = max(1, min(threads or cores(), spare // _PER_READING_THREAD))
-        return cls(allowed, threads, max(NOT_WORTH_A_FILE, spare // 4), spare // 2, deadline)
+        for_cells = max(NOT_WORTH_A_FILE, (spare - _IN_HAND) // 4)
+        block = max(_LEAST_BLOCK, spare // threads // _BLOCKS_IN_SPARE)
+        binds = memory is not None and memory >= max(used, _USUAL_PROCESS)
+        return cls(allowed, threads, for_cells, spare // 2, deadline, block, used if binds else None)
+
+    def require_memory(self, size: int, purpose: str) -> None:
+        """Refuse a step that takes `size` bytes, if that would break a budget that was given.
+
+        A budget that is too small even for Python only asks to keep as little as possible.
+        """
+        if self.used is not None and self.used + self.for_cells + size > _LEEWAY * self.memory:
+            needed = self.used + max(size + NOT_WORTH_A_FILE, (4 * size - _IN_HAND) // 3)  # with `for_cells`
+            raise InputError(
+                f"{purpose} needs {size_text(needed)}, and {size_text(self.memory)} is allowed; "
+                f"raise {option('memory')}, or leave columns out with {option('exclude')}"
+            )
 
     def require_time(self) -> None:
         """Stop reading if the time limit has passed. Every long loop of reading calls this."""

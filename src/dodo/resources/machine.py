@@ -3,26 +3,21 @@
 import math
 import os
 import sys
-from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+from dodo.resources.cgroups import cpu_limits, memory_limits
 
 
 def cores() -> int:
-    """Return the number of cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Return the number of cores that this process may use, within any quota of processor time."""
+    present = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([present, *map(math.ceil, cpu_limits())])
 
 
 def default_memory() -> int:
-    """Return half of the bytes that the machine or the container allows."""
-    limits: list[int] = [psutil.virtual_memory().total]
-    for path in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            limits.append(int(Path(path).read_text()))
-    return min(limits) // 2
+    """Return half of the bytes that the machine, the container or the job allows."""
+    return min([int(psutil.virtual_memory().total), *memory_limits()]) // 2
 
 
 def peak_memory() -> int:

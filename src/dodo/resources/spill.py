@@ -1,11 +1,12 @@
 """Bulky items wait in memory up to a budget, and beyond it they are spilled to a temporary file."""
 
 import math
+import mmap
 import pickle
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import IO, Any, Generic, TypeVar
 
@@ -49,12 +50,28 @@ class SpillStore:
 
     def keep(self, item: T, size: int) -> Callable[[], T]:
         """Store an item of `size` bytes, and return a function that fetches it. That can be pickled."""
-        with self._lock:
-            if size <= self._room:
-                self._room -= size
-                return _InMemory(item)
+        if self.reserve(size):
+            return _InMemory(item)
         packed = pickle.dumps(item, pickle.HIGHEST_PROTOCOL)
         return _OnDisk(self, self._append(packed), len(packed))
+
+    def reserve(self, size: int) -> bool:
+        """Count `size` bytes as held in memory, or return False if there is no room for them."""
+        with self._lock:
+            if fits := size <= self._room:
+                self._room -= size
+            return fits
+
+    def mapped(self, items: Iterable[bytes]) -> tuple[mmap.mmap, list[memoryview]]:
+        """Write items to a file of their own, and return its map and a view of each.
+
+        They take memory only where they are read.
+        """
+        own = SpillStore(0, self._remedy)
+        places = [(own._append(item), len(item)) for item in items]
+        assert own._file is not None
+        pages = mmap.mmap(own._file.fileno(), 0, access=mmap.ACCESS_READ)
+        return pages, [memoryview(pages)[start : start + length] for start, length in places]
 
     def _append(self, packed: bytes) -> int:
         try:

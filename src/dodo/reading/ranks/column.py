@@ -2,25 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dodo.reading.cells import Cells, compact, size_of
+from dodo.reading.cells import Cells, compact
 from dodo.reading.options import ReadSettings
+from dodo.reading.ranks import dense
+from dodo.reading.ranks.needs import LEAST_ROOM, need_at_once
 from dodo.reading.ranks.scale import scale_of
+from dodo.reading.ranks.slices import interpret_in_slices
 from dodo.reading.types.interpretation import TEXT, ColumnInterpreter
 from dodo.reading.types.parser import ParsedColumn
+from dodo.resources.budget import NOT_WORTH_A_FILE
+from dodo.rules.names import quote
 from dodo.tables.ranked import Column
 from dodo.tables.scale import Scale
 from dodo.tables.values import value_text
-
-RANGE_SIZE = 4 << 20  # bytes of text that are sorted at once
-_MOST_RANGES = 128
-_SAMPLE = 4096  # values
-_SPARSEST = 4  # how many integers the range may span for each value, if they are to be ranked without sorting
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,19 @@ class _DenseRanks:
     description: str
     option: tuple[str, str] | None = None
     parsed: ParsedColumn | None = None  # None for text
+    decimals_at: Callable[[NDArray[Any]], pl.Series] | None = None
 
 
 def rank_column(
-    name: str, cells: Cells, settings: ReadSettings, most_values: int, with_scales: bool = False
+    name: str, cells: Cells, settings: ReadSettings, room: int, most_values: int, with_scales: bool = False
 ) -> tuple[RankedColumn, NDArray[Any]]:
-    """Return what is learned about a column, and each row's rank in the narrowest type that holds it."""
+    """Return what is learned about a column, and each row's rank in the narrowest type that holds it.
+
+    A column that would take more than `room` bytes at once is interpreted in slices.
+    """
     interpreter = ColumnInterpreter(name, cells, settings)
-    found = _sort(cells, interpreter, settings)
+    found = _sort(name, cells, interpreter, max(room, LEAST_ROOM), settings)
+    settings.budget.require_time()
     distinct, has_nulls = int(found.dense.max()), not found.dense.all()
     first = int(has_nulls and settings.null_order == "smallest")
     null_rank = 0 if first else distinct
@@ -72,67 +77,63 @@ def rank_column(
         examples = np.empty(distinct + has_nulls, np.uint32)
         examples[by_value[::-1]] = np.arange(len(by_value), dtype=np.uint32)[::-1]
     if keeps_values:
-        kept = found.values_at(examples)
-        kept = compact(kept.scatter(null_rank, None) if has_nulls else kept)
+        kept = _kept_values(cells, found, examples, null_rank if has_nulls else None, settings)
     if found.parsed and distinct:
-        scale = scale_of(found.parsed, ends, examples[first : first + distinct] if keeps_keys else None)
+        scale = scale_of(
+            found.parsed, ends, examples[first : first + distinct] if keeps_keys else None, found.decimals_at
+        )
     return RankedColumn(column, kept, found.option, interpreter.warnings, scale), ranks
 
 
-def _sort(cells: Cells, interpreter: ColumnInterpreter, settings: ReadSettings) -> _DenseRanks:
-    """Interpret and rank a column's values. Long text is ranked in ranges, to bound the memory."""
-    if (count := min(_MOST_RANGES, cells.text_size // RANGE_SIZE)) > 1:
-        sample = cells.gather(np.arange(0, cells.value_count, cells.value_count // _SAMPLE + 1))
-        if interpreter.proves_text(sample):
-            return _DenseRanks(
-                _rank_by_ranges(cells, interpreter.text_keys, sample, count, settings), cells.gather, *TEXT
-            )
+def _kept_values(
+    cells: Cells, found: _DenseRanks, examples: NDArray[Any], null_rank: int | None, settings: ReadSettings
+) -> pl.Series:
+    """Return the value of each rank. Text for which there is no room is kept in a file."""
+    size = cells.text_size * len(examples) // cells.value_count
+    if size > NOT_WORTH_A_FILE and not settings.spill.reserve(size):
+        ranks = pl.int_range(len(examples), dtype=pl.UInt32, eager=True)
+        kept = cells.gather(examples, on_disk=True)
+        return kept if null_rank is None else kept.gather(ranks.scatter(null_rank, None))
+    kept = found.values_at(examples)
+    return compact(kept if null_rank is None else kept.scatter(null_rank, None))
+
+
+def _sort(
+    name: str, cells: Cells, interpreter: ColumnInterpreter, room: int, settings: ReadSettings
+) -> _DenseRanks:
+    """Interpret and rank a column's values: long text in ranges, and the rest at once if there is room."""
+    need = need_at_once(name, cells, settings)
+    if need > room or cells.text_size >= 2 * dense.RANGE_SIZE:
+        sample = cells.sample()
+        if cells.text_size and interpreter.proves_text(sample):
+            return _sort_text(cells, interpreter.text_keys, sample, settings)
+        if need > room and (sliced := interpret_in_slices(cells, interpreter, sample, settings)):
+            if sliced.parsed:
+                return _sort_keys(sliced.parsed, cells.gather, room, settings, sliced.decimals_at)
+            if cells.text_size:
+                return _sort_text(cells, interpreter.text_keys, sample, settings)
+            return _sort_text(cells, lambda values: interpreter.interpret(values).keys, sample, settings)
+        settings.budget.require_memory(need, f"the column {quote(name)}, which must be parsed whole,")
     values = pl.concat([values for _, values in cells.value_chunks()], rechunk=True)
-    parsed = interpreter.interpret(values)
-    typed = None if parsed.type == "text" else parsed
-    return _DenseRanks(
-        _dense_ranks(parsed.keys), values.gather, parsed.type, parsed.description, parsed.option, typed
-    )
+    return _sort_keys(interpreter.interpret(values), values.gather, max(room, need), settings)
 
 
-def _dense_ranks(keys: pl.Series) -> NDArray[np.uint32]:
-    """Rank the keys from 1, with 0 for null. Integers that lie close together need no sorting."""
-    if keys.dtype == pl.Int64 and keys.count():
-        least, greatest = cast(int, keys.min()), cast(int, keys.max())
-        if greatest - least < _SPARSEST * len(keys):
-            offsets = (keys - least + 1).fill_null(0).to_numpy()
-            occurs = np.zeros(greatest - least + 2, bool)
-            occurs[offsets] = True
-            occurs[0] = False
-            dense: NDArray[np.uint32] = np.cumsum(occurs, dtype=np.uint32)[offsets]
-            return dense
-    return keys.rank("dense").fill_null(0).to_numpy()
-
-
-def _rank_by_ranges(
-    cells: Cells,
-    keys_of: Callable[[pl.Series], pl.Series],
-    sample: pl.Series,
-    count: int,
+def _sort_keys(
+    parsed: ParsedColumn,
+    values_at: Callable[[NDArray[Any]], pl.Series],
+    room: int,
     settings: ReadSettings,
-) -> NDArray[np.uint32]:
-    """Rank long text by partitioning it into about `count` ranges, which are sorted one at a time.
+    decimals_at: Callable[[NDArray[Any]], pl.Series] | None = None,
+) -> _DenseRanks:
+    ranks, typed = dense.dense_ranks(parsed.keys, room, settings), None if parsed.type == "text" else parsed
+    return _DenseRanks(ranks, values_at, parsed.type, parsed.description, parsed.option, typed, decimals_at)
 
-    The boundaries come from `sample`, and the ranges wait in the spill store.
-    """
-    boundaries = sample.drop_nulls().sort()
-    boundaries = boundaries.gather_every(len(boundaries) // count + 1)
-    ranges: list[list[Callable[[], pl.DataFrame]]] = [[] for _ in range(len(boundaries) + 1)]
-    for start, values in cells.value_chunks():
-        keys = keys_of(values).alias("key").to_frame().with_row_index("index", start).drop_nulls()
-        keys = keys.with_columns(range=boundaries.search_sorted(keys["key"]))
-        for (number,), part in keys.partition_by("range", as_dict=True, include_key=False).items():
-            ranges[number].append(settings.spill.keep(part, size_of(part["key"])))
-    dense, passed = np.zeros(cells.value_count, np.uint32), 0
-    for parts in filter(None, ranges):
-        keys = pl.concat([fetch() for fetch in parts])
-        parts.clear()
-        within = compact(keys["key"]).rank("dense").to_numpy()  # contiguous text sorts 3 times as fast
-        dense[keys["index"].to_numpy()] = within + passed
-        passed += int(within.max())
-    return dense
+
+def _sort_text(
+    cells: Cells, keys_of: Callable[[pl.Series], pl.Series], sample: pl.Series, settings: ReadSettings
+) -> _DenseRanks:
+    chunks = cells.value_slices() if settings.budget.used else cells.value_chunks()
+    slices = ((start, keys_of(values)) for start, values in chunks)
+    boundaries = sample if cells.text_size else keys_of(sample)
+    ranks = dense.rank_by_ranges(slices, cells.value_count, cells.text_size, boundaries, settings)
+    return _DenseRanks(ranks, cells.gather, *TEXT)

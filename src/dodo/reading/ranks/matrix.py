@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from dodo.reading.options import ReadSettings
 from dodo.reading.ranks.column import RankedColumn, rank_column
+from dodo.reading.ranks.needs import ROOM_UNDER_A_DEADLINE, least_need, need_at_once
 from dodo.reading.raw_table import RawTable
-from dodo.resources.budget import release_freed_memory
+from dodo.resources.budget import ReadingBudget, release_freed_memory
 
 SLICE_ROWS = 1 << 19
 _CACHED_ROWS = 1 << 12  # few enough to transpose within the processor's cache
-_BYTES_TO_RANK = 100  # for each value, besides its text
+_COLUMNS_AT_ONCE = 16  # which are fetched from the spill store together
 
 # One column's ranks are kept in slices of SLICE_ROWS rows. Each function fetches one from the spill store.
 RankSlices = list[Callable[[], NDArray[Any]]]
@@ -28,14 +29,19 @@ def rank_table(
 
     Each column is removed from `raw` as it is ranked, to free its memory.
     """
-    starts = range(0, raw.rows, SLICE_ROWS)
-    needs = {
-        name: _BYTES_TO_RANK * cells.value_count + 2 * cells.text_size for name, cells in raw.columns.items()
-    }
-    is_tight = sum(sorted(needs.values())[-settings.budget.threads :]) > settings.budget.for_ranking
+    starts, budget = range(0, raw.rows, SLICE_ROWS), settings.budget
+    needs = {name: need_at_once(name, cells, settings) for name, cells in raw.columns.items()}
+    least = sorted(least_need(name, cells, raw.rows, settings) for name, cells in raw.columns.items())
+    budget.require_memory(max(least[-1], 4 * raw.rows * len(needs)), f"ranking {raw.rows:,} rows")
+    is_tight = sum(least[-budget.threads :]) > budget.for_ranking
+    threads = 1 if is_tight else budget.threads
+    room = budget.for_ranking // min(threads, len(needs))
+    if budget.deadline is not None:
+        room = min(room, ROOM_UNDER_A_DEADLINE)
 
     def rank(name: str) -> tuple[RankedColumn, RankSlices]:
-        ranked, ranks = rank_column(name, raw.columns.pop(name), settings, most_values, with_scales)
+        budget.require_time()
+        ranked, ranks = rank_column(name, raw.columns.pop(name), settings, room, most_values, with_scales)
         slices = [ranks[start : start + SLICE_ROWS] for start in starts]
         if is_tight:
             release_freed_memory()
@@ -44,20 +50,23 @@ def rank_table(
     # Threads end together if the large columns go first. Where memory is tight, the small ones make room.
     names = sorted(needs, key=needs.__getitem__, reverse=not is_tight)
     release_freed_memory()
-    with ThreadPoolExecutor(1 if is_tight else settings.budget.threads) as pool:
+    with ThreadPoolExecutor(threads) as pool:
         by_name = dict(zip(names, pool.map(rank, names), strict=True))
         ranked, columns = zip(*(by_name[name] for name in needs), strict=True)
         release_freed_memory()
         matrix = np.empty((raw.rows, len(ranked)), np.int32)
-        list(pool.map(partial(_fill, matrix), starts, zip(*columns, strict=True)))
+        list(pool.map(partial(_fill, matrix, budget), starts, zip(*columns, strict=True)))
     matrix.flags.writeable = False
     return list(ranked), matrix
 
 
-def _fill(matrix: NDArray[np.int32], start: int, slices: RankSlices) -> None:
+def _fill(matrix: NDArray[np.int32], budget: ReadingBudget, start: int, slices: RankSlices) -> None:
     """Copy one slice of every column into the matrix, from the row `start` on."""
-    rows, columns = matrix[start : start + SLICE_ROWS], [fetch() for fetch in slices]
-    for first in range(0, len(rows), _CACHED_ROWS):
-        rows[first : first + _CACHED_ROWS] = np.stack(
-            [column[first : first + _CACHED_ROWS] for column in columns]
-        ).T
+    budget.require_time()
+    for left in range(0, len(slices), _COLUMNS_AT_ONCE):
+        cells = matrix[start : start + SLICE_ROWS, left : left + _COLUMNS_AT_ONCE]
+        columns = [fetch() for fetch in slices[left : left + _COLUMNS_AT_ONCE]]
+        for first in range(0, len(cells), _CACHED_ROWS):
+            cells[first : first + _CACHED_ROWS] = np.stack(
+                [column[first : first + _CACHED_ROWS] for column in columns]
+            ).T

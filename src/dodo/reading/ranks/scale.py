@@ -1,5 +1,6 @@
 """This module works out the scale of a column: what its sort keys stand for."""
 
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -21,33 +22,41 @@ _FAMILIES = {
 }
 _ZONED_FAMILIES = {"timestamp": "instant", "time": "zoned time of day"}
 _ENDLESS = 10**19  # seconds, which no date or timestamp reaches
-_SAMPLE = 1000  # values
+_SAMPLE, _SLICE = 1000, 1 << 18  # values
 _MOST_STEPS = Fraction(10**300)  # which a float still holds
 
 
-def scale_of(parsed: ParsedColumn, ends: NDArray[Any], examples: NDArray[Any] | None) -> Scale:
+def scale_of(
+    parsed: ParsedColumn,
+    ends: NDArray[Any],
+    examples: NDArray[Any] | None,
+    decimals_at: Callable[[NDArray[Any]], pl.Series] | None = None,
+) -> Scale:
     """Return the scale of a column that is neither text nor empty.
 
     `ends` has the value indices of its least and its greatest value. `examples` has one for each rank but
-    null's, or is None if the keys are not to be kept.
+    null's, or is None if the keys are not to be kept. `decimals_at` stands in for `parsed.decimals`.
     """
+    keys_at = decimals_at or (parsed.keys if parsed.decimals is None else parsed.decimals).gather
     family = _ZONED_FAMILIES[parsed.type] if parsed.is_zoned else _FAMILIES.get(parsed.type, parsed.type)
     if isinstance(parsed.source_type, pl.Enum):
         family += f" of {parsed.source_type.categories.to_list()}"
-    least, greatest = (exact_value(key, parsed.exponent) for key in _exact_keys(parsed, ends).to_list())
+    least, greatest = (
+        exact_value(key, parsed.exponent) for key in _exact_keys(parsed, keys_at(ends)).to_list()
+    )
     is_endless = _is_calendar(parsed) and _ENDLESS in (least.copy_abs(), greatest.copy_abs())
     bounds = steps = None
     if parsed.type not in ("boolean", "category") and least.is_finite() and greatest.is_finite():
         bounds = None if is_endless else (Fraction(least), Fraction(greatest))
     if bounds and (step := _step(parsed)):
         steps = float(min((bounds[1] - bounds[0]) / step + 1, _MOST_STEPS))
-    keys = None if examples is None else _exact_keys(parsed, examples)
+    keys = None if examples is None else _exact_keys(parsed, keys_at(examples))
     return Scale(family, bounds, steps, keys, parsed.exponent, parsed.doubt)
 
 
-def _exact_keys(parsed: ParsedColumn, indices: NDArray[Any]) -> pl.Series:
-    """Return the values at these value indices, which ascend by value, in a form that `exact_value` reads."""
-    keys = (parsed.keys if parsed.decimals is None else parsed.decimals).gather(indices).alias("")
+def _exact_keys(parsed: ParsedColumn, keys: pl.Series) -> pl.Series:
+    """Return some of the column's keys or decimals, which ascend, in a form that `exact_value` reads."""
+    keys = keys.alias("")
     source = parsed.source_type
     if keys.dtype == pl.Boolean:
         return keys.cast(pl.Int8)
@@ -75,8 +84,9 @@ def _step(parsed: ParsedColumn) -> Fraction | None:
         return {"integer": Fraction(1), "date": Fraction(_DAY)}.get(parsed.type)
     keys = parsed.keys
     sample = keys.gather(np.arange(0, len(keys), len(keys) // _SAMPLE + 1))
+    slices = [keys.slice(start, _SLICE) for start in range(0, len(keys), _SLICE)]
     for step in _STEPS:
         units = pl.Series([int(step * 10**-parsed.exponent)], dtype=keys.dtype)
-        if units[0] == 1 or all((some % units == 0).all() for some in (sample, keys)):
+        if units[0] == 1 or all((some % units == 0).all() for some in (sample, *slices)):
             return step
     return None
