@@ -123,6 +123,7 @@ SPELLINGS = {
     "a day settled late": (lambda row: f"{row % 12 + 1}/{row % 7 + 1}/2020", ["13/1/2020"]),
     "ambiguous days": (lambda row: f"{row % 12 + 1}/{row % 7 + 1}/2020", []),
     "nearly constant text": (lambda row: "the same words, again and again", ["others", ""]),
+    "very long text": (lambda row: f"{row % 3} " + "word " * 300 + str(row % 50), ["short", ""]),
     "nearly empty": (lambda row: "NA", ["7"]),
 }
 

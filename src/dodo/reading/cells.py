@@ -1,14 +1,12 @@
 """A source delivers each column as `Cells`, which have not been interpreted yet."""
 
 import math
-import mmap
 from collections.abc import Callable, Iterator
 from enum import Enum
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from dodo.resources.spill import SpillStore
@@ -102,37 +100,23 @@ class Cells:
         """Return evenly spaced values, and fewer of them if they are long."""
         return self.gather(sample_indices(self.value_count, self.text_size))
 
-    def gather(self, indices: NDArray[Any], on_disk: bool = False) -> pl.Series:
-        """Return the values at these value indices, fetching one chunk at a time.
+    def gather(self, indices: NDArray[Any]) -> pl.Series:
+        """Return the values at these value indices."""
+        places, found = zip(*self.gather_by_chunk(indices), strict=True)
+        return pl.concat(found).gather(np.argsort(np.concatenate(places)))
 
-        With `on_disk`, the characters of long texts stay in a file until they are looked at.
-        """
+    def gather_by_chunk(self, indices: NDArray[Any]) -> Iterator[tuple[NDArray[Any], pl.Series]]:
+        """Yield the values at these value indices a chunk at a time, with their places among the indices."""
         order = np.argsort(indices)
-        parts = np.split(indices[order], np.searchsorted(indices[order], self._starts[1:-1]))
-        found = (
-            compact(fetch().gather(part - start))
-            for start, fetch, part in zip(self._starts, self._values, parts, strict=False)
-            if len(part)
-        )
-        return pl.concat(_mapped(found, self._spill) if on_disk else [*found]).gather(np.argsort(order))
+        parts = np.split(order, np.searchsorted(indices[order], self._starts[1:-1]))
+        for start, fetch, places in zip(self._starts, self._values, parts, strict=False):
+            if len(places):
+                yield places, compact(fetch().gather(indices[places] - start))
 
     def expand_to_rows(self, by_value: NDArray[Any]) -> NDArray[Any]:
         """Turn an array with an entry for each value index into one with an entry for each row."""
         chunks = zip(np.split(by_value, self._starts[1:-1]), (codes() for codes in self._codes), strict=True)
         return np.concatenate([part if codes is None else part.take(codes) for part, codes in chunks])
-
-
-def _mapped(texts: Iterator[pl.Series], spill: SpillStore) -> list[pl.Series]:
-    """Return the same texts, backed by a file."""
-    schema = pa.schema([("", pa.large_string())])
-    arrays = (part.to_arrow(compat_level=pl.CompatLevel.oldest()) for part in texts)
-    pages, views = spill.mapped(pa.record_batch([array], schema=schema).serialize() for array in arrays)
-    parts = []
-    for view in views:
-        parts.append(pl.Series(pa.ipc.read_record_batch(pa.py_buffer(view), schema).column(0)))
-        if hasattr(mmap, "MADV_DONTNEED"):  # Polars has read the start of every text
-            pages.madvise(mmap.MADV_DONTNEED)
-    return parts
 
 
 def sample_indices(count: int, size: int) -> NDArray[Any]:

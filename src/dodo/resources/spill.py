@@ -62,16 +62,17 @@ class SpillStore:
                 self._room -= size
             return fits
 
-    def mapped(self, items: Iterable[bytes]) -> tuple[mmap.mmap, list[memoryview]]:
-        """Write items to a file of their own, and return its map and a view of each.
+    def mapped(self, items: Iterable[bytes]) -> list[memoryview]:
+        """Write items to a file of their own, and return a view of each.
 
         They take memory only where they are read.
         """
         own = SpillStore(0, self._remedy)
         places = [(own._append(item), len(item)) for item in items]
+        own._append(b"\0")  # an empty file cannot be mapped
         assert own._file is not None
         pages = mmap.mmap(own._file.fileno(), 0, access=mmap.ACCESS_READ)
-        return pages, [memoryview(pages)[start : start + length] for start, length in places]
+        return [memoryview(pages)[start : start + length] for start, length in places]
 
     def _append(self, packed: bytes) -> int:
         try:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from dodo.reading.cells import Cells, compact
 from dodo.reading.options import ReadSettings
 from dodo.reading.ranks import dense
+from dodo.reading.ranks.mapped_texts import mapped_texts
 from dodo.reading.ranks.needs import LEAST_ROOM, need_at_once
 from dodo.reading.ranks.scale import scale_of
 from dodo.reading.ranks.slices import interpret_in_slices
@@ -21,6 +22,8 @@ from dodo.rules.names import quote
 from dodo.tables.ranked import Column
 from dodo.tables.scale import Scale
 from dodo.tables.values import value_text
+
+_PREFIX, _PREFIXES = 1024, 4096  # characters and values, for the boundaries between very long texts
 
 
 @dataclass(frozen=True)
@@ -91,9 +94,7 @@ def _kept_values(
     """Return the value of each rank. Text for which there is no room is kept in a file."""
     size = cells.text_size * len(examples) // cells.value_count
     if size > NOT_WORTH_A_FILE and not settings.spill.reserve(size):
-        ranks = pl.int_range(len(examples), dtype=pl.UInt32, eager=True)
-        kept = cells.gather(examples, on_disk=True)
-        return kept if null_rank is None else kept.gather(ranks.scatter(null_rank, None))
+        return mapped_texts(cells, examples, null_rank, settings.spill)
     kept = found.values_at(examples)
     return compact(kept if null_rank is None else kept.scatter(null_rank, None))
 
@@ -135,5 +136,9 @@ def _sort_text(
     chunks = cells.value_slices() if settings.budget.used else cells.value_chunks()
     slices = ((start, keys_of(values)) for start, values in chunks)
     boundaries = sample if cells.text_size else keys_of(sample)
+    if cells.text_size > _PREFIX * cells.value_count:  # a sample of such texts is too small to divide them
+        step = cells.value_count // _PREFIXES + 1
+        parts = (values.gather_every(step).str.head(_PREFIX) for _, values in cells.value_chunks())
+        boundaries = pl.concat([compact(part) for part in parts])
     ranks = dense.rank_by_ranges(slices, cells.value_count, cells.text_size, boundaries, settings)
     return _DenseRanks(ranks, cells.gather, *TEXT)

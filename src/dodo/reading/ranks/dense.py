@@ -14,6 +14,7 @@ from dodo.reading.options import ReadSettings
 RANGE_SIZE = 4 << 20  # bytes of keys that are sorted at once
 _MOST_RANGES = 128
 _UNEVENNESS = 4  # how many times its size a range may have before it is divided again
+_RANGES_IN_ROOM = 32  # nor is a range divided if this many would fit
 _SPARSEST = 4  # how many integers the range may span for each value, if they are to be ranked without sorting
 _BYTES_TO_SORT = 64  # for each key that is not text
 
@@ -89,7 +90,7 @@ def rank_by_ranges(
             passed += 1
             for part in one.drain():
                 dense[part["index"].to_numpy()] = passed
-        elif one.size > _UNEVENNESS * RANGE_SIZE:
+        elif one.size > max(_UNEVENNESS * RANGE_SIZE, settings.budget.for_ranking // _RANGES_IN_ROOM):
             waiting += _partition(one.drain(), one.size, one.sample(), settings, isolates=True)[::-1]
         else:
             keys = pl.concat(one.drain())

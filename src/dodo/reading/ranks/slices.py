@@ -54,35 +54,30 @@ class _Trial:
 
     def __init__(self, interpreter: ColumnInterpreter, witnesses: pl.Series, settings: ReadSettings) -> None:
         self._interpreter, self._witnesses = interpreter, witnesses
-        self._expected = _reading(self._interpret(witnesses.clear()))
+        self._expected = self._interpret(witnesses.clear())[1]
         self._keys: list[pl.Series | None] = []
         self._decimals = Cells(CellKind.STRINGIFIED, settings.spill)
-        self._exponents: set[int] = set()
 
     def add(self, values: pl.Series) -> bool:
         """Keep the keys of the next slice, or return False if it is read in another way."""
-        parsed = self._interpret(values)
-        if _reading(parsed) != self._expected:
+        parsed, reading = self._interpret(values)
+        if reading != self._expected:
             return False
         if parsed and parsed.type != "text":
-            keys, exponent = parsed.keys.head(len(values)), parsed.exponent
-            if parsed.decimals is not None:
-                self._decimals.append(Chunk(decimals := parsed.decimals.head(len(values))))
-                self._keys.append(decimal_keys(decimals))
-            elif parsed.type == "number" and parsed.source_type is None and exponent:
-                # Each slice may count in another unit. These numbers are short enough for floats.
-                self._keys.append(pl.Series(keys.to_numpy() / 10**-exponent, nan_to_null=True))
-                exponent = 0
-            else:
+            keys = parsed.keys.head(len(values))
+            if parsed.decimals is None:
                 self._keys.append(keys)
-            self._exponents.add(exponent)
+            else:  # the keys order only this slice
+                decimals = parsed.decimals.head(len(values)).set(keys.is_null(), None)
+                self._decimals.append(Chunk(decimals))
+                self._keys.append(decimal_keys(decimals))
         return True
 
     def cause_in(self, values: pl.Series) -> pl.Series:
         """Return a short run of these values that is enough to change the reading."""
         while len(values) > 1:
             halves = values.head(len(values) // 2), values.slice(len(values) // 2)
-            cause = next((half for half in halves if _reading(self._interpret(half)) != self._expected), None)
+            cause = next((half for half in halves if self._interpret(half)[1] != self._expected), None)
             if cause is None:
                 break
             values = cause
@@ -90,28 +85,36 @@ class _Trial:
 
     def result(self) -> SlicedColumn | None:
         """Return the column once every slice has been added. An error that all of them share is raised."""
-        parsed = self._interpreter.interpret(self._witnesses)
+        parsed = _in_common_units(self._interpreter.interpret(self._witnesses))
         if parsed.type == "text":
             return SlicedColumn(None)
         keys = [part for part in self._keys if part is not None]
         # Two formats that order each slice alike may still order the whole differently.
-        if parsed.doubt or len(keys) < len(self._keys) or len(self._exponents) > 1:
+        if parsed.doubt or len(keys) < len(self._keys):
             return None
         joined = pl.concat([part.alias("").to_frame() for part in keys], how="vertical_relaxed").to_series()
-        whole = replace(parsed, keys=joined, exponent=self._exponents.pop(), decimals=None)
+        whole = replace(parsed, keys=joined, decimals=None)
         return SlicedColumn(whole, None if parsed.decimals is None else self._decimals.gather)
 
-    def _interpret(self, values: pl.Series) -> ParsedColumn | None:
-        """Interpret values followed by the witnesses, and leave no warning. Return None if they are refused."""
+    def _interpret(self, values: pl.Series) -> tuple[ParsedColumn | None, object]:
+        """Interpret values followed by the witnesses, and leave no warning behind.
+
+        Return the result, which is None if they are refused, and all that two slices must have in common.
+        """
+        interpreter = copy(self._interpreter)
         try:
-            return copy(self._interpreter).interpret(pl.concat([values, self._witnesses], rechunk=True))
+            parsed = _in_common_units(interpreter.interpret(pl.concat([values, self._witnesses], rechunk=True)))
         except InputError:
-            return None
+            return None, None
+        if parsed.type == "text":
+            return parsed, parsed.type
+        meaning = parsed.type, parsed.exponent, parsed.is_zoned, parsed.source_type, parsed.decimals is None
+        return parsed, (meaning, parsed.description, parsed.option, not parsed.doubt, not interpreter.warnings)
 
 
-def _reading(parsed: ParsedColumn | None) -> object:
-    """Return all that two slices must have in common."""
-    if parsed is None:
-        return None
-    is_exact = parsed.decimals is None
-    return parsed.type, parsed.description, parsed.option, parsed.is_zoned, bool(parsed.doubt), is_exact
+def _in_common_units(parsed: ParsedColumn) -> ParsedColumn:
+    """Turn short decimals, which each slice may count in another unit, into the floats that they equal."""
+    if parsed.type != "number" or parsed.source_type is not None or not parsed.exponent:
+        return parsed
+    floats = pl.Series(parsed.keys.to_numpy() / 10**-parsed.exponent, nan_to_null=True)
+    return replace(parsed, keys=floats, exponent=0)
