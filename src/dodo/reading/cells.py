@@ -103,7 +103,8 @@ class Cells:
     def gather(self, indices: NDArray[Any]) -> pl.Series:
         """Return the values at these value indices."""
         places, found = zip(*self.gather_by_chunk(indices), strict=True)
-        return pl.concat(found).gather(np.argsort(np.concatenate(places)))
+        values: pl.Series = pl.concat(found)
+        return values.gather(np.argsort(np.concatenate(places)))
 
     def gather_by_chunk(self, indices: NDArray[Any]) -> Iterator[tuple[NDArray[Any], pl.Series]]:
         """Yield the values at these value indices a chunk at a time, with their places among the indices."""
