@@ -1,5 +1,6 @@
 """A source delivers each column as `Cells`, which have not been interpreted yet."""
 
+import math
 from collections.abc import Callable, Iterator
 from enum import Enum
 from typing import Any, NamedTuple, Self
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from dodo.resources.spill import SpillStore
 
 CHUNK_ROWS = 1 << 16
+SLICE_SIZE = 4 << 20  # bytes
+_SAMPLE, _SAMPLE_SIZE = 4096, 4 << 20  # the most values, and about the most bytes
 
 
 class CellKind(Enum):
@@ -80,21 +83,46 @@ class Cells:
         """Yield the first value index and the values of each chunk."""
         return ((start, values()) for start, values in zip(self._starts, self._values, strict=False))
 
+    def value_slices(self) -> Iterator[tuple[int, pl.Series]]:
+        """Yield the same as `value_chunks`, but with small chunks joined and large ones cut."""
+        start, size, waiting = 0, 0, []
+        for first, values in self.value_chunks():
+            waiting.append(values)
+            size += size_of(values)
+            end = first + len(values)
+            if end > start and (2 * (end - start) > CHUNK_ROWS or size > SLICE_SIZE or end == self.value_count):
+                joined = pl.concat(waiting)
+                step = math.ceil(len(joined) / max(math.ceil(len(joined) / CHUNK_ROWS), size // SLICE_SIZE))
+                yield from ((start + at, joined.slice(at, step)) for at in range(0, len(joined), step))
+                start, size, waiting = end, 0, []
+
+    def sample(self) -> pl.Series:
+        """Return evenly spaced values, and fewer of them if they are long."""
+        return self.gather(sample_indices(self.value_count, self.text_size))
+
     def gather(self, indices: NDArray[Any]) -> pl.Series:
-        """Return the values at these value indices, fetching one chunk at a time."""
+        """Return the values at these value indices."""
+        places, found = zip(*self.gather_by_chunk(indices), strict=True)
+        values: pl.Series = pl.concat(found)
+        return values.gather(np.argsort(np.concatenate(places)))
+
+    def gather_by_chunk(self, indices: NDArray[Any]) -> Iterator[tuple[NDArray[Any], pl.Series]]:
+        """Yield the values at these value indices a chunk at a time, with their places among the indices."""
         order = np.argsort(indices)
-        parts = np.split(indices[order], np.searchsorted(indices[order], self._starts[1:-1]))
-        found = [
-            compact(fetch().gather(part - start))
-            for start, fetch, part in zip(self._starts, self._values, parts, strict=False)
-            if len(part)
-        ]
-        return pl.concat(found).gather(np.argsort(order))
+        parts = np.split(order, np.searchsorted(indices[order], self._starts[1:-1]))
+        for start, fetch, places in zip(self._starts, self._values, parts, strict=False):
+            if len(places):
+                yield places, compact(fetch().gather(indices[places] - start))
 
     def expand_to_rows(self, by_value: NDArray[Any]) -> NDArray[Any]:
         """Turn an array with an entry for each value index into one with an entry for each row."""
         chunks = zip(np.split(by_value, self._starts[1:-1]), (codes() for codes in self._codes), strict=True)
         return np.concatenate([part if codes is None else part.take(codes) for part, codes in chunks])
+
+
+def sample_indices(count: int, size: int) -> NDArray[Any]:
+    """Return evenly spaced indices into `count` values that take `size` bytes together."""
+    return np.arange(0, count, max(count // _SAMPLE, size // _SAMPLE_SIZE) + 1)
 
 
 def size_of(values: pl.Series) -> int:
