@@ -169,10 +169,10 @@ def test_a_read_that_ends_leaves_the_field_limit_raised_for_another(field_limit,
     may_go_on = {name: threading.Event() for name in started}
     find_dialect = delimited.find_dialect
 
-    def pausing(head, separator, source):
+    def pausing(head, separator, source, escape):
         started[source].set()
         assert may_go_on[source].wait(30)
-        return find_dialect(head, separator, source)
+        return find_dialect(head, separator, source, escape)
 
     monkeypatch.setattr(delimited, "find_dialect", pausing)
     with ThreadPoolExecutor(2) as pool:

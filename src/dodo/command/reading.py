@@ -32,10 +32,20 @@ _OPTIONS = [
         "--type",
         multiple=True,
         metavar="NAME=TYPE",
-        help="integer, number, boolean, date, time, timestamp or text.",
+        help="integer, number, boolean, date, time, timestamp, duration or text.",
     ),
     click.option("--date-format", multiple=True, metavar="[NAME=]FORMAT", help="Such as %d/%m/%Y."),
     click.option("--decimal", multiple=True, metavar="[NAME=]MARK", help="point or comma."),
+    click.option(
+        "--order",
+        "label_order",
+        multiple=True,
+        metavar="NAME=LABELS",
+        help="Such as low,mid,high; or natural, for 9 before 10.",
+    ),
+    click.option(
+        "--years-from", type=int, metavar="YEAR", help="The first that two digits can mean.  [default: 1969]"
+    ),
     click.option(
         "--null-order",
         type=click.Choice(["smallest", "largest"]),

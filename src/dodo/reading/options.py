@@ -2,23 +2,29 @@
 
 import codecs
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, Literal, Self, TypedDict
 
 from dodo.errors import InputError, require_whole_number
 from dodo.option_names import flag, option
 from dodo.passwords import without_passwords
-from dodo.reading.messages import for_caller
+from dodo.reading.messages import column_option, for_caller
 from dodo.resources.budget import ReadingBudget
 from dodo.resources.spill import SpillStore
-from dodo.rules.names import quote, split_names, unquote
+from dodo.rules.names import QUOTED_NAME, json_text, quote, split_names, unquote
 
-TYPES = ("integer", "number", "boolean", "date", "time", "timestamp", "text")
+TYPES = ("integer", "number", "boolean", "date", "time", "timestamp", "duration", "text")
 DECIMAL_MARKS = ("point", "comma")
 NULL_ORDERS = ("smallest", "largest")
 # An option for columns is written as "NAME=VALUE" or "VALUE", a list of those, or a dict by column.
 ByColumn = str | Sequence[str] | Mapping[str, str] | None
+OrderByColumn = str | Sequence[str] | Mapping[str, str | Sequence[str]] | None
+NATURAL = "natural"
+LabelOrder = str | tuple[str, ...]  # `NATURAL`, or the labels from the least to the greatest
+_LAST_FIRST_YEAR = 9900  # so that every year has four digits
 
 
 class ReadOptions(TypedDict, total=False):
@@ -28,18 +34,21 @@ class ReadOptions(TypedDict, total=False):
     query: str | None
     columns: str | Sequence[str] | None
     exclude: str | Sequence[str] | None
-    no_header: bool
+    no_header: bool | None
     separator: str | None
     encoding: str | None
     skip_rows: int | None
     skip_footer: int | None
-    pad_rows: bool
+    pad_rows: bool | None
     escape: Literal["backslash", "double"] | None
-    trim: bool
+    trim: bool | None
     null: str | Sequence[str] | None
     type: ByColumn
     date_format: ByColumn
     decimal: ByColumn
+    order: OrderByColumn
+    label_order: OrderByColumn
+    years_from: int | None
     null_order: Literal["smallest", "largest"] | None
 
 
@@ -61,6 +70,7 @@ class ReadSettings:
     trim: bool
     nulls: tuple[str, ...]  # the user's null markers
     null_order: str
+    years_from: int | None  # None if the user has not said what two digits mean
 
     # These are keyed by the column's name. A common setting is one that was given without a name.
     types: Mapping[str, str]
@@ -68,10 +78,15 @@ class ReadSettings:
     common_date_formats: tuple[str, ...]
     decimals: Mapping[str, str]
     common_decimal: str | None
+    orders: Mapping[str, LabelOrder]
 
     # These two never change the ranks.
     budget: ReadingBudget
     spill: SpillStore  # holds the cells that wait to be ranked
+
+    # Reading sets these itself.
+    is_part: bool = False  # the file is one of a folder, and may lack columns that the options name
+    first_rows: Sequence[list[str]] = ()  # as in `RawTable`
 
     @classmethod
     def from_keywords(cls, options: ReadOptions, budget: ReadingBudget | None = None) -> Self:
@@ -97,22 +112,28 @@ class ReadSettings:
         require_whole_number("skip_rows", options.get("skip_rows"), least=0)
         require_whole_number("skip_footer", options.get("skip_footer"), least=0)
         require_choices("escape", filter(None, [options.get("escape")]), ("backslash", "double"))
+        orders = label_orders(options.get("order")) | label_orders(options.get("label_order"))
+        for name in orders:
+            if types.pop(name, "text") != "text" or name in date_formats or name in decimals:
+                raise InputError(f"{option('order')} makes labels of {quote(name)}; give it no type or format")
         sheet, columns = options.get("sheet"), options.get("columns")
         return cls(
             sheet=None if sheet is None else str(sheet),
             query=options.get("query"),
             columns=None if columns is None else _names(columns),
             exclude=_names(options.get("exclude") or []),
-            no_header=options.get("no_header", False),
+            no_header=bool(options.get("no_header")),
             separator=_separator(options.get("separator")),
             encoding=_encoding(options.get("encoding")),
             skip_rows=options.get("skip_rows"),
             skip_footer=options.get("skip_footer") or 0,
-            pad_rows=options.get("pad_rows", False),
+            pad_rows=bool(options.get("pad_rows")),
             escape=options.get("escape"),
-            trim=options.get("trim", False),
+            trim=bool(options.get("trim")),
             nulls=null_markers(options.get("null")),
             null_order=null_order,
+            years_from=first_year(options.get("years_from")),
+            orders=orders,
             types=types,
             date_formats=date_formats,
             common_date_formats=tuple(common_date_formats),
@@ -128,19 +149,59 @@ def null_markers(given: str | Sequence[str] | None) -> tuple[str, ...]:
     return tuple(marker.strip() for marker in _listed(given))
 
 
+def label_orders(given: Any) -> dict[str, LabelOrder]:
+    """Return the order for each column, from a dict by column or from texts such as `size=S,M,L`."""
+    if not isinstance(given, Mapping):
+        texts, given = _listed(given), {}
+        for text in texts:
+            # A label such as `<=5` may have an equals sign too, so the name ends at the first.
+            if not (parts := re.fullmatch(rf"\s*({QUOTED_NAME}|[^=]+?)\s*=(.*)", text, re.DOTALL)):
+                example = column_option("order", "NAME", text)
+                raise InputError(f"{option('order', text)} names no column; write {example}")
+            given[unquote(parts[1])] = parts[2]
+    orders: dict[str, LabelOrder] = {}
+    for name, order in given.items():
+        labels = tuple(label.strip() for label in _names(order)) if isinstance(order, Iterable) else ()
+        if not labels or len(set(labels)) < len(labels) or isinstance(order, Set):
+            raise InputError(
+                f"{option('order')} for {quote(name)} must be {NATURAL}, or list each label once, least first"
+            )
+        orders[name] = NATURAL if isinstance(order, str) and order.strip() == NATURAL else labels
+    return orders
+
+
+def written_order(order: str | Sequence[str]) -> str:
+    """Write an order as the command takes it."""
+    if isinstance(order, str):
+        return order
+    return ",".join(
+        label if re.fullmatch('[^,"]+', label) and label != NATURAL else json_text(label)
+        for label in _listed(order)
+    )
+
+
+def first_year(given: int | None) -> int | None:
+    """Validate the first year that two digits can mean."""
+    require_whole_number("years_from", given, least=1)
+    if given is not None and not 1000 <= given <= _LAST_FIRST_YEAR:
+        raise InputError(f"{option('years_from')} must be a year from 1000 to {_LAST_FIRST_YEAR}, such as 1930")
+    return None if given is None else int(given)
+
+
 def command_arguments(source: object, options: ReadOptions) -> tuple[str, ...]:
     """Return the arguments with which a command reads the same values, or none for a frame."""
     if not isinstance(source, str | os.PathLike):
         return ()
     arguments = [without_passwords(os.fspath(source))]
-    for name, value in options.items():
+    for keyword, value in options.items():
+        name = "order" if keyword == "label_order" else keyword
         if isinstance(value, Mapping):
-            value = [f"{quote(column)}={setting}" for column, setting in value.items()]
+            value = [f"{quote(column)}={written_order(setting)}" for column, setting in value.items()]
         if isinstance(value, bool):
             arguments += [flag(name)] * value
         elif name not in ("columns", "exclude"):
             arguments += [
-                f"{flag(name)}={text}" for text in _listed(str(value) if isinstance(value, int) else value)
+                f"{flag(name)}={text}" for text in _listed(str(value) if isinstance(value, Integral) else value)
             ]
     return tuple(arguments)
 
@@ -149,7 +210,7 @@ def _listed(value: Any) -> list[str]:
     return [] if value is None else [value] if isinstance(value, str) else [str(item) for item in value]
 
 
-def _names(value: str | Sequence[str]) -> tuple[str, ...]:
+def _names(value: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(split_names(value) if isinstance(value, str) else _listed(value))
 
 

@@ -36,6 +36,7 @@ class RawTable:
     rows: int = 0
     header: list[str] | None = None  # the cells that were taken for names, if they might have been data
     has_title: bool = False  # a title above the header was skipped
+    first_rows: Sequence[list[str]] = ()  # of delimited text, with the columns that were not chosen too
 
 
 def unique_names(header: Sequence[object]) -> ColumnNames:
@@ -58,9 +59,12 @@ def unique_names(header: Sequence[object]) -> ColumnNames:
 
 def chosen_columns(names: list[str], settings: ReadSettings) -> dict[str, int]:
     """Return the name and position of each column that the options choose, in table order."""
-    mentioned = [*settings.exclude, *settings.types, *settings.date_formats, *settings.decimals]
-    require_columns([*(settings.columns or ()), *mentioned], dict.fromkeys(names))
+    if not settings.is_part:
+        mentioned = [*settings.exclude, *settings.types, *settings.date_formats, *settings.decimals]
+        require_columns([*(settings.columns or ()), *mentioned, *settings.orders], dict.fromkeys(names))
     wanted = set(names if settings.columns is None else settings.columns) - set(settings.exclude)
+    if settings.is_part and wanted.isdisjoint(names):
+        wanted = set(names[:1])  # its rows count all the same
     if len(wanted) > MOST_COLUMNS:
         raise InputError(
             f"{len(wanted):,} columns are over the limit of {MOST_COLUMNS:,}; "
@@ -69,6 +73,10 @@ def chosen_columns(names: list[str], settings: ReadSettings) -> dict[str, int]:
     if not wanted and names:
         raise InputError(f"{option('columns')} and {option('exclude')} leave no column")
     return {name: position for position, name in enumerate(names) if name in wanted}
+
+
+class EmptySourceError(InputError):
+    """The source has neither a header nor a row."""
 
 
 class NoRoomError(InputError):

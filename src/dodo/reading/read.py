@@ -1,22 +1,21 @@
 """This module runs the three steps of reading, from a source to a ranked table."""
 
-import re
+from dataclasses import replace
 from typing import Any, Unpack
 
 from dodo.errors import InputError
 from dodo.option_names import option
+from dodo.reading.appearance import looks_like_value, looks_like_year
 from dodo.reading.options import ReadOptions, ReadSettings, command_arguments
 from dodo.reading.ranks.column import RankedColumn
 from dodo.reading.ranks.matrix import rank_table
 from dodo.reading.raw_table import MOST_ROWS, RawTable, log, require_room
 from dodo.reading.sources.dispatch import read_source
+from dodo.reading.types.labels import offer_order
 from dodo.resources.budget import ReadingBudget
 from dodo.rules.names import json_text
 from dodo.tables.ranked import RankedTable
 from dodo.tables.table import Table, public_table, ranked_table
-
-_VALUE = re.compile(r"(?i)[^a-z]*[0-9][^a-z]*(t[0-9:.+-]+z?|e[-+]?[0-9]+| ?[ap]m)?|true|false|\?|na|")
-_YEAR = re.compile(r"(19|20)[0-9]{2}")
 
 
 def read_table(source: Any, **options: Unpack[ReadOptions]) -> Table:
@@ -25,9 +24,9 @@ def read_table(source: Any, **options: Unpack[ReadOptions]) -> Table:
     Every function that takes a table also takes a source with the keywords below, and reads it in this way.
 
     Args:
-        source: A Polars, pandas or Arrow frame; the path of a CSV, JSON Lines, Parquet, Arrow or Excel
-            file, of which the first two may be gzipped; a pattern such as "orders/*.csv" for files with
-            the same columns; "-" for standard input; or a database URL, "sqlite:///FILE" or
+        source: A Polars, pandas or Arrow frame; the path of a CSV, JSON, Parquet, Arrow or Excel file, of
+            which the first two may be gzipped; a folder of such files; a pattern such as "orders/*.csv" for
+            files with the same columns; "-" for standard input; or a database URL, "sqlite:///FILE" or
             "postgresql://USER@HOST/NAME".
         sheet: The sheet of a workbook, by its name or its number from 1. The default is the first.
         query: The SQL query whose result is the table. A database needs one, and is never written to.
@@ -44,13 +43,18 @@ def read_table(source: Any, **options: Unpack[ReadOptions]) -> Table:
         null: A text, or a list of them, to read as null in every column. An empty cell of a text file is
             null anyway, and so are NA, null and the like among numbers, dates or booleans.
         type: The types of some columns, as in {"zip": "text"}: "integer", "number", "boolean", "date",
-            "time", "timestamp" or "text". By default a column's type is the source's, or is inferred.
+            "time", "timestamp", "duration" or "text". By default it is the source's, or is inferred.
         date_format: A strptime format such as "%d/%m/%Y", or a list of them, to prefer wherever it fits;
             or a dict of formats by column.
         decimal: The decimal mark of numbers written as text, "point" or "comma"; or a dict by column.
+        order: The order of some columns of labels, as in {"size": ["S", "M", "L"], "file": "natural"}.
+            In natural order, digits compare as numbers. A label that a list lacks is refused.
+        label_order: Another name for `order`, since `order_by` has an `order` of its own.
+        years_from: The first year that two digits can mean. The default is 1969.
         null_order: Whether null is the "smallest" value, which is the default, or the "largest".
 
-    `type`, `date_format` and `decimal` also take "NAME=VALUE", or a list of such strings.
+    `type`, `date_format`, `decimal` and `order` also take "NAME=VALUE", or a list of such strings. A keyword
+    that is None counts as not given.
 
     Returns:
         A `Table`. Its `columns` say how each column was read. Anything doubtful, such as a column that is
@@ -94,8 +98,8 @@ def as_table(
 
 def reuse_table(table: Table, options: ReadOptions, settings: ReadSettings) -> RankedTable:
     """Return the ranks of a table that has been read already. It is too late for any reading keyword."""
-    if options:
-        raise InputError(f"the table has been read already; give {next(iter(options))} to read_table")
+    if given := [keyword for keyword, value in options.items() if value is not None]:
+        raise InputError(f"the table has been read already; give {given[0]} to read_table")
     require_room(table.rows, len(table.columns), settings)
     return ranked_table(table)
 
@@ -123,9 +127,13 @@ def read_and_rank(
     if not raw.columns:
         raise InputError(f"{source.name} has no column that can be ordered")
 
-    ranked, ranks = rank_table(raw, settings, most_values, with_scales)
+    ranked, ranks = rank_table(raw, replace(settings, first_rows=raw.first_rows), most_values, with_scales)
     for warning in (warning for one in ranked for warning in one.warnings):
         log.warning(warning)
+    for one in ranked:
+        is_plain_text = one.column.type == "text" and not one.warnings
+        if is_plain_text and one.values is not None and one.column.name not in settings.types:
+            offer_order(one.column.name, one.values)
     if raw.header and _looks_like_data(dict(zip(raw.names, raw.header, strict=True)), ranked):
         shown = ", ".join(json_text(cell[:20]) for cell in raw.header[:3]) + ", ..." * (len(raw.header) > 3)
         remedy = f"add {option('no_header', True)}"
@@ -144,8 +152,9 @@ def _looks_like_data(header: dict[str, str], ranked: list[RankedColumn]) -> bool
     """Say whether the header's cells resemble the values below them. A row of years does not count."""
     typed = [header[one.column.name].strip() for one in ranked if one.column.type not in ("text", "empty")]
     if typed:
-        is_years = len(set(typed)) > 1 and all(map(_YEAR.fullmatch, typed))
-        return any(typed) and all(map(_VALUE.fullmatch, typed)) and not is_years
+        is_years = len(set(typed)) > 1 and all(map(looks_like_year, typed))
+        are_values = all(looks_like_value(cell) or cell.lower() in ("", "?", "na") for cell in typed)
+        return any(typed) and are_values and not is_years
     return any(one.values is not None and header[one.column.name] in one.values for one in ranked)
 
 
@@ -160,6 +169,13 @@ def _stored_settings(settings: ReadSettings, ranked: list[RankedColumn]) -> dict
         implied = "date" if name in settings.date_formats else "number" if name in settings.decimals else found
         return settings.types.get(name, implied) if found == "empty" else found
 
+    orders = {
+        one.column.name: order if isinstance(order, str) else list(order)
+        for one in ranked
+        if (order := settings.orders.get(one.column.name))
+    }
+    # These two are left out where they are not used, since checkpoints are matched by these settings.
+    optional = {"orders": orders, "years_from": settings.years_from}
     return {
         "null_order": settings.null_order,
         "nulls": list(settings.nulls),
@@ -167,4 +183,5 @@ def _stored_settings(settings: ReadSettings, ranked: list[RankedColumn]) -> dict
         "types": {one.column.name: kind(one.column.name, one.column.type) for one in ranked},
         "date_formats": by_column("date_format"),
         "decimals": by_column("decimal"),
+        **{name: value for name, value in optional.items() if value},
     }

@@ -1,18 +1,23 @@
 """To check rules, a table is read with the settings of the table in which they were found."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from dodo.errors import InputError
 from dodo.option_names import option
+from dodo.reading.messages import column_option
 from dodo.reading.options import (
     DECIMAL_MARKS,
     NULL_ORDERS,
     TYPES,
     ReadOptions,
     ReadSettings,
+    first_year,
+    label_orders,
     null_markers,
     require_choices,
+    written_order,
 )
 from dodo.reading.read import read_and_rank, reuse_table
 from dodo.reading.types.inference import fits_type
@@ -30,13 +35,14 @@ def read_as_stored(
     `with_scales` is as for `as_table`.
     """
     given = ReadSettings.from_keywords(flags)
-    inheriting = set(names) - {*given.types, *given.date_formats, *given.decimals}
+    inheriting = set(names) - {*given.types, *given.date_formats, *given.decimals, *given.orders}
     if isinstance(source, Table):
         table = reuse_table(source, flags, given)
         if stored.get("null_order", order := table.settings["null_order"]) != order:
             raise InputError(
                 f"the rules were found with {option('null_order', stored['null_order'])}; read the table so too"
             )
+        _require_same_reading(table.settings, stored, set(names))
     else:
         _require_chosen(names, given)
         null_order = flags.get("null_order") or stored.get("null_order") or given.null_order
@@ -51,6 +57,7 @@ def _merged(given: ReadSettings, stored: dict[str, Any], inheriting: set[str]) -
     types = {name: kind for name, kind in _for_columns(stored, "types", inheriting).items() if kind in TYPES}
     date_formats = {} if given.common_date_formats else _for_columns(stored, "date_formats", inheriting)
     decimals = {} if given.common_decimal else _for_columns(stored, "decimals", inheriting)
+    orders = {name: order for name, order in stored.get("orders", {}).items() if name in inheriting}
     # A rules file can be edited by hand, so what comes from it has not been validated yet.
     require_choices("decimal", decimals.values(), DECIMAL_MARKS)
     require_choices("null_order", [given.null_order], NULL_ORDERS)
@@ -61,12 +68,26 @@ def _merged(given: ReadSettings, stored: dict[str, Any], inheriting: set[str]) -
         types={**given.types, **types},
         date_formats={**given.date_formats, **date_formats},
         decimals={**given.decimals, **decimals},
+        orders={**given.orders, **label_orders(orders)},
+        years_from=given.years_from or first_year(stored.get("years_from")),
     )
 
 
 def _for_columns(stored: dict[str, Any], field: str, names: set[str]) -> dict[str, str]:
     """Return one of the stored settings that are keyed by column, for these columns only."""
     return {name: str(value) for name, value in stored.get(field, {}).items() if name in names}
+
+
+def _require_same_reading(settings: Mapping[str, Any], stored: dict[str, Any], names: set[str]) -> None:
+    """Refuse a table that has been read already, if its labels or years are ordered otherwise than is stored."""
+    for name, order in stored.get("orders", {}).items():
+        if name in names and settings.get("orders", {}).get(name) != order:
+            wanted = column_option("order", name, written_order(order))
+            raise InputError(f"the rules were found with {wanted}; read the table so too")
+    has_short_years = any("%y" in format for format in _for_columns(stored, "date_formats", names).values())
+    if has_short_years and "years_from" in stored and settings.get("years_from") != stored["years_from"]:
+        wanted = option("years_from", stored["years_from"])
+        raise InputError(f"the rules were found with {wanted}; read the table so too")
 
 
 def _require_chosen(names: list[str], given: ReadSettings) -> None:

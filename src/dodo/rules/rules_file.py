@@ -19,6 +19,8 @@ _FIELDS: dict[str, Any] = {
     "types": dict,
     "date_formats": dict,
     "decimals": dict,
+    "orders": dict,
+    "years_from": int,
     "error": float | int | None,
 }
 

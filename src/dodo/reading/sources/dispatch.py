@@ -7,6 +7,7 @@ import sys
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -21,10 +22,12 @@ from dodo.reading.sources.columnar import read_arrow_file, read_parquet
 from dodo.reading.sources.concatenation import concatenate
 from dodo.reading.sources.database import URL_FORMS, database_files, is_url, read_database
 from dodo.reading.sources.delimited.reader import read_delimited
+from dodo.reading.sources.folder import data_files, file_ending, note_pattern
 from dodo.reading.sources.frames import read_frame
 from dodo.reading.sources.json_lines import read_json_lines
 from dodo.reading.sources.spreadsheet import read_spreadsheet
 
+_DELIMITED = (".csv", ".tsv", ".tab", ".psv")  # the endings by which a folder's delimited files are known
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # These readers open the file themselves. They are keyed by its ending.
 _PATH_READERS: dict[str, Callable[[Path, ReadSettings], RawTable]] = {
@@ -48,7 +51,7 @@ class Source:
 
 
 def read_source(source: Any, settings: ReadSettings) -> Source:
-    """Read a database URL, a frame, standard input, or the files that a path or a pattern names."""
+    """Read a database URL, a frame, standard input, a file, a folder, or the files that a pattern names."""
     if is_url(source):
         return Source(without_passwords(source), database_files(source), read_database(source, settings))
     if settings.query is not None:
@@ -58,26 +61,31 @@ def read_source(source: Any, settings: ReadSettings) -> Source:
     if source == "-":
         return Source("standard input", (Path("/dev/stdin"),), _read_file(None, settings))
     path = Path(os.path.expanduser(source))
-    files = [path] if os.path.exists(path) else [*map(Path, sorted(glob.glob(str(path), recursive=True)))]
+    if os.path.isdir(path):
+        files = data_files(path, {*_PATH_READERS, *_STREAM_READERS, *_DELIMITED})
+        raw = concatenate(files, partial(_read_file, folder=path), settings, path)
+        return Source(path.resolve().name, tuple(files), raw)
+    if os.path.exists(path):
+        return Source(path.name, (path,), _read_file(path, settings))
+    files = [*map(Path, sorted(glob.glob(str(path), recursive=True)))]
     if not files:
         raise InputError(f"there is no file {without_passwords(os.fspath(source))}; check the path")
-    return Source(path.name, tuple(files), concatenate(files, _read_file, settings))
+    raw = concatenate(files, _read_file, settings)
+    note_pattern(path, files, raw.names)
+    return Source(path.name, tuple(files), raw)
 
 
-def _read_file(path: Path | None, settings: ReadSettings) -> RawTable:
+def _read_file(path: Path | None, settings: ReadSettings, folder: Path | None = None) -> RawTable:
     """Read a file with the reader for its ending, or standard input if `path` is None."""
-    name = "standard input" if path is None else path.name
-    zipped = name.lower().endswith(".gz")
-    ending = Path(name.lower().removesuffix(".gz")).suffix
+    name = "standard input" if path is None else str(path.relative_to(folder or path.parent))
+    zipped, ending = name.lower().endswith(".gz"), file_ending(name)
     if settings.sheet is not None and ending not in _WORKBOOKS:
         raise InputError(f"{option('sheet')} is for Excel workbooks, and {name} is not one")
     try:
         if path is None:
             return read_delimited(sys.stdin.buffer, settings, name)
         if path.is_dir():
-            raise InputError(
-                f"{path} is a folder; name a file, or several with a pattern such as '{path}/*.csv'"
-            )
+            raise InputError(f"the pattern matches the folder {path}; give one folder, or a pattern of files")
         if ending in _PATH_READERS:
             return _PATH_READERS[ending](path, settings)
         with cast(BinaryIO, gzip.open(path) if zipped else path.open("rb")) as stream:

@@ -1,10 +1,11 @@
-"""This module reads JSON Lines. Numbers stay as they are written until they are ranked, so none is rounded."""
+"""This module reads JSON objects as rows. Numbers stay text until they are ranked, so none is rounded."""
 
 import io
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import islice
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,7 @@ from dodo.reading.raw_table import (
     unique_names,
 )
 from dodo.reading.sources.header import dictionary_encode
+from dodo.reading.sources.json_array import array_objects
 from dodo.reading.sources.typed_columns import leave_out
 from dodo.resources.machine import size_text
 
@@ -33,12 +35,8 @@ class _Number(str):
 
 
 def read_json_lines(stream: BinaryIO, settings: ReadSettings, source: str) -> RawTable:
-    """Read each line's object as a row, with null for the keys that it lacks."""
-    text = io.TextIOWrapper(stream, settings.encoding or "utf-8-sig")
-    lines = enumerate(iter(lambda: text.readline(LONGEST_ROW + 1), ""), 1)
-    decoder = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_constant=_Number)
-    records = (_record(decoder, line, f"{source}, line {number}") for number, line in lines if line.strip())
-
+    """Read each object, on a line of its own or in one array, as a row with null for the keys that it lacks."""
+    records = _records(io.TextIOWrapper(stream, settings.encoding or "utf-8-sig"), source)
     columns: dict[str, Cells] = {}
     kinds: dict[str, set[type]] = defaultdict(set)
     rows = 0
@@ -73,6 +71,17 @@ def read_json_lines(stream: BinaryIO, settings: ReadSettings, source: str) -> Ra
     return raw
 
 
+def _records(text: TextIO, source: str) -> Iterator[dict[str, Any]]:
+    """Yield the objects of JSON Lines, or those of an array if the text starts with a bracket."""
+    decoder = json.JSONDecoder(parse_int=_Number, parse_float=_Number, parse_constant=_Number)
+    lines = enumerate(iter(lambda: text.readline(LONGEST_ROW + 1), ""), 1)
+    for index, (number, line) in enumerate((number, line) for number, line in lines if line.strip()):
+        if not index and line.lstrip().startswith("["):
+            yield from array_objects(line, text, decoder, source)
+        else:
+            yield _record(decoder, line, f"{source}, line {number}")
+
+
 def _record(decoder: json.JSONDecoder, line: str, where: str) -> dict[str, Any]:
     """Decode one line as a JSON object. `where` names the line in errors."""
     if len(line) > LONGEST_ROW:
@@ -82,5 +91,7 @@ def _record(decoder: json.JSONDecoder, line: str, where: str) -> dict[str, Any]:
     except (ValueError, RecursionError):
         record = None
     if not isinstance(record, dict):
-        raise InputError(f"{where} is not a JSON object; JSON Lines has one object on each line")
+        raise InputError(
+            f"{where} is not a JSON object; write one object on each line, or one array of objects"
+        )
     return record

@@ -3,23 +3,28 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from dodo.errors import InputError
 from dodo.option_names import option
+from dodo.reading.appearance import looks_like_marker
 from dodo.reading.cells import CellKind
 from dodo.reading.messages import column_option
 from dodo.reading.options import ReadSettings
 from dodo.reading.types.dates import ISO_DATE_PARSERS, LOOKS_DATED, MAY_BE_USUAL, USUAL_DATE_PARSERS, DateParser
+from dodo.reading.types.durations import DECLARED_DURATIONS, DURATIONS
 from dodo.reading.types.numbers import LOOKS_NUMERIC, number_parsers
 from dodo.reading.types.parser import BOOLEANS, DECLARED_BOOLEANS, ParsedColumn, Parser
+from dodo.reading.types.siblings import settled_format
 from dodo.rules.names import json_text, quote
 
 _NULL_MARKERS = r"^(?i:|na|n/a|null|\?|-|#n/a|[-+]?nan)$"
 _PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,9}(?:\.[0-9]{1,6})?")
 _SAMPLE = 48  # values
+_LONGEST_VALUE = 100  # bytes
 _ALSO_FITS = {"number": "integer", "timestamp": "date"}  # a declared type, and a narrower one
 
 
@@ -33,6 +38,15 @@ def has_words(texts: pl.Series) -> bool:
     return (texts.str.contains(r"\pL") & ~texts.str.contains(_NULL_MARKERS)).any()
 
 
+def _shortened(texts: pl.Series) -> pl.Series:
+    """Cut each long text to a stub that fits no type. Only plain digits can be that long and still a value."""
+    is_long = texts.str.len_bytes() > _LONGEST_VALUE
+    if not is_long.any():
+        return texts
+    is_cut = is_long & ~texts.str.contains(r"^[-+]?[0-9]*[.,]?[0-9]*(?:[eE][-+]?[0-9]{1,4})?$")
+    return (texts.str.head(_LONGEST_VALUE // 2) + "…").zip_with(is_cut.fill_null(False), texts)
+
+
 class TypeInference:
     """This class infers the type of one column, and gathers `warnings` about it.
 
@@ -43,6 +57,7 @@ class TypeInference:
         self._name, self._cell_kind, self._settings = name, cell_kind, settings
         self._declared = settings.types.get(name)
         self.is_declared = name in settings.types or name in settings.date_formats or name in settings.decimals
+        texts = _shortened(texts)
         # Whole numbers become floats as soon as a frame needs a null among them.
         self._texts = texts.str.replace("([0-9])[.,]00?$", "$1") if self._declared == "integer" else texts
         self.warnings: list[str] = []
@@ -117,21 +132,34 @@ class TypeInference:
         if self._cell_kind is CellKind.STRINGIFIED:
             decimal = "point"
         numbers = number_parsers(sample, [decimal] if decimal else ["point", "comma"])
-        preferred = [DateParser(format) for format in settings.common_date_formats]
-        groups: list[Sequence[Parser]] = [preferred, numbers, [BOOLEANS], USUAL_DATE_PARSERS]
+        dates = (
+            DateParser if settings.years_from is None else partial(DateParser, years_from=settings.years_from)
+        )
+        preferred = [dates(format) for format in settings.common_date_formats]
+        usual = USUAL_DATE_PARSERS
+        if not self.is_declared and not any(
+            len(text) <= _LONGEST_VALUE and MAY_BE_USUAL.match(text) for text in sample
+        ):
+            usual = []
+        elif settings.years_from is not None:
+            usual = [dates(parser.format) for parser in usual]
+        durations = DURATIONS * any(":" in text for text in sample)
+        groups: list[Sequence[Parser]] = [preferred, numbers, [BOOLEANS], usual, durations]
         if declared == "boolean":
             groups = [[DECLARED_BOOLEANS]]
+        elif declared == "duration":
+            groups = [[DECLARED_DURATIONS]]
         elif declared in ("integer", "number") or (not declared and name in settings.decimals):
             groups = [numbers]
         elif name in settings.date_formats:
             groups = [
-                [DateParser(settings.date_formats[name])],
+                [dates(settings.date_formats[name])],
                 ISO_DATE_PARSERS * (self._cell_kind is CellKind.STRINGIFIED),
             ]
-        elif declared or self._cell_kind is CellKind.JSON_STRINGS:
-            groups = [preferred, USUAL_DATE_PARSERS]
-        if not self.is_declared and not any(map(MAY_BE_USUAL.match, sample)):
-            groups = [group for group in groups if group is not USUAL_DATE_PARSERS]
+        elif declared:
+            groups = [preferred, usual]
+        elif self._cell_kind is CellKind.JSON_STRINGS:
+            groups = [preferred, usual, durations]
         return [group for group in groups if group]
 
     def _misfits(self, parsed: ParsedColumn, texts: pl.Series) -> pl.Series:
@@ -147,6 +175,8 @@ class TypeInference:
         first, *others = candidates
         for other in others:
             if not first.keys.rank("dense").equals(other.keys.rank("dense"), check_names=False):
+                if settled := self._settled_by_siblings(candidates):
+                    return self._require_same_order([settled])
                 raise InputError(self._two_readings(first, other, ", which order its rows differently"))
             if not first.doubt and not _have_same_values(first, other):
                 first = replace(first, doubt=self._two_readings(first, other))
@@ -154,15 +184,28 @@ class TypeInference:
             *self._settings.common_date_formats,
             self._settings.date_formats.get(self._name),
         )
-        if first.caveat and first.option and not chosen:
+        if first.caveat and first.option and not chosen and self._settings.years_from is None:
             confirm = column_option(first.option[0], self._name, first.option[1])
             self.warnings.append(
-                f"in {quote(self._name)}, read as {first.description}, {first.caveat}; {confirm} confirms that"
+                f"in {quote(self._name)}, read as {first.description}, {first.caveat}; "
+                f"{option('years_from')} changes that, and {confirm} confirms it"
             )
         if not chosen and any(other.description != first.description for other in others):
             description = f"{first.description} (or {others[0].description}, in the same order)"
             return replace(first, description=description, option=None, caveat=None)
         return first
+
+    def _settled_by_siblings(self, candidates: list[ParsedColumn]) -> ParsedColumn | None:
+        """Return the candidate in the format that the file's other columns need, if they agree on one."""
+        by_format = {parsed.option: parsed for parsed in candidates if parsed.option}
+        if not (settled := settled_format(list(by_format), self._settings.first_rows)):
+            return None
+        (keyword, value), cell = settled
+        self.warnings.append(
+            f"the column {quote(self._name)} is read as {_describe_format(by_format[keyword, value])}, like "
+            f"{json_text(cell)} in another column; {column_option(keyword, self._name, value)} confirms that"
+        )
+        return by_format[keyword, value]
 
     def _two_readings(self, first: ParsedColumn, other: ParsedColumn, difference: str = "") -> str:
         """Say that two formats fit the column, and how to choose one."""
@@ -185,7 +228,7 @@ class TypeInference:
             parsed, misfits = min(tried, key=lambda pair: len(pair[1]))
             distinct = misfits.unique(maintain_order=True)
             shown = ", ".join(json_text(text[:40]) for text in distinct[:3]) + ", ..." * (len(distinct) > 3)
-            remedy = f"if that stands for a missing value, add {option('null', distinct[0][:40])}"
+            remedy = self._remedy(parsed, texts, distinct[:3].to_list())
             if self.is_declared:
                 wanted = self._settings.date_formats.get(self._name) or self._declared
                 if not wanted or (wanted in ("integer", "number") and self._name in self._settings.decimals):
@@ -194,7 +237,9 @@ class TypeInference:
                     f"the column {name} does not fit {wanted}: it has {shown}; mend it, or {remedy}"
                 )
             if 2 * len(misfits) <= texts.count():
-                remedy = "write it like the others, or " * any(map(str.isdigit, distinct[0])) + remedy
+                remedy = (
+                    "write it like the others, or " * (not any(map(looks_like_marker, distinct[:3]))) + remedy
+                )
                 self.warnings.append(
                     f"the column {name} is sorted as text; it would be of type {parsed.type} but for {shown}; "
                     + remedy
@@ -215,6 +260,19 @@ class TypeInference:
                 f"{json_text(sample[0][:40])}; give them one decimal mark and sign, "
                 f"check {option('decimal')}, or confirm with {column_option('type', self._name, 'text')}"
             )
+
+    def _remedy(self, parsed: ParsedColumn, texts: pl.Series, misfits: list[str]) -> str:
+        """Advise null for a misfit that looks like a missing value, and otherwise a type that takes them all."""
+        if marker := next(filter(looks_like_marker, misfits), None):
+            which = "that" if len(misfits) == 1 else json_text(marker)
+            return f"if {which} stands for a missing value, add {option('null', marker)}"
+        if parsed.keys.null_count() == texts.null_count():
+            kind = parsed.type
+        elif ":" in misfits[0] and texts.str.contains(f"^{DECLARED_DURATIONS.pattern}$").all():
+            return f"if all start with hours, give {column_option('type', self._name, 'duration')}"
+        else:
+            kind = "text"
+        return f"{'give' if self.is_declared else 'confirm with'} {column_option('type', self._name, kind)}"
 
 
 def _have_same_values(first: ParsedColumn, other: ParsedColumn) -> bool:

@@ -10,9 +10,11 @@ from dodo.errors import InputError
 from dodo.option_names import option
 from dodo.reading.cells import CellKind, Cells
 from dodo.reading.messages import column_option
-from dodo.reading.options import ReadSettings
+from dodo.reading.options import NATURAL, ReadSettings
 from dodo.reading.types.dates import LOOKS_DATED
 from dodo.reading.types.inference import TypeInference, fits_type, has_words
+from dodo.reading.types.labels import ordered_labels
+from dodo.reading.types.numeric_nulls import without_marked_numbers
 from dodo.reading.types.parser import ParsedColumn
 from dodo.rules.names import json_text, quote
 from dodo.tables.values import as_text
@@ -42,6 +44,12 @@ class ColumnInterpreter:
 
     def interpret(self, values: pl.Series) -> ParsedColumn:
         """Return the column's type and sort keys, given all its values."""
+        if order := self._settings.orders.get(self._name):
+            if values.dtype != pl.String:
+                values = as_text(values).set(_keys_of_typed(values, self._settings.nulls).keys.is_null(), None)
+            labels = self.text_keys(values)
+            self._has_unpadded &= order == NATURAL  # a list of labels ignores the spaces around them
+            return ordered_labels(self._name, labels, order)
         if values.dtype != pl.String:
             parsed = _keys_of_typed(values, self._settings.nulls)
             if fits_type(parsed.type, self._settings.types.get(self._name, parsed.type)) and (
@@ -50,10 +58,14 @@ class ColumnInterpreter:
                 return parsed
             values, self._cell_kind = as_text(values).set(parsed.keys.is_null(), None), CellKind.STRINGIFIED
         inferred, self._warnings = self._infer(self._stripped_with_nulls(values))
-        return inferred or ParsedColumn(*TEXT, self.text_keys(values))
+        if inferred is None:
+            return ParsedColumn(*TEXT, self.text_keys(values))
+        return without_marked_numbers(inferred, self._settings.nulls)
 
     def proves_text(self, sample: pl.Series) -> bool:
         """Say whether a sample proves the column is text: no other value could make its words fit a type."""
+        if self._name in self._settings.orders:
+            return False
         with suppress(InputError):  # the whole column may decide what the sample leaves ambiguous
             if has_words(texts := self._stripped_with_nulls(sample)):
                 parsed, self._warnings = self._infer(texts)

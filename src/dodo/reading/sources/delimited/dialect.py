@@ -13,6 +13,7 @@ from dodo.option_names import option
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # for a file of one column
+_COMMENTS = re.compile(r"(?:#[ #][^\r\n]*+[\r\n]++)+(?=[^#])")
 _SAMPLE_BYTES, _SAMPLE_LINES, _LONGEST_SAMPLE = 4096, 12, 1 << 17
 
 
@@ -25,23 +26,33 @@ class Dialect:
     spaced_quotes: bool = False  # `1, "a"`
     literal_quotes: bool = False  # many writers of tabs quote nothing
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether the quoting is that of standard CSV, so that Arrow can split the file."""
-        return not (self.backslash or self.spaced_quotes or self.literal_quotes)
+    def is_plain(self, block: bytes) -> bool:
+        """Say whether a block is quoted as standard CSV is, so that Arrow can split it."""
+        return not (self.spaced_quotes or self.literal_quotes or (self.backslash and b"\\" in block))
 
     def reader(self, lines: Iterable[str]) -> Any:
         """Return Python's strict CSV reader for these lines."""
         escape = "\\" if self.backslash else None
+        if self.backslash:
+            lines = map(self._with_plain_backslashes_doubled, lines)
         options = {"delimiter": self.separator, "escapechar": escape, "skipinitialspace": self.spaced_quotes}
         quoting = csv.QUOTE_NONE if self.literal_quotes else csv.QUOTE_MINIMAL
         return csv.reader(lines, strict=True, quoting=quoting, **options)  # type: ignore[arg-type]
 
+    def _with_plain_backslashes_doubled(self, line: str) -> str:
+        """Protect each backslash that is before no quote, separator or backslash, since Python would drop it."""
+        escaped = re.escape(f'"{self.separator}\\')
+        if not re.search(rf"\\[^{escaped}]", line):
+            return line
+        return re.sub(rf"(\\[{escaped}])|(\\)", r"\1\2\2", line)
 
-def find_dialect(head: bytes, separator: str | None, source: str) -> Dialect:
-    """Detect the quoting from the start of a file, and the separator too unless it is given."""
+
+def find_dialect(head: bytes, separator: str | None, source: str, escape: str | None = None) -> Dialect:
+    """Detect the separator and the quoting from the start of a file, as far as they are not given."""
     text = head.decode()
     separator = separator or _find_separator(text, source)
+    if escape == "backslash":
+        return Dialect(separator, backslash=True)
     # A Windows path can end in a backslash, and text can hold `, "`: they count only where plain quoting fails.
     if '"' not in text or (separator != "\t" and '\\"' not in text and f'{separator} "' not in text):
         return Dialect(separator)
@@ -50,7 +61,7 @@ def find_dialect(head: bytes, separator: str | None, source: str) -> Dialect:
     except csv.Error as error:
         if ends_inside_quotes(error):
             return Dialect(separator)
-        if '\\"' in text:
+        if escape is None and '\\"' in text:
             return Dialect(separator, backslash=True)
         # A quote in the first line shows a writer that does quote, and so a broken file.
         lines = _lines(text)
@@ -62,6 +73,8 @@ def find_dialect(head: bytes, separator: str | None, source: str) -> Dialect:
 def _find_separator(text: str, source: str) -> str:
     """Detect the separator from the start of a file, and refuse to guess between two that fit."""
     lines = io.StringIO(text[:_LONGEST_SAMPLE], newline="")
+    # Comments above the table are prose, and say nothing of its separator.
+    lines.seek(len(comments[0]) if (comments := _COMMENTS.match(text[:_LONGEST_SAMPLE])) else 0)
     sample = "".join(islice(lines, _SAMPLE_LINES))
     sample += "".join(lines.readlines(max(1, _SAMPLE_BYTES - len(sample))))
     # The detector's time grows with the square of a cell's length.

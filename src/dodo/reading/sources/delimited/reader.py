@@ -8,7 +8,9 @@ not do: it fills up a short row without a word, and finds no rows where lines en
 import codecs
 import csv
 import io
+from collections import deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import chain, islice, repeat
 from typing import BinaryIO
 
@@ -19,12 +21,14 @@ from dodo.reading.raw_table import LONGEST_ROW, NoRoomError, RawTable, require_r
 from dodo.reading.sources.delimited.dialect import Dialect, ends_inside_quotes, find_dialect
 from dodo.reading.sources.delimited.field_limit import raised_field_limit
 from dodo.reading.sources.delimited.splitting import split_ahead
-from dodo.reading.sources.header import RawTableBuilder, find_layout
+from dodo.reading.sources.footer import LAST_ROWS
+from dodo.reading.sources.header import RawTableBuilder
+from dodo.reading.sources.layout import FIRST_ROWS, find_layout
 from dodo.resources.machine import size_text
 
 BLOCK = 8 << 20  # bytes
 _FIRST_BLOCK = 1 << 16
-_ROWS_FOR_LAYOUT = 200
+_LAST_BYTES = 1 << 13  # in which a footer is looked for
 _BLOCKS_COUNTED = 256
 
 
@@ -36,6 +40,8 @@ def read_delimited(stream: BinaryIO, settings: ReadSettings, source: str) -> Raw
         blocks = _blocks(lambda size: text.read(size).encode(), source)
     else:
         blocks = _blocks(stream.read, source)
+    if settings.skip_footer:
+        blocks = _without_last_lines(blocks, settings.skip_footer)
     head = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
     skipped = settings.skip_rows or 0
     to_skip = skipped
@@ -45,7 +51,7 @@ def read_delimited(stream: BinaryIO, settings: ReadSettings, source: str) -> Raw
         head += more
     if b"\0" in head:
         raise UnicodeError
-    dialect = find_dialect(head, settings.separator, source)
+    dialect = find_dialect(head, settings.separator, source, settings.escape)
     reader = _StrictReader(dialect, source, skipped)
 
     rows = reader.rows(head)
@@ -53,19 +59,25 @@ def read_delimited(stream: BinaryIO, settings: ReadSettings, source: str) -> Raw
         rows += reader.rows(more)
     if not rows:
         reader.finish()
-    layout = find_layout([row for _, row in islice(rows, _ROWS_FOR_LAYOUT)], settings, source)
+    layout = find_layout([row for _, row in rows], settings, source, [line for line, _ in rows])
     builder = RawTableBuilder(layout, settings, source)
+    first_rows = (builder.fitted(row) for _, row in rows[layout.first_data_row :][:FIRST_ROWS])
+    sample = [row for row in first_rows if row and len(row) == builder.width]
+    ahead = split_ahead(blocks, dialect, builder, settings.budget.threads)
 
     def add(rows: list[tuple[int, list[str]]]) -> None:
-        for line, row in rows:
-            if not builder.fits(row):
+        fitted = []
+        for index, (line, row) in enumerate(rows):
+            if (cells := builder.fitted(row)) is None:
+                is_last = len(rows) - index <= LAST_ROWS and next(ahead, None) is None
+                footer = reader.line - line + 1 + settings.skip_footer if is_last else None
                 raise InputError(
                     f"{source}, line {line}: {len(row)} cell{'s' * (len(row) != 1)}, not {builder.width} as in "
-                    f"the first row; mend the line, or check {option('separator')} and {option('skip_rows')}"
+                    f"the first row; {_remedies(rows[index:], builder.width, dialect, footer)}"
                 )
-        builder.add_rows([row for _, row in rows])
+            fitted.append(cells)
+        builder.add_rows(fitted)
 
-    ahead = split_ahead(blocks, dialect, builder, settings.budget.threads)
     try:
         add(rows[layout.first_data_row :])
         for block, split in ahead:
@@ -75,13 +87,50 @@ def read_delimited(stream: BinaryIO, settings: ReadSettings, source: str) -> Raw
                 reader.line += split.lines
                 builder.empty_rows += split.empty_rows
                 builder.add_chunks(iter(split.chunks), split.rows)
+                builder.last_rows = [*builder.last_rows, *_last_rows(block, dialect)][-LAST_ROWS:]
     except NoRoomError:  # count the rest, to say how much is needed
         for _, split in islice(ahead, _BLOCKS_COUNTED):
             reader.line += split.lines if split else 0
         require_room(reader.line, len(builder.chosen), settings)
         raise
     reader.finish()
-    return builder.finish()
+    return replace(builder.finish(), first_rows=sample)
+
+
+def _remedies(rows: list[tuple[int, list[str]]], width: int, dialect: Dialect, footer: int | None) -> str:
+    """Say what may mend the first of these rows. `footer` counts the lines from it on, if the end is near."""
+    row, remedies = rows[0][1], []
+    if not dialect.backslash and any(cell.endswith("\\") or '\\"' in cell for cell in row):
+        remedies.append(f"if a backslash escapes the next character, give {option('escape', 'backslash')}")
+    # Leaving out a footer must not cost a row of the table.
+    if footer and not any(len(later) == width and all(later) for _, later in rows):
+        remedies.append(f"if the table ends above it, give {option('skip_footer', footer)}")
+    if len(row) < width:
+        remedies.append(f"if short rows end in nulls, give {option('pad_rows', True)}")
+    mend = f"mend the line, or check {option('separator')} and {option('skip_rows')}"
+    return "; ".join([*remedies, "otherwise " * bool(remedies) + mend])
+
+
+def _last_rows(block: bytes, dialect: Dialect) -> list[list[str]]:
+    """Return the last rows of a block whose quotes pair up."""
+    lines = block[-_LAST_BYTES:].splitlines(keepends=True)[len(block) > _LAST_BYTES :][-LAST_ROWS:]
+    while b"".join(lines).count(b'"') % 2:  # they start within a quoted cell
+        del lines[0]
+    return list(dialect.reader(line.decode(errors="replace") for line in lines))
+
+
+def _without_last_lines(blocks: Iterator[bytes], count: int) -> Iterator[bytes]:
+    """Yield the blocks but for their last `count` lines."""
+    held: deque[tuple[bytes, int]] = deque()
+    lines = 0  # in the blocks that are held
+    for block in blocks:
+        held.append((block, block.count(b"\n") + block.count(b"\r") - block.count(b"\r\n")))
+        lines += held[-1][1]
+        while lines - held[0][1] >= count:
+            lines -= held[0][1]
+            yield held.popleft()[0]
+    if lines > count:
+        yield b"".join(held[0][0].splitlines(keepends=True)[: lines - count])
 
 
 def _blocks(read: Callable[[int], bytes], source: str) -> Iterator[bytes]:
@@ -122,7 +171,7 @@ class _StrictReader:
             if not ends_inside_quotes(error):
                 raise InputError(
                     f"{self._source}, line {self.line + done + 1}: a cell goes on after its closing quote; "
-                    'write a quote inside a cell as ""'
+                    + self._remedy(lines[done : reader.line_num], 'write a quote inside a cell as ""')
                 ) from None
         self.line, self.unfinished = self.line + done, "".join(lines[done:])
         if len(self.unfinished) > LONGEST_ROW:
@@ -133,5 +182,14 @@ class _StrictReader:
         """Refuse the file if a quoted cell is still open."""
         if self.unfinished:
             raise InputError(
-                f"{self._source}, line {self.line + 1}: a quote is not closed{where}; mend the line"
+                f"{self._source}, line {self.line + 1}: a quote is not closed{where}; "
+                + self._remedy([self.unfinished], "mend the line")
             )
+
+    def _remedy(self, lines: list[str], otherwise: str) -> str:
+        """Say what may mend the quotes of these lines."""
+        if not any('\\"' in line for line in lines):
+            return otherwise
+        if self._dialect.backslash:
+            return f"if a backslash is plain text, give {option('escape', 'double')}; otherwise {otherwise}"
+        return f"if a backslash escapes a quote, give {option('escape', 'backslash')}; otherwise {otherwise}"

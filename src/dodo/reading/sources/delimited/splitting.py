@@ -36,22 +36,28 @@ def split_ahead(
     under_way: deque[tuple[bytes, Future[Split | None]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for block in blocks:
-            under_way.append(
-                (block, pool.submit(_split, block, dialect, builder.width, [*builder.chosen.values()]))
-            )
+            under_way.append((block, pool.submit(_split, block, dialect, builder)))
             if len(under_way) > threads:
                 block, split = under_way.popleft()
                 yield block, split.result()
         yield from ((block, split.result()) for block, split in under_way)
 
 
-def _split(block: bytes, dialect: Dialect, width: int, positions: list[int]) -> Split | None:
+def _split(block: bytes, dialect: Dialect, builder: RawTableBuilder) -> Split | None:
     """Split a block that is assumed to start outside quotes, or return None if it needs the strict reader."""
     data = np.frombuffer(block, np.uint8)
-    if not dialect.is_plain or block.startswith(codecs.BOM_UTF8) or not _quotes_are_regular(block, dialect):
+    if (
+        not dialect.is_plain(block)
+        or block.startswith(codecs.BOM_UTF8)
+        or not _quotes_are_regular(block, dialect)
+    ):
         return None
+    width, positions = builder.width + builder.spare_cells, [*builder.chosen.values()]
     try:
-        columns = _parse(block, dialect, width, positions)
+        columns = _parse(block, dialect, width, [*positions, *range(builder.width, width)])
+        columns, spare = columns[: len(positions)], columns[len(positions) :]
+        if any(len(column.dictionary) > 1 or column.dictionary[0].as_py() for column in spare):
+            return None
         empty = _empty_rows(columns) if width > 1 else None
         if empty is not None and len(positions) < width:
             empty = _empty_rows(_parse(block, dialect, width, list(range(width))))

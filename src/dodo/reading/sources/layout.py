@@ -1,0 +1,169 @@
+"""This module finds the header among the first rows of text, below any title."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from dodo.errors import InputError
+from dodo.option_names import option
+from dodo.reading.appearance import (
+    are_values,
+    filled_cells,
+    looks_like_marker,
+    looks_like_value,
+    looks_like_year,
+)
+from dodo.reading.options import ReadSettings
+from dodo.reading.raw_table import EmptySourceError, log
+from dodo.rules.names import json_text
+
+FIRST_ROWS = 200  # that are looked at
+_LONGEST_TITLE = 50  # lines
+_ROWS_COMPARED = 30  # with a row that may be their header
+_NUMBER = re.compile(r"\s*[-+]?[0-9.,]+\s*")
+_COMMENT = re.compile(r"#(?:\s|#)")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A layout says where the header and the data are among the first rows of a source."""
+
+    header: list[str]  # or the first row
+    first_data_row: int  # among the rows that were looked at
+    empty_rows: int  # above the header
+    has_title: bool = False
+    spare_cells: int = 0  # the empty ones that end each row, beyond the header's
+
+
+def find_layout(
+    rows: Sequence[list[str]], settings: ReadSettings, source: str, lines: Sequence[int] = ()
+) -> Layout:
+    """Find the header among the first rows. `lines` has the number of each row's first line, if known."""
+    filled = [*islice((index for index, row in enumerate(rows) if any(map(str.strip, row))), FIRST_ROWS)]
+    if not filled:
+        raise EmptySourceError(f"{source} is empty; a table needs at least one row")
+    table = [rows[index] for index in filled]
+    above = 0 if settings.skip_rows is not None else _plain_title(table, settings.no_header)
+    if settings.skip_rows is None and not settings.no_header:
+        above += _other_title(table[above:], settings, source, [lines[i] for i in filled[above:] if lines])
+    start, header = filled[above], table[above]
+    if above:
+        title = json_text(filled_cells(table[0])[0][:60])
+        if not settings.no_header and all(map(_NUMBER.fullmatch, header)):
+            raise InputError(
+                f"{source} starts with {title}, which may be a title or the header; say "
+                f"how many lines are above the table with {option('skip_rows')}, or for a single column give "
+                + option("separator", "tab")
+            )
+        skipped = f"{source}: skipped the title {title}" + " and the rest of it" * (above > 1)
+        if start == 1 and len(rows[0]) == 1:
+            skipped += f"; if that is the header of a single column, give {option('separator', 'tab')}"
+        elif any(filled_cells(row[1:]) for row in table[:above]):
+            skipped += f"; if the table starts elsewhere, give {option('skip_rows')}"
+        log.info(skipped)
+    if settings.no_header:
+        return Layout(header, 0, 0) if len(header) == 1 else Layout(header, start, start - above, bool(above))
+    if settings.skip_rows is None and _COMMENT.match(header[0]):
+        log.info(f"{source}: the header starts like a comment; if it is one, give {option('skip_rows')}")
+    header, spare_cells = _fitted_header(header, table[above + 1 :], source)
+    return Layout(header, start + 1, start - above, bool(above), spare_cells)
+
+
+def _plain_title(rows: list[list[str]], no_header: bool) -> int:
+    """Count the leading rows that are comments, or that have only their first cell filled."""
+    width = _usual_width(rows)
+
+    def is_title(index: int) -> bool:
+        row = rows[index]
+        if _COMMENT.match(row[0]) and not rows[-1][0].startswith("#"):
+            # The last comment may hold the names, as NumPy writes them.
+            return no_header or len(row) != width or rows[index + 1][0].startswith("#") or not any(row[1:])
+        # With no header below it, a full row with one cell filled may well be data.
+        return len(row) == 1 if no_header else not filled_cells(row[1:])
+
+    return next((index for index in range(min(len(rows), _LONGEST_TITLE)) if not is_title(index)), 0)
+
+
+def _other_title(rows: list[list[str]], settings: ReadSettings, source: str, lines: Sequence[int]) -> int:
+    """Count the rows above a later row of names, and refuse the file if either may be the header."""
+    width = _usual_width(rows)
+    for index, row in enumerate(rows[1 : min(len(rows) - 1, _LONGEST_TITLE)], 1):
+        if len(row) != width or width == 1 or not _may_be_names(row, settings):
+            continue
+        below = [other for other in rows[index + 1 : index + _ROWS_COMPARED] if len(other) == width]
+        headed = sum(
+            bool(name.strip()) and not looks_like_year(name) and are_values(cells)
+            for name, *cells in zip(row, *below, strict=True)
+        )
+        is_lone = all(len(filled_cells(one)) == 1 and not one[-1].strip() for one in rows[:index])
+        if (headed or is_lone) and all(_may_be_title(one, row) for one in rows[:index]):
+            return index
+        if headed > 1 and len(below) > 1 and not any(map(looks_like_value, rows[index - 1][:1])):
+            raise InputError(
+                f"{source} has names such as {json_text(row[-1][:40])} below its first row; if they are the "
+                f"header, give {option('skip_rows', lines[index] - 1 if lines else None)}"
+                + " with the number of rows above them" * (not lines)
+                + f", and if they are data, {option('skip_rows', lines[0] - 1 if lines else 0)}"
+            )
+        if not _may_be_title(row, row):
+            break
+    return 0
+
+
+def _may_be_names(row: list[str], settings: ReadSettings) -> bool:
+    """Say whether a row has a distinct name for every column, but perhaps the first."""
+    names = row if row[0].strip() else row[1:]
+    return len(set(names)) == len(names) and not any(
+        (looks_like_value(name) and not looks_like_year(name))
+        or (looks_like_marker(name) and name.strip().lower() not in ("x", "#", "%"))
+        or name.strip() in settings.nulls
+        for name in names
+    )
+
+
+def _may_be_title(row: list[str], header: list[str]) -> bool:
+    """Say whether a row is a comment or a label with its value, or names fewer columns than the header."""
+    if _COMMENT.match(row[0]) or row[0].rstrip().endswith(":"):
+        return True
+    # The header of a frame leaves the index without a name.
+    return len(row) < len(header) or len(filled_cells(row[1:])) < len(header) - 1
+
+
+def _fitted_header(header: list[str], rows: list[list[str]], source: str) -> tuple[list[str], int]:
+    """Return the names for rows that differ in width from their header, and the spare cells of each row."""
+    width = _usual_width(rows) if rows else len(header)
+    if width == len(header) or min(width, len(header)) == 1:
+        return header, 0
+    if width < len(header):
+        if any(filled_cells(row[width:]) for row in [header, *rows]):
+            return header, 0
+        log.info(f"{source}: ignored the separator at the end of the header")
+        return header[:width], len(header) - width
+    if not any(filled_cells(row[len(header) :]) for row in rows if len(row) == width):
+        log.info(f"{source}: ignored the separator at the end of each row")
+        return header, width - len(header)
+    if width == len(header) + 1 and _has_row_names(header, [row for row in rows if len(row) >= len(header)]):
+        log.warning(
+            f"{source}: each row has one cell more than the header, so its first is taken for the row's name, "
+            f"as R writes it; if that header is a title, give {option('skip_rows')}"
+        )
+        return ["", *header], 0
+    return header, 0
+
+
+def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
+    """Say whether each row starts with a name of its own, and the first row is data and not a header."""
+    if any(len(row) != len(header) + 1 for row in rows) or len({row[0] for row in rows}) < len(rows):
+        return False
+    return not header[0].rstrip().endswith(":") and any(
+        (re.search("[0-9]", first) and not looks_like_year(first)) or first in others
+        for first, *others in zip(*rows, strict=True)
+    )
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    """Return the commonest number of cells, or the greatest of several, among rows that are no comments."""
+    counts = Counter(len(row) for row in rows if not _COMMENT.match(row[0])) or Counter(map(len, rows))
+    return max(counts, key=lambda width: (width > 1, counts[width], width))

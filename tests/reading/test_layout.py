@@ -1,0 +1,154 @@
+"""Titles, footers, uneven rows and escapes are read rightly, or a message gives the option that mends them."""
+
+import json
+
+import pytest
+from orders import CLEAN, FRAME, LINES, NAMES, RANKS, ranks
+
+import dodo
+from dodo.reading.sources import json_array
+from dodo.reading.sources.delimited import reader as delimited
+
+
+@pytest.fixture(params=[64, 10**6], ids=["many blocks", "one block"])
+def blocks(request, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK", request.param)
+
+
+def texts(table, position):
+    return table._ranked.values[position].gather(table._ranked.ranks[:, position]).to_list()
+
+
+@pytest.mark.parametrize("escape", [None, "backslash"])
+def test_a_backslash_escapes_only_a_quote_a_separator_or_a_backslash(escape, file, blocks):
+    cells = [r'"say \"hi\""', r"C:\new", "C:new", r"\N", r"a\,b", r"a\\b", r'"\\\n"', "end\\", "plain"]
+    path = file("n,text\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells)))
+    expected = ['say "hi"', r"C:\new", "C:new", r"\N", "a,b", r"a\b", r"\\n", "end\\", "plain"]
+    assert texts(dodo.read_table(path, escape=escape), 1) == expected
+
+
+@pytest.mark.parametrize(("cell", "text"), [(r'"a \"b\""', 'a "b"'), (r'"5\""', '5"'), (r'"a\",b"', 'a",b')])
+def test_a_late_escape_gets_its_option(cell, text, file):
+    path = file("n,text\n" + "1,plain\n" * 10_000 + f"2,{cell}\n")
+    with pytest.raises(dodo.InputError, match=r"line 10002.*escape='backslash'"):
+        ranks(path)
+    assert texts(dodo.read_table(path, escape="backslash"), 1)[-1] == text
+
+
+def test_escapes_can_be_ruled_out(file):
+    with pytest.raises(dodo.InputError, match="line 2"):
+        ranks(file('n,text\n1,"a \\"b\\" c"\n'), escape="double")
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        ",Card spend July,,\n",
+        ",,,Page 1\n",
+        "Account:,12345678,,\n",
+        "Account:,12345678\nPeriod:,July\n\n",
+        "Report, July, final\n",
+        "Bank\nOwner,Ann,,\n,,,\n",
+        "# station 7, hourly\n# units: mm\n",
+        "## a; b; c\n# one, two, three, four\n",
+    ],
+)
+def test_titles_are_skipped(title, file, command, blocks):
+    path = file(title + CLEAN)
+    assert (dodo.read_table(path).names, ranks(path)) == (NAMES, RANKS)
+    notes = command("schema", path).err
+    assert "skipped the title" in notes
+    assert "--null" not in notes
+
+
+@pytest.mark.parametrize("title", [",Staff,\n", "# all staff, by name\n# 2031\n"])
+def test_a_title_above_text_is_skipped(title, file):
+    assert dodo.read_table(file(title + "name,city,job\nAnn,Rome,cook\n")).names == ["name", "city", "job"]
+
+
+def test_a_title_as_full_as_a_header_is_refused(file):
+    with pytest.raises(dodo.InputError, match="skip_rows=1"):
+        ranks(path := file("Owner,Ann,Month,July\n" + CLEAN))
+    assert ranks(path, skip_rows=1) == RANKS
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        (",score\nAnn,absent\nBo,3\nCy,4\n", ["column_1", "score"]),
+        ("name,a,b\nAnn,NA,n.a.\nBo,3,4\nCy,4,5\n", ["name", "a", "b"]),
+        ("# t,rain\n1,2\n3,4\n", ["# t", "rain"]),
+        ("#,colour\n#1,red\n#2,blue\n", ["#", "colour"]),
+        ("a,b,\nx,y,z\nu,v,w\n", ["a", "b", "column_3"]),
+    ],
+)
+def test_headers_that_resemble_titles_are_kept(content, names, file):
+    assert dodo.read_table(file(content)).names == names
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    ("footer", "lines"),
+    [
+        (",,,\nAmounts include tax,,,\n", 1),
+        ("\nSource: finance office\n", 1),
+        ("Source: us\nPrinted today\n\n", 3),
+        ("Total,12.5,,\n", 1),
+    ],
+)
+def test_a_footer_gets_its_option(footer, lines, line_end, file, command, blocks, monkeypatch):
+    path = file((CLEAN + footer).replace("\n", line_end))
+    assert ranks(path, skip_footer=lines) == RANKS
+    message = command("schema", path).err
+    assert f"--skip-footer {lines}" in message
+    assert "--null" not in message
+
+
+def test_a_note_below_text_gets_a_warning(file, caplog):
+    ranks(file("name,n\nAnn,1\nBo,\n"))
+    assert not caplog.messages
+    ranks(file("name,n\nAnn,1\nBo,2\n,\nAs of July,\n"))
+    assert "skip_footer=1" in caplog.text
+
+
+def test_a_footer_may_take_every_row(file):
+    with pytest.raises(dodo.InputError, match="empty"):
+        ranks(file(CLEAN), skip_footer=1000)
+
+
+@pytest.mark.parametrize("repeats", [1, 30])
+def test_short_rows_get_their_option(repeats, file, blocks):
+    path = file("x,y,note\n" + "1,2\n" * repeats + "3,4,late\n")
+    with pytest.raises(dodo.InputError, match="pad_rows=True"):
+        ranks(path)
+    assert ranks(path, pad_rows=True) == [[0] * repeats + [1]] * 3
+
+
+def test_separators_at_the_ends_of_lines(file, command, blocks):
+    rows = LINES[0] + "".join(LINES[1:]).replace("\n", ",\n")
+    for content in (rows, rows.removesuffix(",\n"), CLEAN.replace("\n", ",\n", 1)):
+        assert (dodo.read_table(file(content)).names, ranks(file(content))) == (NAMES, RANKS)
+        assert "ignored the separator" in command("schema", file(content)).err
+    with pytest.raises(dodo.InputError, match="line 302: 3 cells"):
+        ranks(file("a,b\n" + "1,2,\n" * 300 + "1,2,3\n"))
+
+
+def test_row_names_as_r_writes_them(file, caplog, blocks):
+    table = dodo.read_table(file(LINES[0] + "".join(f'"r{n}",{line}' for n, line in enumerate(LINES[1:]))))
+    assert (table.names[1:], table._ranked.ranks.T.tolist()[1:]) == (NAMES, RANKS)
+    assert "as R writes" in caplog.text
+    with pytest.raises(dodo.InputError, match="skip_rows="):
+        ranks(file("Staff, July\nname,city,job\nAnn,Rome,cook\n"))
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("block", [7, 10**6])
+def test_a_json_array(indent, block, file, monkeypatch):
+    monkeypatch.setattr(json_array, "BLOCK", block)
+    text = json.dumps(json.loads(FRAME.write_json()), indent=indent)
+    assert ranks(file(f"\n {text}\n\n", "t.json")) == RANKS
+    for damaged in (text[:-1], text[:-30], text + "\n" + text, "[1, 2]"):
+        with pytest.raises(dodo.InputError, match="not a whole JSON object"):
+            ranks(file(damaged, "t.json"))
+    with pytest.raises(dodo.InputError, match="no rows"):
+        ranks(file("[ ]", "t.json"))
