@@ -24,7 +24,7 @@ DAYS = {f"day={day}/part.csv": f"n,m\n{day},0\n" for day in (1, 2, 10)}
 
 
 def test_folders_are_columns_and_files_are_in_natural_order(folder, caplog):
-    path = folder(DAYS | {"_SUCCESS": "", ".hidden.csv": "x", "day=1/.part.csv.crc": "x", "_tmp/a.csv": "x"})
+    path = folder(DAYS | {"_SUCCESS": "", ".hidden.csv": "x", "day=1/.part.csv.crc": "x", ".tmp/a.csv": "x"})
     assert (dodo.read_table(path).names, ranks(path)) == (["n", "m", "day"], [[0, 1, 2], [0] * 3, [0, 1, 2]])
     assert not caplog.messages
     assert ranks(path, columns="day", type="day=text") == [[0, 2, 1]]

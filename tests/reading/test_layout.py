@@ -96,7 +96,7 @@ def test_headers_that_resemble_titles_are_kept(content, names, file):
         ("Total,12.5,,\n", 1),
     ],
 )
-def test_a_footer_gets_its_option(footer, lines, line_end, file, command, blocks, monkeypatch):
+def test_a_footer_gets_its_option(footer, lines, line_end, file, command, blocks):
     path = file((CLEAN + footer).replace("\n", line_end))
     assert ranks(path, skip_footer=lines) == RANKS
     message = command("schema", path).err

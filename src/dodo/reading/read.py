@@ -134,7 +134,7 @@ def read_and_rank(
         is_plain_text = one.column.type == "text" and not one.warnings
         if is_plain_text and one.values is not None and one.column.name not in settings.types:
             offer_order(one.column.name, one.values)
-    if raw.header and _looks_like_data(dict(zip(raw.names, raw.header, strict=True)), ranked):
+    if raw.header and _looks_like_data(dict(zip(raw.names, raw.header, strict=False)), ranked):
         shown = ", ".join(json_text(cell[:20]) for cell in raw.header[:3]) + ", ..." * (len(raw.header) > 3)
         remedy = f"add {option('no_header', True)}"
         if raw.has_title:
@@ -150,6 +150,7 @@ def read_and_rank(
 
 def _looks_like_data(header: dict[str, str], ranked: list[RankedColumn]) -> bool:
     """Say whether the header's cells resemble the values below them. A row of years does not count."""
+    ranked = [one for one in ranked if one.column.name in header]  # a folder may add columns
     typed = [header[one.column.name].strip() for one in ranked if one.column.type not in ("text", "empty")]
     if typed:
         is_years = len(set(typed)) > 1 and all(map(looks_like_year, typed))

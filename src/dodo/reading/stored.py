@@ -79,7 +79,7 @@ def _for_columns(stored: dict[str, Any], field: str, names: set[str]) -> dict[st
 
 
 def _require_same_reading(settings: Mapping[str, Any], stored: dict[str, Any], names: set[str]) -> None:
-    """Refuse a table that has been read already, if its labels or years are ordered otherwise than is stored."""
+    """Refuse a table that was read with another order of labels or years than is stored."""
     for name, order in stored.get("orders", {}).items():
         if name in names and settings.get("orders", {}).get(name) != order:
             wanted = column_option("order", name, written_order(order))

@@ -22,7 +22,7 @@ class DurationParser(Parser):
             keys = seconds + parts["seconds"].cast(pl.Int64).fill_null(0)
             if parts["fraction"].count():
                 places, fraction = 18, parts["fraction"].str.pad_end(18, "0").cast(pl.Int128).fill_null(0)
-                keys = keys.cast(pl.Int128) * 10**places + fraction
+                keys = keys.cast(pl.Int128) * pl.Series([10**places], dtype=pl.Int128) + fraction
         keys = keys * (1 - 2 * (parts["sign"] == "-").cast(pl.Int64))
         return ParsedColumn("duration", self._description, keys, exponent=-places)
 

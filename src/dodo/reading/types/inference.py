@@ -262,7 +262,7 @@ class TypeInference:
             )
 
     def _remedy(self, parsed: ParsedColumn, texts: pl.Series, misfits: list[str]) -> str:
-        """Advise null for a misfit that looks like a missing value, and otherwise a type that takes them all."""
+        """Advise null for a misfit that looks like a missing value, and otherwise a type that fits."""
         if marker := next(filter(looks_like_marker, misfits), None):
             which = "that" if len(misfits) == 1 else json_text(marker)
             return f"if {which} stands for a missing value, add {option('null', marker)}"

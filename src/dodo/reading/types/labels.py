@@ -30,6 +30,8 @@ _SCALES = [
 ]
 _FEWEST_STEPS = 3
 _NUMBERED = re.compile("[0-9]+(?:st|nd|rd|th)?", re.IGNORECASE)
+_ORDINAL = re.compile(r"[0-9]+(?:st|nd|rd|th)\b.*", re.IGNORECASE)
+_WORDED = re.compile(r"[^\W\d_]{2}|^v[0-9]+[.]", re.IGNORECASE)
 _SAMPLE = 200  # values
 _LONGEST_LABEL = 60  # bytes
 
@@ -37,7 +39,9 @@ _LONGEST_LABEL = 60  # bytes
 def ordered_labels(name: str, labels: pl.Series, order: LabelOrder) -> ParsedColumn:
     """Return keys that sort the labels in this order, and refuse a label that it does not list."""
     if order == NATURAL:
-        listed, description = sorted(labels.drop_nulls().unique(), key=natural_key), "in natural order"
+        listed = sorted(labels.drop_nulls().unique(), key=natural_key)
+        # The count tells apart two slices of a column whose keys number different labels.
+        description = f"{len(listed):,} label{'s' * (len(listed) != 1)} in natural order"
     else:
         listed, description, labels = list(order), "in the order given", labels.str.strip_chars()
     categories = pl.Enum(listed)
@@ -67,17 +71,18 @@ def offer_order(name: str, values: pl.Series) -> None:
         if len(order) < _FEWEST_STEPS and min(map(len, words), default=0) < _FEWEST_STEPS:
             return  # S and M may stand for anything
         level = logging.WARNING
-    elif len(shapes := {_NUMBERED.sub("0", label) for label in labels}) == 1:
-        meant, order = tuple(sorted(labels, key=natural_key)), NATURAL
-        # Numbered labels are often mere names, but ordinals are not.
-        level = logging.WARNING if shapes == {"0"} and labels[0][-1].isalpha() else logging.INFO
+    elif labels and all(map(_ORDINAL.fullmatch, labels)):
+        meant, order, level = tuple(sorted(labels, key=natural_key)), NATURAL, logging.WARNING
+    elif len({_NUMBERED.sub("0", label) for label in labels}) == 1 and _WORDED.search(labels[0]):
+        # Labels such as `Week 9` may have an order, or may be mere names.
+        meant, order, level = tuple(sorted(labels, key=natural_key)), NATURAL, logging.INFO
     else:
         return
     for label, other in zip(dict.fromkeys(labels), dict.fromkeys(meant), strict=True):
         if label != other:
             log.log(
                 level,
-                f"the column {quote(name)} is sorted as text, with {json_text(label)} before {json_text(other)}; "
-                f"{column_option('order', name, written_order(order))} changes that",
+                f"the column {quote(name)} is sorted as text, with {json_text(label)} before "
+                f"{json_text(other)}; {column_option('order', name, written_order(order))} changes that",
             )
             return

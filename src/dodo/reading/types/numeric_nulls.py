@@ -31,4 +31,6 @@ def without_marked_numbers(parsed: ParsedColumn, markers: Sequence[str]) -> Pars
         units = (Fraction(number) / Fraction(10) ** parsed.exponent for number in numbers)
         whole = pl.Series([str(unit) for unit in units if unit.denominator == 1], dtype=pl.String)
         marked = keys.is_in(whole.cast(keys.dtype, strict=False).implode())
-    return replace(parsed, keys=keys.zip_with(~marked.fill_null(False), keys.clear(len(keys))))
+    marked = marked.fill_null(False)
+    keys = keys.zip_with(~marked, keys.clear(len(keys)))
+    return replace(parsed, keys=keys, decimals=None if texts is None else texts.set(marked, None))

@@ -40,7 +40,7 @@ class Dialect:
         return csv.reader(lines, strict=True, quoting=quoting, **options)  # type: ignore[arg-type]
 
     def _with_plain_backslashes_doubled(self, line: str) -> str:
-        """Protect each backslash that is before no quote, separator or backslash, since Python would drop it."""
+        """Protect each backslash that is before no quote, separator or backslash from being dropped."""
         escaped = re.escape(f'"{self.separator}\\')
         if not re.search(rf"\\[^{escaped}]", line):
             return line

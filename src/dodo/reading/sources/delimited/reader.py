@@ -69,11 +69,14 @@ def read_delimited(stream: BinaryIO, settings: ReadSettings, source: str) -> Raw
         fitted = []
         for index, (line, row) in enumerate(rows):
             if (cells := builder.fitted(row)) is None:
-                is_last = len(rows) - index <= LAST_ROWS and next(ahead, None) is None
-                footer = reader.line - line + 1 + settings.skip_footer if is_last else None
+                rest = rows[index:]
+                while (more := next(ahead, None)) and len(rest) <= LAST_ROWS and len(more[0]) <= _LAST_BYTES:
+                    rest += reader.rows(more[0])
+                is_near_end = more is None and len(rest) <= LAST_ROWS
+                footer = reader.line - line + 1 + settings.skip_footer if is_near_end else None
                 raise InputError(
                     f"{source}, line {line}: {len(row)} cell{'s' * (len(row) != 1)}, not {builder.width} as in "
-                    f"the first row; {_remedies(rows[index:], builder.width, dialect, footer)}"
+                    f"the first row; {_remedies(rest, builder.width, dialect, footer)}"
                 )
             fitted.append(cells)
         builder.add_rows(fitted)
