@@ -24,7 +24,7 @@ from dodo.rules.names import json_text, quote
 _NULL_MARKERS = r"^(?i:|na|n/a|null|\?|-|#n/a|[-+]?nan)$"
 _PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,9}(?:\.[0-9]{1,6})?")
 _SAMPLE = 48  # values
-_LONGEST_VALUE = 100  # bytes
+_LONGEST_VALUE, _LONGEST_NUMBER = 100, 4000  # bytes
 _ALSO_FITS = {"number": "integer", "timestamp": "date"}  # a declared type, and a narrower one
 
 
@@ -43,7 +43,8 @@ def _shortened(texts: pl.Series) -> pl.Series:
     is_long = texts.str.len_bytes() > _LONGEST_VALUE
     if not is_long.any():
         return texts
-    is_cut = is_long & ~texts.str.contains(r"^[-+]?[0-9]*[.,]?[0-9]*(?:[eE][-+]?[0-9]{1,4})?$")
+    is_number = texts.str.contains(r"^[-+]?[0-9]*[.,]?[0-9]*(?:[eE][-+]?[0-9]{1,4})?$")
+    is_cut = (is_long & ~is_number) | (texts.str.len_bytes() > _LONGEST_NUMBER)
     return (texts.str.head(_LONGEST_VALUE // 2) + "…").zip_with(is_cut.fill_null(False), texts)
 
 
