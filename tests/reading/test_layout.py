@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import xlsxwriter
 from orders import CLEAN, FRAME, LINES, NAMES, RANKS, ranks
 
 import dodo
@@ -109,6 +110,16 @@ def test_a_note_below_text_gets_a_warning(file, caplog):
     assert not caplog.messages
     ranks(file("name,n\nAnn,1\nBo,2\n,\nAs of July,\n"))
     assert "skip_footer=1" in caplog.text
+
+
+def test_a_workbook_with_a_title_and_a_footer(tmp_path, caplog):
+    with xlsxwriter.Workbook(path := tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate([["", "Spend"], ["a", "b", "c"], [1, 4, 5], [2, 3, 6], ["Total", 7, 11]]):
+            sheet.write_row(number, 0, row)
+    assert dodo.read_table(path).names == ["a", "b", "c"]
+    assert "skip_footer=1" in caplog.text
+    assert ranks(path, skip_footer=1) == [[0, 1], [1, 0], [0, 1]]
 
 
 def test_a_footer_may_take_every_row(file):

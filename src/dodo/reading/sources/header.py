@@ -41,7 +41,11 @@ class RawTableBuilder:
         return row[: self.width] if spare <= self.spare_cells and not filled_cells(row[self.width :]) else None
 
     def add_rows(self, rows: Sequence[list[str]]) -> None:
-        """Add rows that are as wide as the header, or blank."""
+        """Add all the rows below the header of a sheet, but for its footer."""
+        self.add_block(rows[: max(0, len(rows) - self._settings.skip_footer)])
+
+    def add_block(self, rows: Sequence[list[str]]) -> None:
+        """Add some rows that are as wide as the header, or blank."""
         self.last_rows = [*self.last_rows, *rows[-LAST_ROWS:]][-LAST_ROWS:]
         if self.width == 1:
             kept = [row or [""] for row in rows]

@@ -58,7 +58,6 @@ class TypeInference:
         self._name, self._cell_kind, self._settings = name, cell_kind, settings
         self._declared = settings.types.get(name)
         self.is_declared = name in settings.types or name in settings.date_formats or name in settings.decimals
-        texts = _shortened(texts)
         # Whole numbers become floats as soon as a frame needs a null among them.
         self._texts = texts.str.replace("([0-9])[.,]00?$", "$1") if self._declared == "integer" else texts
         self.warnings: list[str] = []
@@ -69,6 +68,7 @@ class TypeInference:
             return None
         if plain := self._plain_numbers(self._texts):
             return plain
+        self._texts = _shortened(self._texts)
         if not self.is_declared and not self._may_be_typed():
             return None
         texts = self._texts.set(self._texts.str.contains(_NULL_MARKERS).fill_null(False), None)

@@ -79,7 +79,7 @@ def read_delimited(stream: BinaryIO, settings: ReadSettings, source: str) -> Raw
                     f"the first row; {_remedies(rest, builder.width, dialect, footer)}"
                 )
             fitted.append(cells)
-        builder.add_rows(fitted)
+        builder.add_block(fitted)
 
     try:
         add(rows[layout.first_data_row :])
