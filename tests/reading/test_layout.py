@@ -79,6 +79,7 @@ def test_a_title_as_full_as_a_header_is_refused(file):
         (",score\nAnn,absent\nBo,3\nCy,4\n", ["column_1", "score"]),
         ("name,a,b\nAnn,NA,n.a.\nBo,3,4\nCy,4,5\n", ["name", "a", "b"]),
         ("# t,rain\n1,2\n3,4\n", ["# t", "rain"]),
+        ("# t;rain\n1;0,2\n3;0,4\n", ["# t", "rain"]),
         ("#,colour\n#1,red\n#2,blue\n", ["#", "colour"]),
         ("a,b,\nx,y,z\nu,v,w\n", ["a", "b", "column_3"]),
     ],

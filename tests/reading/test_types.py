@@ -116,8 +116,8 @@ def test_an_ambiguous_date_is_refused(file, refusal, command):
     path = file("id,due\n1,02/03/2025\n2,03/02/2025\n")
     message = refusal("discover", path)
     assert all(part in message for part in ("due", "day first", "month first", "--date-format due=%d/%m/%Y"))
-    assert "id <-> due desc" in command("discover", path, "--date-format", "%d/%m/%Y").out
-    assert "id <-> due\n" in command("discover", path, "--date-format", "due=%m/%d/%Y").out
+    assert command("check", path, "id <-> due desc", "--date-format", "%d/%m/%Y").code == 0
+    assert command("check", path, "id <-> due", "--date-format", "due=%m/%d/%Y").code == 0
 
 
 def test_an_ambiguous_number_is_refused_only_if_the_order_differs(read):

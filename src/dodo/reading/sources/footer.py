@@ -10,7 +10,7 @@ from dodo.reading.raw_table import log
 from dodo.rules.names import json_text
 
 LAST_ROWS = 30  # that are looked at
-_TOTAL = re.compile(r"(?i)\s*(?:(?:grand |sub)?totals?|sum)\b:?\s*")
+_TOTAL = re.compile(r"(?i)\s*(?:grand |sub)?totals?\b:?\s*")
 
 
 def warn_of_footer(rows: Sequence[list[str]], settings: ReadSettings, source: str) -> None:

@@ -140,7 +140,7 @@ def _fitted_header(header: list[str], rows: list[list[str]], source: str) -> tup
         if any(filled_cells(row[width:]) for row in [header, *rows]):
             return header, 0
         log.info(f"{source}: ignored the separator at the end of the header")
-        return header[:width], len(header) - width
+        return header[:width], max(map(len, rows)) - width
     if not any(filled_cells(row[len(header) :]) for row in rows if len(row) == width):
         log.info(f"{source}: ignored the separator at the end of each row")
         return header, width - len(header)

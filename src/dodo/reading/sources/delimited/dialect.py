@@ -13,7 +13,7 @@ from dodo.option_names import option
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # for a file of one column
-_COMMENTS = re.compile(r"(?:#[ #][^\r\n]*+[\r\n]++)+(?=[^#])")
+_COMMENTS = re.compile(r"(?P<last>#[ #][^\r\n]*+[\r\n]++)+(?P<next>[^#][^\r\n]*)")
 _SAMPLE_BYTES, _SAMPLE_LINES, _LONGEST_SAMPLE = 4096, 12, 1 << 17
 
 
@@ -73,8 +73,7 @@ def find_dialect(head: bytes, separator: str | None, source: str, escape: str | 
 def _find_separator(text: str, source: str) -> str:
     """Detect the separator from the start of a file, and refuse to guess between two that fit."""
     lines = io.StringIO(text[:_LONGEST_SAMPLE], newline="")
-    # Comments above the table are prose, and say nothing of its separator.
-    lines.seek(len(comments[0]) if (comments := _COMMENTS.match(text[:_LONGEST_SAMPLE])) else 0)
+    lines.seek(_length_of_comments(text[:_LONGEST_SAMPLE]))
     sample = "".join(islice(lines, _SAMPLE_LINES))
     sample += "".join(lines.readlines(max(1, _SAMPLE_BYTES - len(sample))))
     # The detector's time grows with the square of a cell's length.
@@ -99,6 +98,14 @@ def _find_separator(text: str, source: str) -> str:
         )
     # One column is believed only if its first line is one cell, or a broken file would pass for one.
     return (found.delimiter if found else "".join(offered)) or [*even, *in_first_line, _NO_SEPARATOR][0]
+
+
+def _length_of_comments(text: str) -> int:
+    """Return the length of the comments above a table, but for a last one that may hold its names."""
+    if not (found := _COMMENTS.match(text)):
+        return 0
+    is_header = any(found["last"].count(one) == found["next"].count(one) > 0 for one in _SEPARATORS)
+    return found.start("last" if is_header else "next")
 
 
 def _lines(text: str) -> list[str]:
