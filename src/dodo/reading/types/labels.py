@@ -57,8 +57,18 @@ def ordered_labels(name: str, labels: pl.Series, order: LabelOrder) -> ParsedCol
     return ParsedColumn("category", description, keys, source_type=categories)
 
 
+def _may_have_order(label: str) -> bool:
+    """Say whether a label leaves that open, so that one value spares most columns every other test."""
+    word = label[: _LONGEST_LABEL + 1].strip().lower().removesuffix(".")
+    is_numbered = _NUMBERED.search(word) and _WORDED.search(word)
+    is_known = is_numbered or any(word in scale for scale in _SCALES) or looks_like_marker(word)
+    return len(label) <= _LONGEST_LABEL and bool(is_known)
+
+
 def offer_order(name: str, values: pl.Series) -> None:
     """Say so if the distinct values of a text column, which ascend, seem to have another order."""
+    if not _may_have_order(values[len(values) // 2] or ""):
+        return
     sample = values.gather_every(len(values) // _SAMPLE + 1).drop_nulls()
     if (sample.str.len_bytes() > _LONGEST_LABEL).any():
         return
