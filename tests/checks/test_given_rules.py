@@ -124,3 +124,14 @@ def test_only_a_password_is_hidden(refusal, file):
     dates = file("changed_password\n02/03/2025\n03/02/2025\n")
     assert "changed_password=%d/%m/%Y" in refusal("schema", dates)
     assert "hunter2" not in refusal("schema", dates, "postgresql://me:hunter2@localhost/shop")
+
+
+def test_check_and_read_table_take_a_memory_budget():
+    frame = pl.DataFrame({"a": range(5000)})
+    assert dodo.check(dodo.read_table(frame, memory="8GB"), "a -> a", memory="8GB", columns=None)
+    for call in (
+        lambda: dodo.read_table(frame, memory="1kB"),
+        lambda: dodo.check(frame, "a -> a", memory="1kB"),
+    ):
+        with pytest.raises(dodo.InputError, match="ranks alone need"):
+            call()

@@ -128,6 +128,7 @@ def schema(table: str, format: str, **options: Any) -> int:
 @click.argument("rule", nargs=-1)
 @click.option("--rules", metavar="FILE", help="Check the rules in this file, one on each line.")
 @click.option("--error", type=float, metavar="FRACTION", help="Tolerate violations in this share of the rows.")
+@click.option("--memory", metavar="SIZE", help="For reading the table, such as 4GB.  [default: half of all]")
 @click.option("--skip-nulls", is_flag=True, help="Leave out rows with a null in the rule's columns.")
 @_format_option
 @reads_a_table

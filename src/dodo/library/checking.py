@@ -10,6 +10,7 @@ from dodo.library.given_rules import gather_rules
 from dodo.reading.options import ReadOptions
 from dodo.reading.stored import read_as_stored
 from dodo.reports.text.checks import checks_text
+from dodo.resources.budget import parse_size
 from dodo.rules.names import require_columns
 from dodo.rules.tolerance import checked_error
 from dodo.tables.ranked import RankedTable
@@ -51,6 +52,7 @@ def check(
     rules: str | os.PathLike[str] | Iterable[object] | None = None,
     error: float | None = None,
     skip_nulls: bool = False,
+    memory: int | str | None = None,
     **reading: Unpack[ReadOptions],
 ) -> CheckResult:
     """Check rules on a table, and find the fewest rows whose removal would make each hold.
@@ -62,6 +64,7 @@ def check(
         rules: The path of a file of rules or results, which may say how to read the table, or more rules.
         error: The share of the rows that may violate a rule, such as 0.01. A rule's own `except` beats it.
         skip_nulls: Whether to leave out, for each rule, the rows with a null in its columns.
+        memory: The budget for reading the table, in bytes or such as "4GB". The default is half of all.
         **reading: The options of `read_table`.
 
     Returns:
@@ -82,6 +85,8 @@ def check(
 
     names = list(dict.fromkeys(name for rule in wanted.rules for name in rule.columns))
     with_scales = any(rule.relation.is_comparison for rule in wanted.rules)
-    table = read_as_stored(table, names, wanted.settings, reading, with_scales)
+    table = read_as_stored(
+        table, names, wanted.settings, reading, with_scales, None if memory is None else parse_size(memory)
+    )
     require_columns(names, table.positions)
     return CheckResult(table, check_rules(table, wanted.rules, error, skip_nulls))

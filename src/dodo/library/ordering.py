@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Unpack, overload
+from typing import Any, Unpack, cast, overload
 
 from dodo.reading.options import ReadOptions
 from dodo.reading.read import as_table
@@ -64,10 +64,10 @@ def _text(table: RankedTable, parts: list[tuple[str, list[OrderBy]]]) -> str:
 
 
 @overload
-def order_by(table: Any, order: None = None, **reading: Unpack[ReadOptions]) -> SortKeys: ...
+def order_by(table: Any, order: None = None, **reading: Unpack[ReadOptions]) -> SortKeys: ...  # type: ignore[misc]
 @overload
-def order_by(table: Any, order: str | Sequence[str], **reading: Unpack[ReadOptions]) -> OrderBy: ...
-def order_by(
+def order_by(table: Any, order: str | Sequence[str], **reading: Unpack[ReadOptions]) -> OrderBy: ...  # type: ignore[misc]
+def order_by(  # type: ignore[misc]
     table: Any, order: str | Sequence[str] | None = None, **reading: Unpack[ReadOptions]
 ) -> OrderBy | SortKeys:
     """Shorten an ORDER BY list, or without one say how a table is sorted and suggest sort keys.
@@ -92,7 +92,7 @@ def order_by(
     items = None if order is None else parse_side(order if isinstance(order, str) else ", ".join(order))
     if isinstance(table, str) and table.startswith(("postgresql://", "postgres://")):
         reading["null_order"] = reading.get("null_order") or "largest"  # the advice is for that database
-    table = as_table(table, reading, most_values=0)
+    table = as_table(table, cast(ReadOptions, reading), most_values=0)
     if items is not None:
         # The SQL that is printed has the source's names, and must be accepted again.
         renamed = {given: name for name, given in table.source_names.items() if given not in table.positions}

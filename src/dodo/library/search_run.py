@@ -78,18 +78,18 @@ class SearchRun:
         )
         values = _VALUES_KEPT_FOR_ROWS if shows_rows else _VALUES_KEPT
         self.table = as_table(source, reading, values, how.threads, how.memory, shows_rows, deadline)
-        self._budget = Budget.share(how.memory, self.table.ranks, how.threads or cores())
-        if how.memory is not None and how.memory < self._budget.needed:
-            log.warning(
-                f"this run may need {size_text(self._budget.needed)}, more than {option('memory')} "
-                f"({size_text(how.memory)}); it keeps as little as it can"
-            )
         self._nodes: dict[str, NodeActivity] = {}
 
     @contextmanager
     def started(self, options: SearchOptions, output: Output | None) -> Iterator[BinaryIO | None]:
         """Run the search while the block writes to the opened output, and then wait for its end."""
         how, self._options = self._how, options
+        self._budget = Budget.share(how.memory, self.table.ranks, how.threads or cores(), options.bytes_per_row)
+        if how.memory is not None and how.memory < self._budget.needed:
+            log.warning(
+                f"this run may need {size_text(self._budget.needed)}, more than {option('memory')} "
+                f"({size_text(how.memory)}); it keeps as little as it can"
+            )
         self.search = options.search(self.table.ranks, self._budget.caches)
         inputs = [*self.table.files, *filter(None, [how.checkpoint])]
         with ExitStack() as stack:

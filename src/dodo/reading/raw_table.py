@@ -92,5 +92,5 @@ def require_room(rows: int, columns: int, settings: ReadSettings) -> None:
         raise NoRoomError(
             f"the table's ranks alone need {size_text(4 * rows * columns)} or more, and "
             f"{size_text(settings.budget.memory)} is allowed; choose fewer columns with {option('columns')}, "
-            f"or give discover more with {option('memory')}"
+            f"or raise {option('memory')}"
         )

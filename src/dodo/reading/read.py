@@ -12,13 +12,13 @@ from dodo.reading.ranks.matrix import rank_table
 from dodo.reading.raw_table import MOST_ROWS, RawTable, log, require_room
 from dodo.reading.sources.dispatch import read_source
 from dodo.reading.types.labels import offer_order
-from dodo.resources.budget import ReadingBudget
+from dodo.resources.budget import ReadingBudget, parse_size
 from dodo.rules.names import json_text
 from dodo.tables.ranked import RankedTable
 from dodo.tables.table import Table, public_table, ranked_table
 
 
-def read_table(source: Any, **options: Unpack[ReadOptions]) -> Table:
+def read_table(source: Any, *, memory: int | str | None = None, **options: Unpack[ReadOptions]) -> Table:
     """Read a table and rank its values, so that it can be searched and checked many times.
 
     Every function that takes a table also takes a source with the keywords below, and reads it in this way.
@@ -51,6 +51,7 @@ def read_table(source: Any, **options: Unpack[ReadOptions]) -> Table:
             In natural order, digits compare as numbers. A label that a list lacks is refused.
         label_order: Another name for `order`, since `order_by` has an `order` of its own.
         years_from: The first year that two digits can mean. The default is 1969.
+        memory: The budget of the whole process while it reads, in bytes or such as "4GB".
         null_order: Whether null is the "smallest" value, which is the default, or the "largest".
 
     `type`, `date_format`, `decimal` and `order` also take "NAME=VALUE", or a list of such strings. A keyword
@@ -72,7 +73,9 @@ def read_table(source: Any, **options: Unpack[ReadOptions]) -> Table:
         >>> [(column.name, column.type) for column in table.columns]
         [('id', 'integer'), ('due', 'date')]
     """
-    return public_table(as_table(source, options, with_scales=True))
+    return public_table(
+        as_table(source, options, memory=None if memory is None else parse_size(memory), with_scales=True)
+    )
 
 
 def as_table(

@@ -21,20 +21,26 @@ from dodo.reading.options import (
 )
 from dodo.reading.read import read_and_rank, reuse_table
 from dodo.reading.types.inference import fits_type
+from dodo.resources.budget import ReadingBudget
 from dodo.rules.names import quote
 from dodo.tables.ranked import RankedTable
 from dodo.tables.table import Table
 
 
 def read_as_stored(
-    source: Any, names: list[str], stored: dict[str, Any], flags: ReadOptions, with_scales: bool = False
+    source: Any,
+    names: list[str],
+    stored: dict[str, Any],
+    flags: ReadOptions,
+    with_scales: bool = False,
+    memory: int | None = None,
 ) -> RankedTable:
     """Read the named columns with the `stored` settings of a rules file, and refuse one whose type changed.
 
     `flags` are the caller's own reading keywords. They override what is stored, a column at a time.
-    `with_scales` is as for `as_table`.
+    `with_scales` and `memory` are as for `as_table`.
     """
-    given = ReadSettings.from_keywords(flags)
+    given = ReadSettings.from_keywords(flags, ReadingBudget.share(memory))
     inheriting = set(names) - {*given.types, *given.date_formats, *given.decimals, *given.orders}
     if isinstance(source, Table):
         table = reuse_table(source, flags, given)

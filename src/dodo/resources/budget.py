@@ -19,8 +19,8 @@ from dodo.resources.machine import cores, default_memory, size_text
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 _KERNELS_AND_WRITING = 120 << 20
 _USUAL_PROCESS = 300 << 20
-# What a thread needs for one task: its results at their most, and its groups of rows.
-_PER_THREAD, _PER_THREAD_AND_ROW = 80 << 20, 24
+# What a thread needs for the results of one task at their most.
+_PER_THREAD = 80 << 20
 NOT_WORTH_A_FILE = 4 << 20
 LEAST_FOR_TASKS = 64 << 20
 _PER_READING_THREAD = 256 << 20  # with a block of text in hand, and the next
@@ -99,11 +99,11 @@ class Budget:
     needed: int  # the least with which the process can run at all
 
     @classmethod
-    def share(cls, memory: int | None, ranks: NDArray[Any], threads: int) -> "Budget":
-        """Share out what is left of `memory` now that the table has been read."""
+    def share(cls, memory: int | None, ranks: NDArray[Any], threads: int, per_row: int) -> "Budget":
+        """Share out what is left of `memory` once the table is read. A thread needs `per_row` for each row."""
         release_freed_memory()
         used = _used(memory, ranks.nbytes)
-        per_thread = _PER_THREAD + _PER_THREAD_AND_ROW * len(ranks)
+        per_thread = _PER_THREAD + per_row * len(ranks)
         spare = (memory or default_memory()) - used - _KERNELS_AND_WRITING
         threads = max(1, min(threads, spare // per_thread))
         spare = max(0, spare - threads * per_thread)

@@ -46,6 +46,13 @@ class SearchOptions:
         """The size of the longest rules that are wanted, or None for all."""
         return self.max_length if self.algorithm == "ocd" else self.max_context
 
+    @property
+    def bytes_per_row(self) -> int:
+        """What one task needs for each row of the table, to group and to sort them."""
+        if self.error:  # it keeps the groups of every level of its walk, though the deep ones are small
+            return 24 + 8 * min(6, 6 if self.max_context is None else self.max_context + 1)
+        return 24 if self.null_ranks is None else 44
+
     def search(self, ranks: Array, memory: int) -> Search:
         """Make the search that these options ask for. Its caches may take `memory` bytes."""
         if self.null_ranks is not None:

@@ -13,7 +13,9 @@ _FOR_ONE_SLICE = 80 << 20
 
 def need_at_once(name: str, cells: Cells, settings: ReadSettings) -> int:
     """Return what it takes to interpret and sort all of a column's values together."""
-    becomes_text = settings.nulls or name in settings.types or name in settings.date_formats
+    becomes_text = settings.nulls or any(
+        name in named for named in (settings.types, settings.date_formats, settings.orders)
+    )
     each = _TO_PARSE if cells.text_size or becomes_text else _TO_SORT
     return each * cells.value_count + _COPIES_OF_TEXT * cells.text_size
 

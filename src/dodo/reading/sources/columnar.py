@@ -18,6 +18,8 @@ from dodo.reading.sources.int96 import from_int96, metadata_with_raw_int96
 from dodo.reading.sources.typed_columns import from_arrow, from_polars
 from dodo.rules.names import quote
 
+_BATCH_BYTES = 8 << 20
+
 
 def read_arrow_file(path: Path, settings: ReadSettings) -> RawTable:
     """Read a file in either of Arrow's IPC formats, the file format or the stream format."""
@@ -47,7 +49,9 @@ def read_parquet(path: Path, settings: ReadSettings) -> RawTable:
         def arrays(source: Any, position: int, in_one: bool = False) -> Iterator[Any]:
             stored = names[position]
             for part in (
-                [source.read([stored])] if in_one else source.iter_batches(CHUNK_ROWS, columns=[stored])
+                [source.read([stored])]
+                if in_one
+                else source.iter_batches(_batch_rows(file.metadata, stored), columns=[stored])
             ):
                 # A name selects every column that has it, and `a.b` also selects the field of a struct.
                 yield part.column(part.schema.get_all_field_indices(stored)[names[:position].count(stored)])
@@ -117,6 +121,18 @@ def _gathered(parts: Iterable[Cells | None], settings: ReadSettings) -> Cells | 
     return cells
 
 
+def _batch_rows(metadata: Any, name: str) -> int:
+    """Return how many rows of a column to read at once, which is fewer if its values are long."""
+    size = sum(chunk.total_uncompressed_size for chunk in _column_chunks(metadata, name))
+    return int(max(1, min(CHUNK_ROWS, _BATCH_BYTES * metadata.num_rows // (size + 1))))
+
+
+def _column_chunks(metadata: Any, name: str) -> Iterator[Any]:
+    positions = [position for position, column in enumerate(metadata.schema) if column.path == name]
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    return (group.column(position) for group in groups for position in positions)
+
+
 def _declared_ordered(metadata: dict[bytes, bytes]) -> set[str]:
     """Return the names of the columns that the writer had as ordered categories."""
     described = json.loads(metadata.get(b"pandas", "{}")).get("columns", [])
@@ -132,10 +148,4 @@ def _has_dictionaries(metadata: Any, name: str) -> bool:
 
     If it is not, Arrow orders the categories as it meets them.
     """
-    positions = [position for position, column in enumerate(metadata.schema) if column.path == name]
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
-    return all(
-        "_DICTIONARY" in " ".join(group.column(position).encodings)
-        for group in groups
-        for position in positions
-    )
+    return all("_DICTIONARY" in " ".join(chunk.encodings) for chunk in _column_chunks(metadata, name))

@@ -72,6 +72,10 @@ def _converted(result: QueryResult, position: int) -> Any:
         case "uuid":
             column = storage_of(column) if isinstance(column.type, pa.BaseExtensionType) else column
             return column.cast(pa.binary(16)).cast(pa.uuid())
+        case "money":
+            result.differences[position] = (
+                "DODO reads money in cents, which matters for < and <=; cast it to numeric"
+            )
         case "bpchar":  # the server ignores the padding
             return pa.compute.ascii_rtrim(column, " ")
         case "json" | "jsonb" as kind:

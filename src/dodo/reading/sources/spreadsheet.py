@@ -9,7 +9,8 @@ from dodo.reading.cells import CellKind
 from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import RawTable, log
 from dodo.reading.sources.error_cells import count_error_cells
-from dodo.reading.sources.header import RawTableBuilder, find_layout
+from dodo.reading.sources.header import RawTableBuilder
+from dodo.reading.sources.layout import find_layout
 from dodo.rules.names import name_list, quote
 
 

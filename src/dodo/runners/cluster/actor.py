@@ -87,7 +87,9 @@ class PeerActor:
         self._ranks.flags.writeable = False
         _warm_up(self._ranks, assignment.options)
         self._cpu_at_start = time.process_time()
-        budget = Budget.share(assignment.memory, self._ranks, assignment.threads)
+        budget = Budget.share(
+            assignment.memory, self._ranks, assignment.threads, assignment.options.bytes_per_row
+        )
         self._search = assignment.options.search(self._ranks, budget.caches)
         self._search.prepare()
         self._peer = Peer(

@@ -37,9 +37,9 @@ def read_delimited(stream: BinaryIO, settings: ReadSettings, source: str) -> Raw
     """Read a stream of delimited text. `source` is its name in messages."""
     if settings.encoding:
         text = io.TextIOWrapper(stream, settings.encoding, newline="")
-        blocks = _blocks(lambda size: text.read(size).encode(), source)
+        blocks = _blocks(lambda size: text.read(size).encode(), source, settings.budget.block)
     else:
-        blocks = _blocks(stream.read, source)
+        blocks = _blocks(stream.read, source, settings.budget.block)
     if settings.skip_footer:
         blocks = _without_last_lines(blocks, settings.skip_footer)
     head = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
@@ -136,10 +136,10 @@ def _without_last_lines(blocks: Iterator[bytes], count: int) -> Iterator[bytes]:
         yield b"".join(held[0][0].splitlines(keepends=True)[: lines - count])
 
 
-def _blocks(read: Callable[[int], bytes], source: str) -> Iterator[bytes]:
+def _blocks(read: Callable[[int], bytes], source: str, most: int) -> Iterator[bytes]:
     """Yield the stream in blocks that each end at the end of a line."""
     rest = b""
-    for size in chain([min(_FIRST_BLOCK, BLOCK)], repeat(BLOCK)):
+    for size in chain([min(_FIRST_BLOCK, BLOCK)], repeat(min(BLOCK, most))):
         if not (data := read(size)):
             break
         # A carriage return at the very end may have its line feed in the next block.
