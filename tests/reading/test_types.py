@@ -15,7 +15,7 @@ from dodo.reading.sources.delimited import reader as delimited
 
 
 @pytest.mark.slow
-def test_random_tables_in_random_spellings(file, monkeypatch):
+def test_random_tables_in_random_spellings(file, monkeypatch, caplog):
     endings = Counter()
     for seed in range(300):
         chance = random.Random(seed)
@@ -29,8 +29,14 @@ def test_random_tables_in_random_spellings(file, monkeypatch):
         path, options = file(text.getvalue()), {"date_format": {}, "decimal": {}}
         while True:
             try:
+                caplog.clear()
                 table = dodo.read_table(path, null_order=null_order, **options)
-                break
+                # Each column here has a convention of its own, so one that a sibling settled may be misread.
+                # That must never be silent, and the option in the warning must mend it.
+                if not (settled := re.findall(r"in another column; (\w+)=\{'(\w+)': '([^']+)'", caplog.text)):
+                    break
+                for option, name, assumed in settled:
+                    options[option][name] = (columns[int(name[1])][2] or {}).get(option, assumed)
             except dodo.InputError as error:
                 # A refusal is justified if each reading that it offers works, and they differ.
                 offers = re.findall(r"(\w+)=\{'(\w+)': '([^']+)'\}", str(error).split("say which with ")[1])
