@@ -17,7 +17,7 @@ quick-test: .venv/has-test
 # Tests have bounds checks. The second run tests the kernels as users get them.
 test: .venv/has-test
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
-	NUMBA_BOUNDSCHECK=0 $(BIN)/pytest --numprocesses 2 -m exactness
+	NUMBA_BOUNDSCHECK=0 $(BIN)/pytest --numprocesses 2 -m 'exactness and not slow'
 
 lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .

@@ -9,6 +9,7 @@ _YEAR = re.compile(r"(19|20)[0-9]{2}")
 _MARKER = re.compile(
     r"(?i)[\W_]*(?:n\W?[acdkrs]|nan|nat|null|nil|none|missing|unknown|unk|undefined|unavailable|empty|blank"
     r"|tb[acd]|x+|no (?:data|value)|not \w+)?[\W_]*|\\N|#[a-z/0]+[!?]"
+    r"|[a-z]\. ?[a-z]\."  # other languages' n.a., such as k.A. and s.o.
     r"|0{2,4}([-/.])00\1[0: ]+|9{2,4}([-/.])99\2[9]+"
 )
 _LONGEST = 60  # characters
