@@ -11,7 +11,6 @@ from dodo.library.result import Result, report
 from dodo.library.search_run import RunOptions, SearchRun
 from dodo.option_names import option
 from dodo.reading.options import ReadOptions
-from dodo.reports.text.summary import coverage
 from dodo.results.destination import Output
 from dodo.results.from_ledger import RunningResults
 from dodo.results.result_set import Coverage, Heading, ResultSet
@@ -119,6 +118,8 @@ def discover(
             sink.write(report(results, format).encode())
 
     if not results.coverage.complete:
+        from dodo.reports.text.summary import coverage
+
         log.warning(coverage(results))
     if run.background.interrupted:
         raise Interrupted(Result(results))

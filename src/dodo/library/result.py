@@ -11,8 +11,6 @@ import polars as pl
 
 from dodo.errors import InputError
 from dodo.library.formats import choose_format
-from dodo.reports.html.page import page
-from dodo.reports.text.summary import summary
 from dodo.results.arrow import to_arrow
 from dodo.results.dependency import Dependency, as_rule, is_among
 from dodo.results.destination import Output, open_output
@@ -61,7 +59,7 @@ class Result(Sequence[Dependency]):
 
     def summary(self) -> str:
         """Return the text that `dodo discover` prints."""
-        return summary(self._results)
+        return report(self._results, "text")
 
     def to_arrow(self) -> Any:
         """Return every record in a `pyarrow.Table`."""
@@ -154,6 +152,10 @@ def load(path: str | os.PathLike[str], *, format: str | None = None) -> Result:
 
 def report(results: ResultSet, format: str) -> str:
     """Write the results for people, as text or as HTML."""
+    # A run that writes only records need not wait for these imports.
+    from dodo.reports.html.page import page
+    from dodo.reports.text.summary import summary
+
     if format == "text":
         return summary(results)
     return page(results, _table_of(results))

@@ -6,10 +6,6 @@ from dodo.errors import InputError, require_whole_number
 from dodo.kernels.arrays import Array
 from dodo.option_names import option
 from dodo.rules.tolerance import allowed_violations, checked_error
-from dodo.searches.approximate.search import ApproximateSearch
-from dodo.searches.exact.search import ExactSearch
-from dodo.searches.ocd.search import OcdSearch
-from dodo.searches.supported.search import SupportedSearch
 from dodo.searches.tasks import Search
 
 
@@ -55,10 +51,19 @@ class SearchOptions:
 
     def search(self, ranks: Array, memory: int) -> Search:
         """Make the search that these options ask for. Its caches may take `memory` bytes."""
+        # Declaring a search's kernels takes time, so only the one that runs is imported.
         if self.null_ranks is not None:
+            from dodo.searches.supported.search import SupportedSearch
+
             return SupportedSearch(ranks, self.null_ranks, self.max_context or 0, memory)
         if self.algorithm == "ocd":
+            from dodo.searches.ocd.search import OcdSearch
+
             return OcdSearch(ranks, self.max_length, memory)
         if allowed := allowed_violations(self.error, len(ranks)):
+            from dodo.searches.approximate.search import ApproximateSearch
+
             return ApproximateSearch(ranks, self.max_context, allowed, memory)
+        from dodo.searches.exact.search import ExactSearch
+
         return ExactSearch(ranks, self.max_context, memory)
