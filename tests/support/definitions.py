@@ -95,13 +95,6 @@ def rows_with_company(rows, context):
     return sum(size for size in groups.values() if size > 1)
 
 
-def rows_where_both_vary(rows, context, a, b):
-    def varies(row, column):
-        return any(other[column] != row[column] for other in rows if all(other[c] == row[c] for c in context))
-
-    return sum(varies(row, a) and varies(row, b) for row in rows)
-
-
 def fewest_removals(rows, context, left, relation, right):
     """Of any conflicting pair, one row or the other must go."""
     conflicts = [

@@ -16,7 +16,7 @@ from dodo.ledger.ledger import Ledger
 from dodo.option_names import option
 from dodo.reading.options import ReadOptions
 from dodo.reading.read import as_table
-from dodo.resources.budget import Budget, parse_size
+from dodo.resources.budget import LEEWAY, Budget, parse_size
 from dodo.resources.machine import cores, peak_memory, size_text
 from dodo.results.destination import Output, open_output
 from dodo.runners.background import BackgroundRun
@@ -28,7 +28,6 @@ from dodo.searches.options import SearchOptions
 log = logging.getLogger("dodo")
 _VALUES_KEPT, _VALUES_KEPT_FOR_ROWS = 100_000, 2_000_000  # of a column, for reports
 _LEAST_READING_SECONDS = 1.0  # whatever the time limit, so that a small table is always described
-_LEEWAY = 1.1  # times the memory budget, above which a run is reported
 
 
 @dataclass(frozen=True)
@@ -109,7 +108,7 @@ class SearchRun:
         for node in self._nodes.values():
             log.info(str(node))
         was_enough = how.memory is not None and how.memory >= self._budget.needed
-        if was_enough and peak_memory() > max(self._peak_before, _LEEWAY * (how.memory or 0)):
+        if was_enough and peak_memory() > max(self._peak_before, LEEWAY * (how.memory or 0)):
             log.warning(
                 f"this run took {size_text(peak_memory())}, more than {option('memory')}; "
                 "that much cannot wait on disk"

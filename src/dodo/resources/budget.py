@@ -27,7 +27,7 @@ _PER_READING_THREAD = 256 << 20  # with a block of text in hand, and the next
 _IN_HAND = 160 << 20  # for the block or the slice that is being worked on, and what allocators hold back
 _LEAST_BLOCK, _BLOCKS_IN_SPARE = 1 << 20, 192
 _LARGEST_SIZE = 1 << 60
-_LEEWAY = 1.1  # times the budget, up to which it counts as kept
+LEEWAY = 1.1  # times the budget, up to which it counts as kept
 
 
 def parse_size(size: int | str) -> int:
@@ -73,7 +73,7 @@ class ReadingBudget:
 
         A budget that is too small even for Python only asks to keep as little as possible.
         """
-        if self.used is not None and self.used + self.for_cells + size > _LEEWAY * self.memory:
+        if self.used is not None and self.used + self.for_cells + size > LEEWAY * self.memory:
             needed = self.used + max(size + NOT_WORTH_A_FILE, (4 * size - _IN_HAND) // 3)  # with `for_cells`
             raise InputError(
                 f"{purpose} needs {size_text(needed)}, and {size_text(self.memory)} is allowed; "

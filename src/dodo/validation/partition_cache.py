@@ -12,7 +12,6 @@ class PartitionCache:
         self._ranks = ranks
         self._recent: dict[tuple[int, ...], Partition] = {}
         self._distinct: dict[int, int] = {}
-        self.rows_split = 0  # so far, which measures the work done
 
     def partition(self, positions: tuple[int, ...]) -> Partition:
         """Return the groups of rows that agree on the columns at these positions."""
@@ -25,5 +24,4 @@ class PartitionCache:
         coarser, last = self.partition(positions[:-1]), Position(positions[-1])
         if last not in self._distinct:
             self._distinct[last] = int(self._ranks[:, last].max()) + 1
-        self.rows_split += len(coarser.rows)
         return coarser.refined(self._ranks, last, self._distinct[last])
