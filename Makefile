@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo cluster-demo quick-test test lint bench
+.PHONY: demo cluster-demo quick-test test test-sql lint bench
 
 demo: .venv/has-dodo
 	@mkdir -p build
@@ -15,9 +15,13 @@ quick-test: .venv/has-test
 	$(BIN)/pytest --numprocesses 2 -m 'not slow'
 
 # Tests have bounds checks. The second run tests the kernels as users get them.
-test: .venv/has-test
+test: .venv/has-test build/dbt/bin/dbt
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 	NUMBA_BOUNDSCHECK=0 $(BIN)/pytest --numprocesses 2 -m 'exactness and not slow'
+
+# Needs Java for Spark, and mysqld on the PATH: micromamba create -p DIR -c conda-forge mysql-server
+test-sql: .venv/has-test .venv/has-engines
+	DODO_ALL_ENGINES=1 $(BIN)/pytest tests/sql/test_queries.py
 
 lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .
@@ -27,6 +31,11 @@ lint: .venv/has-test .venv/has-lint
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(BENCH)
+
+# dbt has its own environment, since it pins libraries that DODO uses. Later releases download a parser.
+build/dbt/bin/dbt:
+	$(PYTHON) -m venv build/dbt
+	build/dbt/bin/pip install --quiet --only-binary :all: 'dbt-core>=1.10,<1.12' dbt-duckdb
 
 .venv/has-dodo: pyproject.toml
 	$(PYTHON) -m venv .venv

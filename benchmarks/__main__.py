@@ -16,6 +16,7 @@ SECTIONS = {
     "threads": scaling.threads,
     "growth": scaling.growth,
     "check": checking.check,
+    "in-database": checking.in_database,
     "approximate": checking.approximate,
     "suggest": suggesting.suggest,
     "known-laws": suggesting.known_laws,

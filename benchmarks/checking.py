@@ -7,10 +7,17 @@ import polars as pl
 from benchmarks.measure import DODO, OUTPUT, discover_command, median, once, print_table, start_up
 from benchmarks.reading import LINEITEM_TYPES
 from benchmarks.rival import desbordante_run, ending
-from benchmarks.tables import TABLES, WORK
+from benchmarks.tables import TABLES, WORK, lineitem_parquet
 from dodo.rules.parser import parse_rule
 
 POLARS = LINEITEM_TYPES + "pl.read_csv(sys.argv[1], schema=schema, columns=sys.argv[2:]).sort(sys.argv[2:])"
+DUCKDB_SORT = """
+import duckdb, sys, tempfile
+with tempfile.TemporaryDirectory() as folder:
+    connection = duckdb.connect(config={"memory_limit": "1300MiB", "temp_directory": folder})
+    columns = ", ".join(sys.argv[2:])
+    connection.execute(f"explain analyze select {columns} from '{sys.argv[1]}' order by {columns}")
+"""
 RULES = [
     "l_shipdate -> l_linestatus",
     "l_shipdate ~ l_receiptdate",
@@ -44,6 +51,30 @@ def check(arguments):
         ["Table", "Rules", "Seconds"],
         [["nycflights13", rules.read_text().count("\n") - 2, every.seconds]],
     )
+
+
+def in_database(arguments):
+    """DuckDB's sort has the limits that DODO gives its own DuckDB, so that both stay within the budget."""
+    path = lineitem_parquet("10")
+
+    def rows():
+        for rule in RULES:
+            ours = [DODO, "check", path, rule, "--in-database", "--memory", "2GB"]
+            theirs = [sys.executable, "-c", DUCKDB_SORT, path, *parse_rule(rule).columns]
+            pairs = [(once(ours, codes=(0, 1)), once(theirs)) for _ in range(arguments.runs)]
+            ours, theirs = (median(side) for side in zip(*pairs, strict=True))
+            ratio = ours.seconds / theirs.seconds
+            yield (
+                f"`{rule}`",
+                "fails" if ours.code else "holds",
+                ours.seconds,
+                ours.megabytes,
+                theirs.seconds,
+                ratio,
+            )
+
+    header = ["Rule", "It", "DODO, s", "MB", "DuckDB's sort, s", "Ratio"]
+    print_table("lineitem at scale 10, with --in-database --memory 2GB", header, rows())
 
 
 def approximate(arguments):

@@ -69,6 +69,16 @@ def _lineitem(scale):
     return make
 
 
+def lineitem_parquet(scale):
+    folder = WORK / f"lineitem_{scale}"
+    if not folder.exists():
+        program = Path(sys.executable).with_name("tpchgen-cli")
+        subprocess.run(
+            [program, "parquet", "-s", scale, "--tables=lineitem", "--output-dir", folder], check=True
+        )
+    return folder / "lineitem.parquet"
+
+
 def _digits(path):
     pl.DataFrame(np.random.default_rng(0).integers(0, 10, (1000, 1000))).write_csv(path)
 

@@ -1,4 +1,5 @@
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,16 @@ def public_tables():
 
     require(os.environ.get("DODO_TABLES"), "set DODO_TABLES to the folder of the public tables")
     return TABLES
+
+
+@pytest.fixture(scope="session")
+def dbt_environment():
+    """An environment in which `dbt` and `dodo` can be run, and dbt reports to nobody."""
+    programs = Path(__file__).parents[1] / "build" / "dbt" / "bin"
+    require((programs / "dbt").exists(), "dbt is not installed; make test installs it")
+    path = os.pathsep.join([str(Path(sys.executable).parent), str(programs), os.environ["PATH"]])
+    quiet = {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DBT_VERSION_CHECK": "false"}
+    return os.environ | quiet | {"PATH": path, "PYTHONDONTWRITEBYTECODE": ""}
 
 
 @dataclass

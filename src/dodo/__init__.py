@@ -1,7 +1,7 @@
 """Find and check order dependencies in tables: facts such as "sorted by order id is also sorted by date".
 
 `suggest` gives the few rules of a table that are real, and `discover` all that hold. `check` tests given rules
-and shows the rows that break them, and `order_by` shortens an ORDER BY list.
+and shows the rows that break them, `export` writes them as SQL, and `order_by` shortens an ORDER BY list.
 `read_table` has the options with which they all read a table.
 """
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from dodo.checks.rules import RuleCheck
     from dodo.library.checking import CheckResult, check
     from dodo.library.discovery import Interrupted, discover
+    from dodo.library.exporting import export
     from dodo.library.ordering import OrderBy, SortKeys, order_by
     from dodo.library.result import Result, load
     from dodo.library.schemas import Schema, schema
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 __all__ = [
     "CheckFailed", "CheckResult", "Column", "Dependency", "InputError", "Interrupted", "OrderBy", "Result",
     "RuleCheck", "Schema", "SortKeys", "Suggestion", "Suggestions", "Table", "UndecidedError", "__version__",
-    "check", "discover", "load", "order_by", "read_table", "schema", "suggest",
+    "check", "discover", "export", "load", "order_by", "read_table", "schema", "suggest",
 ]  # fmt: skip
 
 # Imported on first use, so that `dodo --help` waits for neither Numba nor Polars.
@@ -35,6 +36,7 @@ _HOMES = {
     "checks.rules": ["RuleCheck"],
     "library.checking": ["CheckResult", "check"],
     "library.discovery": ["Interrupted", "discover"],
+    "library.exporting": ["export"],
     "library.ordering": ["OrderBy", "SortKeys", "order_by"],
     "library.result": ["Result", "load"],
     "library.schemas": ["Schema", "schema"],

@@ -11,6 +11,10 @@ class InputError(ValueError):
     """The input or the usage is bad, or a run cannot go on. The message names the cause and the remedy."""
 
 
+class NoRoomError(InputError):
+    """The table would not fit into the memory that is allowed."""
+
+
 class ReadingStopped(InputError):
     """The time limit passed before the table had been read."""
 

@@ -149,7 +149,7 @@ def test_a_table_without_its_values_is_refused_for_comparisons_and_shown_for_key
 
 def test_the_report_shows_the_rows_of_each_kind():
     result = dodo.check(pl.DataFrame({"a": [5, 7, 5], "b": [6, 6, 1]}), "a <= b", "unique(a)")
-    assert [violating_rows_text(result._table, check, most=1) for check in result] == [
+    assert [violating_rows_text(result._report.args[0], check, most=1) for check in result] == [
         ["       a  b", "row 2  7  6", "and 1 more row; --format jsonl lists them all"],
         [f"{'':24}a", f"{'row 3':24}5", "  conflicts with row 1  5"],
     ]

@@ -30,7 +30,7 @@ class Batch:
     def decides(self, rule: Rule) -> bool:
         """Say whether a rule comes down to claims."""
         return rule.relation.is_order and not (
-            rule.uses_row or rule.moves_nulls(self._table.settings["null_order"])
+            rule.uses_row or rule.within or rule.moves_nulls(self._table.settings["null_order"])
         )
 
     def hold(self, rules: Sequence[Rule]) -> Array:

@@ -1,7 +1,7 @@
 """Rules are checked here, one by one or in a batch."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +11,12 @@ from dodo.errors import InputError
 from dodo.option_names import option
 from dodo.rules.rule import Rule
 from dodo.rules.tolerance import allowed_violations
+from dodo.tables.origin import RowOrigin
 from dodo.tables.ranked import RankedTable
 from dodo.validation.violations import Rows, Violations, find_violations, rows_without_nulls
 
 MANY_RULES = 16
-_EXPLAINED_ROWS = 5
+EXPLAINED_ROWS = 5
 _MOST_ROWS_KEPT = 1 << 22  # that violate any rule; beyond that they are found again when they are asked for
 _NO_ROWS = np.empty(0, np.int64)
 
@@ -26,18 +27,25 @@ class RuleCheck:
 
     rule: str
     holds: bool
-    compared: int  # rows
+    compared: int  # rows; only the new ones, if the check tells them from their history
     violations: int  # the fewest rows whose removal makes it hold
     _parsed: Rule = field(repr=False, compare=False)
-    _rows: Rows = field(repr=False, compare=False)
-    # For each of the first few violating rows, a row that it conflicts with. A comparison has none.
-    _partners: list[int] = field(repr=False, compare=False)
+    _found: Violations = field(repr=False, compare=False)
+    _origin: RowOrigin = field(repr=False, compare=False)
 
     @property
     def rows(self) -> list[int]:
-        """The numbers, from 1, of a smallest set of rows whose removal makes the rule hold."""
-        rows: list[int] = (self._rows + 1).tolist()
+        """The numbers of a smallest set of rows whose removal makes the rule hold. They count from 1."""
+        rows: list[int] = self._origin.numbers(self._rows).tolist()
         return rows
+
+    @property
+    def _rows(self) -> Rows:
+        return self._found.rows
+
+    @property
+    def _partners(self) -> list[int]:
+        return self._found.partners
 
     def __bool__(self) -> bool:
         return self.holds
@@ -52,11 +60,11 @@ class RuleCheck:
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> Any:
-            if name not in ("violations", "_rows", "_partners"):
+            if name not in ("violations", "_found"):
                 raise AttributeError(f"'RuleCheck' object has no attribute {name!r}")
             found = self._find()
-            vars(self).update(violations=len(found.rows), _partners=found.partners)
-            return found.rows if name == "_rows" else vars(self)[name]
+            vars(self)["violations"] = len(found.rows)
+            return found if name == "_found" else len(found.rows)
 
 
 def check_rules(
@@ -67,47 +75,54 @@ def check_rules(
     room = _MOST_ROWS_KEPT
     for place, get_candidates, is_refuted in _candidate_rows(table, rules):
         rule = rules[place]
-        skips = skip_nulls or rule.skip_nulls or rule.relation.is_comparison
-        whole = rows_without_nulls(table, rule) if skips else None
+        whole = _rows_compared(table, rule, skip_nulls)
         compared = table.rows if whole is None else len(whole)
+        if table.is_new is not None:
+            compared = int(np.count_nonzero(table.is_new if whole is None else table.is_new[whole]))
         if not compared:
-            raise InputError(f"{_why_no_rows(rule)}, so nothing would be compared")
-        allowed, find = _allowed(rule, error, compared), partial(_find_again, table, rule, skips)
-        if is_refuted and whole is None and not allowed:
-            check = RuleCheck(str(rule), False, compared, 0, rule, _NO_ROWS, [])
-            checks[place] = check._without("violations", "_rows", "_partners", find=find)
+            raise no_rows_error(rule, "row" if table.is_new is None else "new row")
+        allowed = allowed_by(rule, error, compared)
+        find = partial(violations_of, table, rule, skip_nulls, EXPLAINED_ROWS)
+        found = Violations(_NO_ROWS, [])
+        if is_refuted and whole is None and table.is_new is None and not allowed:
+            check = RuleCheck(str(rule), False, compared, 0, rule, found, table.origin)
+            checks[place] = check._without("violations", "_found", find=find)
             continue
         candidates = get_candidates()
         if whole is not None:
             candidates = whole if candidates is None else np.intersect1d(whole, candidates, assume_unique=True)
-        found = Violations(_NO_ROWS, [])
         if candidates is None or len(candidates):
-            found = find_violations(table, rule, candidates, _EXPLAINED_ROWS)
-        rows = found.rows.astype(np.int32)
-        check = RuleCheck(str(rule), len(rows) <= allowed, compared, len(rows), rule, rows, found.partners)
-        room -= len(rows)
-        checks[place] = (
-            check._without("_rows", "_partners", find=find) if room < 0 and len(rules) > 1 else check
-        )
+            found = find_violations(table, rule, candidates, EXPLAINED_ROWS)
+        count, found = len(found.rows), replace(found, rows=found.rows.astype(np.int32))
+        check = RuleCheck(str(rule), count <= allowed, compared, count, rule, found, table.origin)
+        room -= count
+        checks[place] = check._without("_found", find=find) if room < 0 and len(rules) > 1 else check
     return [checks[place] for place in range(len(rules))]
 
 
-def _find_again(table: RankedTable, rule: Rule, skips_nulls: bool) -> Violations:
-    return find_violations(
-        table, rule, rows_without_nulls(table, rule) if skips_nulls else None, _EXPLAINED_ROWS
-    )
+def violations_of(table: RankedTable, rule: Rule, skip_nulls: bool, explained: int) -> Violations:
+    """Find the violations of one rule, and a conflicting row for the first `explained` of them."""
+    return find_violations(table, rule, _rows_compared(table, rule, skip_nulls), explained)
 
 
-def _allowed(rule: Rule, error: float | None, compared: int) -> int:
+def _rows_compared(table: RankedTable, rule: Rule, skip_nulls: bool) -> Rows | None:
+    skips = skip_nulls or rule.skip_nulls or rule.relation.is_comparison
+    return rows_without_nulls(table, rule) if skips else None
+
+
+def allowed_by(rule: Rule, error: float | None, compared: int) -> int:
+    """Return how many violations a rule may have, by its own tolerance or else by the check's."""
     return rule.tolerance.allowed(compared) if rule.tolerance else allowed_violations(error, compared)
 
 
-def _why_no_rows(rule: Rule) -> str:
+def no_rows_error(rule: Rule, row: str = "row") -> InputError:
+    """Return the refusal of a rule whose columns leave it no row to compare."""
+    cause = f"{option('skip_nulls', True)} leaves no {row} for {rule}"
     if rule.relation.is_comparison:
-        return f"no row has both columns of {rule}"
-    if rule.skip_nulls:
-        return f"every row has a null in a column of {rule}"
-    return f"{option('skip_nulls', True)} leaves no row for {rule}"
+        cause = f"no {row} has both columns of {rule}"
+    elif rule.skip_nulls:
+        cause = f"every {row} has a null in a column of {rule}"
+    return InputError(f"{cause}, so nothing would be compared")
 
 
 def _candidate_rows(
@@ -129,6 +144,6 @@ def _candidate_rows(
         rule = rules[place]
         yield (
             place,
-            partial(batch.rows_in_groups, rule) if rule.relation.is_order else lambda: None,
+            partial(batch.rows_in_groups, rule) if rule.relation.is_order and not rule.within else lambda: None,
             batch.decides(rule),
         )

@@ -11,8 +11,7 @@ from typing import Any
 import click
 
 import dodo
-from dodo.command.reading import reads_a_table
-from dodo.command.searching import runs_a_search
+from dodo.command.options import null_order_option, reads_a_table, runs_a_search, with_options
 from dodo.results.destination import open_output
 from dodo.rules.names import json_text
 
@@ -35,7 +34,7 @@ def commands() -> None:
 
 
 @commands.command()
-@click.argument("table")
+@click.argument("source", metavar="TABLE")
 @click.option("--algorithm", type=click.Choice(["complete", "ocd"]), help="The search.  [default: complete]")
 @click.option("--max-context", type=int, metavar="N", help="Complete search: at most N columns in a context.")
 @click.option("--max-length", type=int, metavar="N", help="ocd search: at most N columns in a rule.")
@@ -50,18 +49,18 @@ def commands() -> None:
 )
 @click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
 @reads_a_table
-def discover(table: str, output: str | None, **options: Any) -> int:
+def discover(source: str, output: str | None, **options: Any) -> int:
     """Find every order dependency of TABLE.
 
     \b
     dodo discover orders.csv
     dodo discover orders.csv --max-context 2 -o orders.rules
     """
-    return _search(lambda **given: dodo.discover(table, **given), output, options)
+    return _search(lambda **given: dodo.discover(source, **given), output, options)
 
 
 @commands.command()
-@click.argument("table")
+@click.argument("source", metavar="TABLE")
 @click.option("--top", type=int, metavar="N", help="Only the best N rules.")
 @click.option(
     "--max-context",
@@ -77,14 +76,14 @@ def discover(table: str, output: str | None, **options: Any) -> int:
 )
 @click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
 @reads_a_table
-def suggest(table: str, output: str | None, **options: Any) -> int:
+def suggest(source: str, output: str | None, **options: Any) -> int:
     """Find the few rules of TABLE that are real, and the rows that break them.
 
     \b
     dodo suggest orders.csv
     dodo suggest orders.csv -o orders.rules
     """
-    return _search(lambda **given: dodo.suggest(table, **given), output, options)
+    return _search(lambda **given: dodo.suggest(source, **given), output, options)
 
 
 def _search(search: Callable[..., Any], output: str | None, options: dict[str, Any]) -> int:
@@ -100,10 +99,17 @@ def _search(search: Callable[..., Any], output: str | None, options: dict[str, A
     return 0 if result.complete else STOPPED
 
 
-def _format_option(command: Callable[..., int]) -> Callable[..., int]:
-    return click.option("--format", type=click.Choice(["text", "jsonl"]), default="text", show_default=True)(
-        command
-    )
+_format_option = click.option(
+    "--format", type=click.Choice(["text", "jsonl"]), default="text", show_default=True
+)
+_dialect_option = click.option(
+    "--dialect", metavar="NAME", help="duckdb, postgres, sqlite, mysql, spark, snowflake or bigquery."
+)
+_takes_rules = with_options(
+    click.option("--rules", metavar="FILE", help="A file with one rule on each line."),
+    click.option("--error", type=float, metavar="FRACTION", help="Tolerate violations in this share of rows."),
+    click.option("--skip-nulls", is_flag=True, help="Leave out rows with a null in the rule's columns."),
+)
 
 
 def _print(lines: Iterable[str]) -> None:
@@ -113,50 +119,73 @@ def _print(lines: Iterable[str]) -> None:
 
 
 @commands.command()
-@click.argument("table")
+@click.argument("source", metavar="TABLE")
 @_format_option
 @reads_a_table
-def schema(table: str, format: str, **options: Any) -> int:
+def schema(source: str, format: str, **options: Any) -> int:
     """Show how each column of TABLE is read, and why."""
-    columns = dodo.schema(table, **_given(options))
+    columns = dodo.schema(source, **_given(options))
     _print([str(columns)] if format == "text" else (json_text(asdict(column)) for column in columns))
     return 0
 
 
 @commands.command()
-@click.argument("table")
+@click.argument("source", metavar="TABLE")
 @click.argument("rule", nargs=-1)
-@click.option("--rules", metavar="FILE", help="Check the rules in this file, one on each line.")
-@click.option("--error", type=float, metavar="FRACTION", help="Tolerate violations in this share of the rows.")
-@click.option("--memory", metavar="SIZE", help="For reading the table, such as 4GB.  [default: half of all]")
-@click.option("--skip-nulls", is_flag=True, help="Leave out rows with a null in the rule's columns.")
+@_takes_rules
+@click.option("--new", metavar="CONDITION", help="Check the rows that meet this SQL against all the others.")
+@click.option("--show", metavar="A,B", help="Show these columns of the bad rows too, such as an id.")
+@click.option("--violations", metavar="FILE", help="Write every bad row to a .csv, .jsonl or .parquet file.")
+@click.option("--in-database", is_flag=True, help="Check by queries, in a database or on Parquet files.")
+@click.option("--memory", metavar="SIZE", help="For the whole process, such as 4GB.  [default: half of all]")
 @_format_option
 @reads_a_table
-def check(table: str, rule: tuple[str, ...], format: str, **options: Any) -> int:
-    """Check rules on TABLE and show the rows that break them. Exits 1 if one fails.
+def check(source: str, rule: tuple[str, ...], format: str, **options: Any) -> int:
+    """Check rules on TABLE and show the rows that break them, counted from 1. Exits 1 if one fails.
 
     \b
     dodo check trips.csv '{van}: day -> km' '#row -> day'
-    dodo check trips.csv --rules trips.rules
+    dodo check trips/ --rules trips.rules --new "day = '2025-03-01'"
+    dodo check fleet.duckdb --table trips --rules trips.rules --in-database
     """
-    result = dodo.check(table, *rule, **_given(options))
-    fields = "rule", "holds", "compared", "violations"
-    _print([str(result)] if format == "text" else (_record(one, fields, rows=one.rows) for one in result))
+    result = dodo.check(source, *rule, **_given(options))
+    fields = ["rule", "holds", "compared", "violations", "rows", *["conflicting"] * options["in_database"]]
+    _print([str(result)] if format == "text" else (_record(one, fields) for one in result))
     return 0 if result.holds else RULE_FAILS
 
 
+@commands.command()
+@click.argument("rule", nargs=-1)
+@_takes_rules
+@click.option("--to", type=click.Choice(["sql", "dbt"]), help="Statements, or tests for dbt.  [default: sql]")
+@click.option("--table", required=True, metavar="NAME", help="The table; for dbt, a MODEL or SOURCE.TABLE.")
+@_dialect_option
+@null_order_option
+@click.option("-o", "--output", metavar="PATH", help="Write here. For dbt, a folder or a project's folder.")
+def export(rule: tuple[str, ...], output: str | None, **options: Any) -> int:
+    """Write each rule as an SQL query that returns the rows in conflict, and none if the rule holds.
+
+    \b
+    dodo export 'order_id -> ordered' --to sql --table orders --dialect postgres
+    dodo export --rules orders.rules --to dbt --table orders -o my_project
+    """
+    dodo.export(*rule, output=sys.stdout.buffer if output in (None, "-") else output, **_given(options))
+    return 0
+
+
 @commands.command("order-by")
-@click.argument("table")
+@click.argument("source", metavar="TABLE")
 @click.argument("order", required=False)
+@_dialect_option
 @_format_option
 @reads_a_table
-def order_by(table: str, order: str | None, format: str, **options: Any) -> int:
+def order_by(source: str, order: str | None, format: str, **options: Any) -> int:
     """Shorten an ORDER BY list. Without one, show how TABLE is sorted and suggest sort keys.
 
     \b
     dodo order-by orders.csv 'quarter, month, day desc'
     """
-    answer = dodo.order_by(table, order, **_given(options))
+    answer = dodo.order_by(source, order, **_given(options))
     if isinstance(answer, dodo.OrderBy):
         orders = [("given", answer)]
     else:

@@ -17,7 +17,7 @@ from dodo.rules.rule import Rule
 from dodo.tables.ranked import RankedTable
 from dodo.tables.scales import value_range
 from dodo.validation.evidence import Evidence
-from dodo.validation.violations import rows_without_nulls
+from dodo.validation.violations import Violations, rows_without_nulls
 
 _DAY = 86_400
 # A month, a week or a day follows a date only within one period: its length, and the most parts that it has.
@@ -59,9 +59,8 @@ def verdict(table: RankedTable, rule: Rule, is_exact: bool, error: float | None 
     if not is_exact:
         return check_rules(table, [rule], error, skip_nulls=False)[0]
     filled = rows_without_nulls(table, rule) if rule.skip_nulls or not rule.relation.is_order else None
-    return RuleCheck(
-        str(rule), True, table.rows if filled is None else len(filled), 0, rule, np.empty(0, np.int32), []
-    )
+    compared = table.rows if filled is None else len(filled)
+    return RuleCheck(str(rule), True, compared, 0, rule, Violations(np.empty(0, np.int32), []), table.origin)
 
 
 def _period(table: RankedTable, fact: Fact) -> str | None:

@@ -1,26 +1,40 @@
 """This module is `dodo.check`."""
 
 import os
-from collections.abc import Iterable, Sequence
-from typing import Any, Unpack
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn, Unpack
 
+import polars as pl
+
+from dodo.checks.in_database import check_by_queries, rows_in_conflict, table_as_stored
 from dodo.checks.rules import RuleCheck, check_rules
-from dodo.errors import CheckFailed
-from dodo.library.given_rules import gather_rules
-from dodo.reading.options import ReadOptions
+from dodo.checks.violating_rows import free_name, violating_rows
+from dodo.errors import CheckFailed, InputError, NoRoomError
+from dodo.library.given_rules import gather_rules, rule_files
+from dodo.option_names import option
+from dodo.reading.options import ReadOptions, given_source
 from dodo.reading.stored import read_as_stored
-from dodo.reports.text.checks import checks_text
-from dodo.resources.budget import parse_size
-from dodo.rules.names import require_columns
+from dodo.reports.row_files import ROW_FORMATS, write_rows
+from dodo.reports.text.checks import checks_text, query_checks_text
+from dodo.resources.budget import ReadingBudget, parse_size
+from dodo.resources.machine import default_memory
+from dodo.results.destination import open_output
+from dodo.rules.names import require_columns, split_names
+from dodo.rules.rules_file import RulesFile
 from dodo.rules.tolerance import checked_error
-from dodo.tables.ranked import RankedTable
+
+_BYTES_FOR_A_ROW = 40  # that checking a rule takes beside the ranks
 
 
 class CheckResult(Sequence[RuleCheck]):
     """A `RuleCheck` for each rule, in order. It is true if they all hold, and `str()` gives the report."""
 
-    def __init__(self, table: RankedTable, checks: list[RuleCheck]) -> None:
-        self._table, self._checks = table, checks
+    def __init__(self, checks: list[RuleCheck], report: Callable[[], str], rows: Callable[[], Any]) -> None:
+        self._checks, self._report, self._rows = checks, report, rows
 
     @property
     def holds(self) -> bool:
@@ -33,6 +47,17 @@ class CheckResult(Sequence[RuleCheck]):
         if not self.holds:
             raise CheckFailed(str(self))
 
+    def violating_rows(self) -> Any:
+        """Return a frame with a row for each violation: `rule`, `row`, `conflicts_with` and the table's values.
+
+        It is a pandas frame with the table's index if the table was one, and otherwise a Polars frame. `row`
+        counts from 1. Unless the check wrote its `violations`, this reads the source again.
+        """
+        return self._rows()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_rows": _no_source}  # a source may be large, or a connection
+
     def __bool__(self) -> bool:
         return self.holds
 
@@ -43,32 +68,45 @@ class CheckResult(Sequence[RuleCheck]):
         return self._checks[index]
 
     def __repr__(self) -> str:
-        return checks_text(self._table, self._checks)
+        return self._report()
 
 
 def check(
-    table: Any,
+    source: Any = None,
+    /,
     *given: object,
     rules: str | os.PathLike[str] | Iterable[object] | None = None,
     error: float | None = None,
     skip_nulls: bool = False,
+    new: str | None = None,
+    show: str | Sequence[str] | None = None,
+    violations: str | os.PathLike[str] | None = None,
+    in_database: bool = False,
     memory: int | str | None = None,
     **reading: Unpack[ReadOptions],
 ) -> CheckResult:
     """Check rules on a table, and find the fewest rows whose removal would make each hold.
 
     Args:
-        table: A path, a pattern of paths, a database URL, a Polars, pandas or Arrow frame, or a `Table`.
+        source: A path, a database URL, a frame or a `Table`; `read_table` lists the kinds.
         *given: The rules, each as text such as "{van}: day -> km", "unique(id)" or "start <= end", a
             `Dependency`, a list or a `Result`.
         rules: The path of a file of rules or results, which may say how to read the table, or more rules.
         error: The share of the rows that may violate a rule, such as 0.01. A rule's own `except` beats it.
         skip_nulls: Whether to leave out, for each rule, the rows with a null in its columns.
-        memory: The budget for reading the table, in bytes or such as "4GB". The default is half of all.
+        new: A condition in SQL that is true for the new rows. They are checked against the others, whose
+            own violations are set aside, and only they are blamed and counted.
+        show: More columns to show in the report, such as an id, as a list or as "a,b".
+        violations: The path of a .csv, .jsonl or .parquet file, which gets a row for each violation.
+        in_database: Whether to check by queries, in PostgreSQL, SQLite or DuckDB, which also reads Parquet.
+            The table may then be larger than memory. Each verdict has `conflicting`, the number of rows that
+            its query returned, and None for `violations` and `rows`.
+        memory: The budget of the whole process, in bytes or such as "4GB". The default is half of all.
         **reading: The options of `read_table`.
 
     Returns:
         A `CheckResult`, with a `RuleCheck` for each rule. It is true if all hold, and prints as a report.
+        Rows are numbered from 1, so row 3 is `frame.iloc[2]`.
 
     Raises:
         InputError: The table, a rule or an option is bad, or nothing would be compared.
@@ -76,17 +114,111 @@ def check(
     Example:
         >>> import dodo, polars
         >>> tank = polars.DataFrame({"hour": [1, 2, 3, 4, 5], "litres": [40, 42, 4300, 45, 47]})
-        >>> (verdict,) = dodo.check(tank, "hour -> litres")
+        >>> (verdict,) = result = dodo.check(tank, "hour -> litres")
         >>> verdict.holds, verdict.rows
         (False, [3])
+        >>> result.violating_rows().rows()
+        [('hour -> litres', 3, 4, 3, 4300)]
     """
-    wanted = gather_rules(given, rules)
-    error = checked_error(wanted.settings.get("error") if error is None else error)
+    source, wanted = given_source(source, reading), gather_rules(given, rules)
+    if in_database and new is not None:
+        raise InputError(
+            f"SQL cannot set a history's violations aside, so {option('new')} does not go with "
+            f"{option('in_database', True)}; without it, {option('where')} can keep the history short"
+        )
+    format = None if violations is None else Path(violations).suffix.lower().removeprefix(".")
+    if format not in (None, *ROW_FORMATS):
+        raise InputError(f"{option('violations')} takes a file that ends in .csv, .jsonl or .parquet")
+    request = _Request(
+        source, wanted, reading, checked_error(wanted.settings.get("error") if error is None else error),
+        skip_nulls, new, split_names(show) if isinstance(show, str) else [*(show or ())],
+        None if memory is None else parse_size(memory),
+    )  # fmt: skip
+    run = partial(_check_in_database if in_database else _check_in_memory, request)
+    checked = run(keeps_rows=violations is not None)
+    if violations is not None and format:
+        with open_output(violations, [*checked.files, *rule_files(rules)], "violations") as sink:
+            write_rows(checked.rows(), format, sink)
+    rows = checked.rows if violations is not None else partial(_rows_from_another_run, run, checked.checks)
+    return CheckResult(checked.checks, checked.report, partial(_like_source, source, rows))
 
-    names = list(dict.fromkeys(name for rule in wanted.rules for name in rule.columns))
-    with_scales = any(rule.relation.is_comparison for rule in wanted.rules)
-    table = read_as_stored(
-        table, names, wanted.settings, reading, with_scales, None if memory is None else parse_size(memory)
-    )
-    require_columns(names, table.positions)
-    return CheckResult(table, check_rules(table, wanted.rules, error, skip_nulls))
+
+@dataclass(frozen=True)
+class _Request:
+    source: Any
+    wanted: RulesFile
+    reading: ReadOptions
+    error: float | None
+    skip_nulls: bool
+    new: str | None
+    shown: list[str]
+    memory: int | None
+
+
+class _Checked(NamedTuple):
+    checks: list[RuleCheck]
+    report: Callable[[], str]
+    rows: Callable[[], pl.DataFrame]  # the violating ones; they have all columns only if those were kept
+    files: tuple[Path, ...]
+
+
+def _check_in_memory(request: _Request, keeps_rows: bool) -> _Checked:
+    rules = request.wanted.rules
+    names = list(dict.fromkeys([*(name for rule in rules for name in rule.columns), *request.shown]))
+    try:
+        table, cells = read_as_stored(
+            request.source, names, request.wanted.settings, request.reading, memory=request.memory,
+            with_scales=any(rule.relation.is_comparison or rule.within for rule in rules),
+            new=request.new, keeps_cells=keeps_rows,
+        )  # fmt: skip
+        require_columns(names, table.positions)
+        budget = ReadingBudget.share(request.memory or 2 * default_memory())  # by default, all there is
+        budget.require_memory(_BYTES_FOR_A_ROW * table.rows, f"checking {table.rows:,} rows")
+        if table.is_new is not None and not table.is_new.any():
+            raise InputError(f"no row meets {option('new', request.new)}, so nothing would be compared")
+        checks = check_rules(table, rules, request.error, request.skip_nulls)
+    except (NoRoomError, MemoryError) as error:
+        raise NoRoomError(
+            f"{str(error) or 'the table does not fit into memory'}; in a database or in Parquet files, "
+            f"{option('in_database', True)} checks a table of any size"
+        ) from None
+    rows = partial(violating_rows, table, checks, request.skip_nulls, cells)
+    return _Checked(checks, partial(checks_text, table, checks, request.shown), rows, table.files)
+
+
+def _check_in_database(request: _Request, keeps_rows: bool) -> _Checked:
+    from dodo.reading.in_place import open_in_place
+
+    stored, reading = request.wanted.settings, request.reading
+    rules = [replace(rule, skip_nulls=rule.skip_nulls or request.skip_nulls) for rule in request.wanted.rules]
+    with open_in_place(request.source, reading, request.memory, any(rule.uses_row for rule in rules)) as opened:
+        table = table_as_stored(opened.table, rules, stored, reading)
+        types = stored.get("types", {})
+        found = check_by_queries(opened.fetch, table, rules, request.error, types, request.shown, keeps_rows)
+    found = [replace(one, rule=str(rule)) for one, rule in zip(found, request.wanted.rules, strict=True)]
+    report = partial(query_checks_text, found, request.shown)
+    return _Checked([*found], report, partial(rows_in_conflict, found), opened.files)
+
+
+def _rows_from_another_run(run: Callable[..., _Checked], checks: list[RuleCheck]) -> pl.DataFrame:
+    """Check again with all the columns, which few callers need and which may take long to read."""
+    again = run(keeps_rows=True)
+    if any((one, one.rows) != (other, other.rows) for one, other in zip(checks, again.checks, strict=True)):
+        raise InputError(f"the table has changed since it was checked; check it with {option('violations')}")
+    return again.rows()
+
+
+def _like_source(source: Any, rows: Callable[[], pl.DataFrame]) -> Any:
+    """Return the violating rows, and if the source is a pandas frame take them from that, with its index."""
+    found, pandas = rows(), sys.modules.get("pandas")
+    if not pandas or not isinstance(source, pandas.DataFrame):
+        return found
+    own = source.iloc[found["row"].to_numpy() - 1].copy()
+    own = own.rename(columns={name: free_name(name, [*own.columns]) for name in found.columns[:3]})
+    for place, kind in enumerate(("str", "int64", "Int64")):
+        own.insert(place, found.columns[place], pandas.array(found.to_series(place).to_list(), kind))
+    return own
+
+
+def _no_source() -> NoReturn:
+    raise InputError("a result that was pickled has no source; call violating_rows() before that")

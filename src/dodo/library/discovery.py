@@ -10,7 +10,7 @@ from dodo.library.formats import choose_format
 from dodo.library.result import Result, report
 from dodo.library.search_run import RunOptions, SearchRun
 from dodo.option_names import option
-from dodo.reading.options import ReadOptions
+from dodo.reading.options import ReadOptions, given_source
 from dodo.results.destination import Output
 from dodo.results.from_ledger import RunningResults
 from dodo.results.result_set import Coverage, Heading, ResultSet
@@ -31,7 +31,8 @@ class Interrupted(KeyboardInterrupt):
 
 
 def discover(
-    table: Any,
+    source: Any = None,
+    /,
     *,
     algorithm: Literal["complete", "ocd"] = "complete",
     max_context: int | None = None,
@@ -52,7 +53,7 @@ def discover(
     """Find every minimal order dependency of a table.
 
     Args:
-        table: A path, a pattern of paths, a database URL, a Polars, pandas or Arrow frame, or a `Table`.
+        source: A path, a database URL, a frame or a `Table`; `read_table` lists the kinds.
         algorithm: "complete" finds rules from which all others follow. "ocd" is the search of the DODO paper.
         max_context: The most columns in a rule's context, for the complete search.
         max_length: The most columns in a rule, for the ocd search.
@@ -92,7 +93,7 @@ def discover(
     format = choose_format(output, format)
 
     try:
-        run = SearchRun(table, reading, how)
+        run = SearchRun(given_source(source, reading), reading, how)
     except ReadingStopped as stop:
         log.warning(str(stop))
         heading = Heading(

@@ -44,6 +44,11 @@ def gather_rules(given: Iterable[object], rules: object) -> RulesFile:
     return wanted
 
 
+def rule_files(rules: object) -> list[Path]:
+    """Return the file that the option `rules` names, if it names one. No output may replace it."""
+    return [Path(rules)] if isinstance(rules, str | os.PathLike) else []
+
+
 def _read_file(path: Path) -> RulesFile:
     start = b""
     if path.is_file():  # a pipe can be read only once

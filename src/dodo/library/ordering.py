@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Unpack, cast, overload
 
-from dodo.reading.options import ReadOptions
+from dodo.reading.options import ReadOptions, given_source
 from dodo.reading.read import as_table
+from dodo.reading.sources.database import database_of
 from dodo.reports.text.order_by import order_by_sql, order_by_text, order_lines, shortening_heading
 from dodo.reports.wording import section
 from dodo.rules.names import require_columns
 from dodo.rules.parser import parse_side
 from dodo.rules.rule import Item, Relation, Rule
 from dodo.sorting.sorted_rows import EXACT_COLUMNS, SortedRows
+from dodo.sql.dialects import Dialect, dialect_named
 from dodo.tables.ranked import RankedTable
+from dodo.tables.table import Table
 
 _SUGGESTIONS = 5
 _ROW = (Item(None),)
@@ -64,17 +67,27 @@ def _text(table: RankedTable, parts: list[tuple[str, list[OrderBy]]]) -> str:
 
 
 @overload
-def order_by(table: Any, order: None = None, **reading: Unpack[ReadOptions]) -> SortKeys: ...  # type: ignore[misc]
-@overload
-def order_by(table: Any, order: str | Sequence[str], **reading: Unpack[ReadOptions]) -> OrderBy: ...  # type: ignore[misc]
 def order_by(  # type: ignore[misc]
-    table: Any, order: str | Sequence[str] | None = None, **reading: Unpack[ReadOptions]
+    source: Any = None, /, order: None = None, *, dialect: str | None = None, **reading: Unpack[ReadOptions]
+) -> SortKeys: ...
+@overload
+def order_by(  # type: ignore[misc]
+    source: Any, /, order: str | Sequence[str], *, dialect: str | None = None, **reading: Unpack[ReadOptions]
+) -> OrderBy: ...
+def order_by(  # type: ignore[misc]
+    source: Any = None,
+    /,
+    order: str | Sequence[str] | None = None,
+    *,
+    dialect: str | None = None,
+    **reading: Unpack[ReadOptions],
 ) -> OrderBy | SortKeys:
     """Shorten an ORDER BY list, or without one say how a table is sorted and suggest sort keys.
 
     Args:
-        table: A path, a pattern of paths, a database URL, a Polars, pandas or Arrow frame, or a `Table`.
+        source: A path, a database URL, a frame or a `Table`; `read_table` lists the kinds.
         order: A list such as "quarter, day desc", as one text or as a sequence of its items.
+        dialect: The database whose SQL to write, and whose null order is the default, as for `export`.
         **reading: The options of `read_table`.
 
     Returns:
@@ -90,24 +103,32 @@ def order_by(  # type: ignore[misc]
         'ORDER BY "day"'
     """
     items = None if order is None else parse_side(order if isinstance(order, str) else ", ".join(order))
-    if isinstance(table, str) and table.startswith(("postgresql://", "postgres://")):
-        reading["null_order"] = reading.get("null_order") or "largest"  # the advice is for that database
-    table = as_table(table, cast(ReadOptions, reading), most_values=0)
+    options = cast(ReadOptions, reading)
+    source = given_source(source, options)
+    database = database_of(source)
+    known = database.dialect if database and dialect is None else dialect_named(dialect)
+    if not isinstance(source, Table):  # the advice is for that database
+        options["null_order"] = options.get("null_order") or cast(Any, known.null_order)
+    table = as_table(source, options, most_values=0)
     if items is not None:
         # The SQL that is printed has the source's names, and must be accepted again.
         renamed = {given: name for name, given in table.source_names.items() if given not in table.positions}
         items = tuple(item._replace(column=renamed.get(item.column or "", item.column)) for item in items)
         require_columns((item.column for item in items if item.column is not None), table.names)
-        return _describe(table, items)
+        return _describe(table, known, items)
 
     from dodo.sorting.sort_keys import best_sort_keys
 
     present = tuple(SortedRows(table, _ROW).present_list())
-    current = _describe(table, present, [Rule((), _ROW, Relation.ORDERS, present)]) if present else None
-    return SortKeys(current, [_describe(table, key) for key in best_sort_keys(table, _SUGGESTIONS)], table)
+    current = _describe(table, known, present, [Rule((), _ROW, Relation.ORDERS, present)]) if present else None
+    return SortKeys(
+        current, [_describe(table, known, key) for key in best_sort_keys(table, _SUGGESTIONS)], table
+    )
 
 
-def _describe(table: RankedTable, given: Sequence[Item], known: Sequence[Rule] = ()) -> OrderBy:
+def _describe(
+    table: RankedTable, dialect: Dialect, given: Sequence[Item], known: Sequence[Rule] = ()
+) -> OrderBy:
     rows = SortedRows(table, given)
     shortest, also_sorted = tuple(rows.shortest()), rows.also_sorted()
     rules = [*known, *[Rule((), shortest, Relation.EQUIVALENT, tuple(given))] * (len(shortest) < len(given))]
@@ -116,7 +137,7 @@ def _describe(table: RankedTable, given: Sequence[Item], known: Sequence[Rule] =
         [*map(str, part)] for part in (given, shortest, rules, also_sorted)
     )
     names = frozenset(item.column for item in (*given, *also_sorted) if item.column is not None)
-    sql = order_by_sql(table, shortest)
+    sql = order_by_sql(table, shortest, dialect)
     return OrderBy(
         given_text, shortest_text, rules_text, also_text, len(given) <= EXACT_COLUMNS, sql, table, names
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
-from dodo.reading.options import ReadOptions
+from dodo.reading.options import ReadOptions, given_source
 from dodo.reading.read import as_table
 from dodo.reports.text.schema import schema_text
 from dodo.tables.ranked import Column
@@ -30,11 +30,11 @@ class Schema(Sequence[Column]):
         return schema_text(ranked_table(self.table))
 
 
-def schema(table: Any, **reading: Unpack[ReadOptions]) -> Schema:
+def schema(source: Any = None, /, **reading: Unpack[ReadOptions]) -> Schema:
     """Say how each column of a table is read, and why.
 
     Args:
-        table: A path, a pattern of paths, a database URL, a Polars, pandas or Arrow frame, or a `Table`.
+        source: A path, a database URL, a frame or a `Table`; `read_table` lists the kinds.
         **reading: The options of `read_table`.
 
     Returns:
@@ -49,4 +49,4 @@ def schema(table: Any, **reading: Unpack[ReadOptions]) -> Schema:
         >>> day.type, day.nulls, day.greatest
         ('integer', 1, '8')
     """
-    return Schema(public_table(as_table(table, reading)))
+    return Schema(public_table(as_table(given_source(source, reading), reading)))

@@ -12,7 +12,7 @@ from dodo.findings.suggested import suggested_laws
 from dodo.library.discovery import Interrupted
 from dodo.library.formats import choose_format
 from dodo.library.search_run import RunOptions, SearchRun
-from dodo.reading.options import ReadOptions
+from dodo.reading.options import ReadOptions, given_source
 from dodo.reports.html.page import suggestions_page
 from dodo.reports.text.suggestions import laws_as_rules_file, suggestions_text
 from dodo.results.dependency import is_among
@@ -112,7 +112,8 @@ class Suggestions(Sequence[Suggestion]):
 
 
 def suggest(
-    table: Any,
+    source: Any = None,
+    /,
     *,
     top: int | None = None,
     max_context: int | None = None,
@@ -131,7 +132,7 @@ def suggest(
     """Find the few rules of a table that chance does not explain, and the rows that break them.
 
     Args:
-        table: A path, a pattern of paths, a database URL, a Polars, pandas or Arrow frame, or a `Table`.
+        source: A path, a database URL, a frame or a `Table`; `read_table` lists the kinds.
         top: The most rules to return.
         max_context: The most columns in a context or a key. The default is 2, or 1 beyond 200 columns.
         output: A path or a binary file to write the rules to.
@@ -163,7 +164,7 @@ def suggest(
     )  # fmt: skip
     format = choose_format(output, format, _FORMATS)
 
-    run = SearchRun(table, reading, how, shows_rows=True)
+    run = SearchRun(given_source(source, reading), reading, how, shows_rows=True)
     if max_context is None:
         max_context = 2 if len(run.table.columns) <= _WIDE_TABLE else 1
     with run.started(SearchOptions("supported", max_context, null_ranks=run.table.null_ranks), output) as sink:

@@ -114,6 +114,27 @@ class Cells:
             if len(places):
                 yield places, compact(fetch().gather(indices[places] - start))
 
+    def filter(self, is_kept: NDArray[np.bool_]) -> Self:
+        """Return the cells of the rows that are marked, without the values that only other rows have."""
+        kept, start = type(self)(self.cell_kind, self._spill), 0
+        for values, codes in self.chunks():
+            marks = is_kept[start : start + len(values if codes is None else codes)]
+            start += len(marks)
+            if not marks.any():
+                continue
+            if codes is None:
+                kept.append(Chunk(compact(values.filter(marks))))
+            else:
+                used, places = np.unique(codes[marks], return_inverse=True)
+                kept.append(Chunk(compact(values.gather(used)), places.astype(codes.dtype)))
+        return kept
+
+    def at_rows(self, rows: NDArray[Any]) -> pl.Series:
+        """Return the values that these rows have."""
+        if not len(rows):
+            return self.gather(np.zeros(1, int)).clear()
+        return self.gather(self.expand_to_rows(np.arange(self.value_count, dtype=np.uint32))[rows])
+
     def expand_to_rows(self, by_value: NDArray[Any]) -> NDArray[Any]:
         """Turn an array with an entry for each value index into one with an entry for each row."""
         chunks = zip(np.split(by_value, self._starts[1:-1]), (codes() for codes in self._codes), strict=True)

@@ -32,6 +32,8 @@ class ReadOptions(TypedDict, total=False):
 
     sheet: str | int | None
     query: str | None
+    table: Any
+    where: str | None
     columns: str | Sequence[str] | None
     exclude: str | Sequence[str] | None
     no_header: bool | None
@@ -58,6 +60,8 @@ class ReadSettings:
 
     sheet: str | None
     query: str | None
+    table: str | None  # of a database
+    where: str | None  # a condition in SQL
     columns: tuple[str, ...] | None  # None for all of them
     exclude: tuple[str, ...]
     no_header: bool
@@ -84,9 +88,18 @@ class ReadSettings:
     budget: ReadingBudget
     spill: SpillStore  # holds the cells that wait to be ranked
 
+    # Only a check sets this. It is a condition in SQL, which is true for the new rows.
+    new: str | None = None
+
     # Reading sets these itself.
     is_part: bool = False  # the file is one of a folder, and may lack columns that the options name
     first_rows: Sequence[list[str]] = ()  # as in `RawTable`
+    condition_words: frozenset[str] = frozenset()  # casefolded; columns of these names are read too
+
+    @property
+    def conditions(self) -> dict[str, str | None]:
+        """The conditions in SQL, by their keywords."""
+        return {"where": self.where, "new": self.new}
 
     @classmethod
     def from_keywords(cls, options: ReadOptions, budget: ReadingBudget | None = None) -> Self:
@@ -116,10 +129,15 @@ class ReadSettings:
         for name in orders:
             if types.pop(name, "text") != "text" or name in date_formats or name in decimals:
                 raise InputError(f"{option('order')} makes labels of {quote(name)}; give it no type or format")
+        for keyword in ("table", "where"):
+            if not isinstance(text := options.get(keyword), str | None):
+                raise InputError(f"{option(keyword)} takes text, not a {type(text).__name__}")
         sheet, columns = options.get("sheet"), options.get("columns")
         return cls(
             sheet=None if sheet is None else str(sheet),
             query=options.get("query"),
+            table=options.get("table"),
+            where=options.get("where"),
             columns=None if columns is None else _names(columns),
             exclude=_names(options.get("exclude") or []),
             no_header=bool(options.get("no_header")),
@@ -142,6 +160,11 @@ class ReadSettings:
             budget=budget,
             spill=SpillStore(budget.for_cells, f"choose fewer columns with {option('columns')}"),
         )
+
+
+def given_source(source: Any, options: ReadOptions) -> Any:
+    """Return the source of a call. If none was given by position, the keyword `table` is the source."""
+    return options.pop("table", None) if source is None else source
 
 
 def null_markers(given: str | Sequence[str] | None) -> tuple[str, ...]:

@@ -3,14 +3,18 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from dodo.errors import InputError
+import numpy as np
+from numpy.typing import NDArray
+
+from dodo.errors import InputError, NoRoomError
 from dodo.option_names import option
 from dodo.reading.cells import Cells
 from dodo.reading.options import ReadSettings
 from dodo.resources.machine import size_text
 from dodo.rules.names import name_list, require_columns
+from dodo.tables.origin import RowOrigin
 
 MOST_COLUMNS = 4096
 MOST_ROWS = 1_000_000_000
@@ -37,6 +41,8 @@ class RawTable:
     header: list[str] | None = None  # the cells that were taken for names, if they might have been data
     has_title: bool = False  # a title above the header was skipped
     first_rows: Sequence[list[str]] = ()  # of delimited text, with the columns that were not chosen too
+    origin: RowOrigin = field(default_factory=RowOrigin)
+    is_new: NDArray[np.bool_] | None = None  # for each row, if the settings have a condition for that
 
 
 def unique_names(header: Sequence[object]) -> ColumnNames:
@@ -63,6 +69,7 @@ def chosen_columns(names: list[str], settings: ReadSettings) -> dict[str, int]:
         mentioned = [*settings.exclude, *settings.types, *settings.date_formats, *settings.decimals]
         require_columns([*(settings.columns or ()), *mentioned, *settings.orders], dict.fromkeys(names))
     wanted = set(names if settings.columns is None else settings.columns) - set(settings.exclude)
+    wanted |= {name for name in names if name.casefold() in settings.condition_words}
     if settings.is_part and wanted.isdisjoint(names):
         wanted = set(names[:1])  # its rows count all the same
     if len(wanted) > MOST_COLUMNS:
@@ -79,16 +86,13 @@ class EmptySourceError(InputError):
     """The source has neither a header nor a row."""
 
 
-class NoRoomError(InputError):
-    """The table's ranks would not fit into the memory that is allowed."""
-
-
 def require_room(rows: int, columns: int, settings: ReadSettings) -> None:
     """Refuse a table of this size if it has too many rows, or if its ranks would not fit into memory."""
     settings.budget.require_time()
     if rows > MOST_ROWS:
         raise InputError(f"the table is over the limit of {MOST_ROWS:,} rows; use a part of it")
-    if 4 * rows * columns > settings.budget.memory:
+    # The rows that a condition will leave out are never ranked.
+    if settings.where is None and 4 * rows * columns > settings.budget.memory:
         raise NoRoomError(
             f"the table's ranks alone need {size_text(4 * rows * columns)} or more, and "
             f"{size_text(settings.budget.memory)} is allowed; choose fewer columns with {option('columns')}, "

@@ -9,8 +9,9 @@ from dodo.reading.appearance import looks_like_value, looks_like_year
 from dodo.reading.options import ReadOptions, ReadSettings, command_arguments
 from dodo.reading.ranks.column import RankedColumn
 from dodo.reading.ranks.matrix import rank_table
-from dodo.reading.raw_table import MOST_ROWS, RawTable, log, require_room
-from dodo.reading.sources.dispatch import read_source
+from dodo.reading.raw_table import MOST_ROWS, log, require_room
+from dodo.reading.sources.database import Database
+from dodo.reading.sources.dispatch import Files, Source, locate, read_source
 from dodo.reading.types.labels import offer_order
 from dodo.resources.budget import ReadingBudget, parse_size
 from dodo.rules.names import json_text
@@ -24,12 +25,15 @@ def read_table(source: Any, *, memory: int | str | None = None, **options: Unpac
     Every function that takes a table also takes a source with the keywords below, and reads it in this way.
 
     Args:
-        source: A Polars, pandas or Arrow frame; the path of a CSV, JSON, Parquet, Arrow or Excel file, of
-            which the first two may be gzipped; a folder of such files; a pattern such as "orders/*.csv" for
-            files with the same columns; "-" for standard input; or a database URL, "sqlite:///FILE" or
-            "postgresql://USER@HOST/NAME".
+        source: The path of a CSV, JSON, Parquet, Arrow or Excel file, of which the first two may be gzipped;
+            a folder of such files; a pattern such as "orders/*.csv"; "-" for standard input; a database, as
+            "FILE.duckdb", "sqlite:///FILE" or "postgresql://USER@HOST/NAME"; a Polars, pandas or Arrow
+            frame, a lazy frame, an Arrow dataset or a DuckDB relation.
         sheet: The sheet of a workbook, by its name or its number from 1. The default is the first.
-        query: The SQL query whose result is the table. A database needs one, and is never written to.
+        table: The table or view of a database, such as "sales.orders". A database is never written to.
+        query: An SQL query whose result is the table, in place of `table`.
+        where: A condition in SQL, such as "day >= '2025-03-01'". Only the rows that meet it are read, and
+            they keep their numbers.
         columns: The only columns to use, as a list or as "a,b". They stay in table order.
         exclude: The columns to leave out, in the same forms.
         no_header: If true, the first row is data, and the columns are column_1, column_2 and so on.
@@ -96,7 +100,8 @@ def as_table(
     settings = ReadSettings.from_keywords(options, ReadingBudget.share(memory, threads, deadline))
     if isinstance(source, Table):
         return reuse_table(source, options, settings)
-    return read_and_rank(source, settings, most_values, command_arguments(source, options), with_scales)
+    arguments = command_arguments(source, options)
+    return rank_source(read_rows(source, settings), settings, most_values, arguments, with_scales)
 
 
 def reuse_table(table: Table, options: ReadOptions, settings: ReadSettings) -> RankedTable:
@@ -107,19 +112,36 @@ def reuse_table(table: Table, options: ReadOptions, settings: ReadSettings) -> R
     return ranked_table(table)
 
 
-def read_and_rank(
-    source: Any,
+def read_rows(source: Any, settings: ReadSettings) -> Source:
+    """Read the cells of the rows and the columns that the settings choose."""
+    source = locate(source, settings)
+    if isinstance(source, Database) or all(text is None for text in settings.conditions.values()):
+        return read_source(source, settings)
+    from dodo.reading.conditions import apply_conditions, skip_partitions, with_condition_columns
+
+    settings = with_condition_columns(settings)
+    if isinstance(source, Files):
+        source, settings = skip_partitions(source, settings)
+    read = read_source(source, settings)
+    return replace(read, raw=apply_conditions(read.raw, settings))
+
+
+def rank_source(
+    source: Source,
     settings: ReadSettings,
     most_values: int = MOST_ROWS,
     arguments: tuple[str, ...] = (),
     with_scales: bool = False,
 ) -> RankedTable:
-    """Run the three steps of reading, and log their warnings. `arguments` becomes the table's field."""
-    source = read_source(source, settings)
-    raw: RawTable = source.raw
+    """Type and rank the cells that were read, and log warnings. `arguments` becomes the table's field."""
+    raw = source.raw
     source_names = {
         name: given for name, given in zip(raw.names, raw.names.as_given, strict=True) if name != given
     }
+    if not raw.rows and settings.where is not None:
+        raise InputError(
+            f"no row of {source.name} meets {option('where', settings.where)}; check the condition"
+        )
     if not raw.rows:
         remedy = (
             f"; if its one line is data, add {option('no_header', True)}"
@@ -147,8 +169,9 @@ def read_and_rank(
     columns, values = tuple(one.column for one in ranked), tuple(one.values for one in ranked)
     stored, scales = _stored_settings(settings, ranked), tuple(one.scale for one in ranked)
     return RankedTable(
-        source.name, columns, ranks, values, stored, source.files, arguments, scales, source_names
-    )
+        source.name, columns, ranks, values, stored, source.files, arguments, scales, source_names,
+        raw.origin, raw.is_new,
+    )  # fmt: skip
 
 
 def _looks_like_data(header: dict[str, str], ranked: list[RankedColumn]) -> bool:

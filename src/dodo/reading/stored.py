@@ -6,6 +6,7 @@ from typing import Any
 
 from dodo.errors import InputError
 from dodo.option_names import option
+from dodo.reading.cells import Cells
 from dodo.reading.messages import column_option
 from dodo.reading.options import (
     DECIMAL_MARKS,
@@ -19,10 +20,12 @@ from dodo.reading.options import (
     require_choices,
     written_order,
 )
-from dodo.reading.read import read_and_rank, reuse_table
+from dodo.reading.read import rank_source, read_rows, reuse_table
 from dodo.reading.types.inference import fits_type
 from dodo.resources.budget import ReadingBudget
-from dodo.rules.names import quote
+from dodo.rules.names import quote, require_columns
+from dodo.sql.conditions import words_of
+from dodo.sql.dialects import DIALECTS
 from dodo.tables.ranked import RankedTable
 from dodo.tables.table import Table
 
@@ -32,18 +35,25 @@ def read_as_stored(
     names: list[str],
     stored: dict[str, Any],
     flags: ReadOptions,
+    *,
     with_scales: bool = False,
     memory: int | None = None,
-) -> RankedTable:
-    """Read the named columns with the `stored` settings of a rules file, and refuse one whose type changed.
+    new: str | None = None,
+    keeps_cells: bool = False,
+) -> tuple[RankedTable, dict[str, Cells]]:
+    """Rank the named columns with the `stored` settings of a rules file, and refuse one whose type changed.
 
     `flags` are the caller's own reading keywords. They override what is stored, a column at a time.
-    `with_scales` and `memory` are as for `as_table`.
+    `with_scales` and `memory` are as for `as_table`. With `keeps_cells`, the cells of all the source's columns
+    are returned too.
     """
-    given = ReadSettings.from_keywords(flags, ReadingBudget.share(memory))
+    given = replace(ReadSettings.from_keywords(flags, ReadingBudget.share(memory)), new=new)
     inheriting = set(names) - {*given.types, *given.date_formats, *given.decimals, *given.orders}
+    cells: dict[str, Cells] = {}
     if isinstance(source, Table):
         table = reuse_table(source, flags, given)
+        if new is not None:
+            raise InputError(f"{option('new')} needs the source itself, not a table that has been read already")
         if stored.get("null_order", order := table.settings["null_order"]) != order:
             raise InputError(
                 f"the rules were found with {option('null_order', stored['null_order'])}; read the table so too"
@@ -52,10 +62,16 @@ def read_as_stored(
     else:
         _require_chosen(names, given)
         null_order = flags.get("null_order") or stored.get("null_order") or given.null_order
-        settings = replace(given, columns=tuple(names) or given.columns, null_order=null_order)
-        table = read_and_rank(source, _merged(settings, stored, inheriting), with_scales=with_scales)
+        columns = given.columns if keeps_cells else tuple(names) or given.columns
+        settings = _merged(replace(given, columns=columns, null_order=null_order), stored, inheriting)
+        read = read_rows(source, _for_conditions(settings, stored))
+        if keeps_cells:
+            require_columns(names, read.raw.names)
+            cells = read.raw.columns
+            read.raw.columns = {name: one for name, one in cells.items() if name in names} or {**cells}
+        table = rank_source(read, settings, with_scales=with_scales)
     _require_same_types(table, _for_columns(stored, "types", inheriting))
-    return table
+    return table, cells
 
 
 def _merged(given: ReadSettings, stored: dict[str, Any], inheriting: set[str]) -> ReadSettings:
@@ -77,6 +93,14 @@ def _merged(given: ReadSettings, stored: dict[str, Any], inheriting: set[str]) -
         orders={**given.orders, **label_orders(orders)},
         years_from=given.years_from or first_year(stored.get("years_from")),
     )
+
+
+def _for_conditions(settings: ReadSettings, stored: dict[str, Any]) -> ReadSettings:
+    """Add the stored settings of the columns that a condition names, so that it sees them as a rule would."""
+    texts = [text for text in settings.conditions.values() if text]
+    words = {word for text in texts for word in words_of(text, DIALECTS["duckdb"])}
+    named = {name for name in stored.get("types", {}) if name.casefold() in words}
+    return _merged(settings, stored, named - {*settings.types, *settings.date_formats, *settings.decimals})
 
 
 def _for_columns(stored: dict[str, Any], field: str, names: set[str]) -> dict[str, str]:

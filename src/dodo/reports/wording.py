@@ -22,11 +22,11 @@ def share(part: int, whole: int) -> str:
     return ">99%" if percent > 99 else "<0.01%" if percent < 0.01 else f"{percent:.2g}%"
 
 
-def shown_value(value: str | None, column: Column) -> str:
+def shown_value(value: str | None, column: Column | None = None) -> str:
     if value is None:
         return "null"
     short = value if len(value) <= _LONGEST_VALUE else value[: _LONGEST_VALUE - 3] + "..."
-    return json_text(short) if column.type == "text" else printable(short.strip())
+    return json_text(short) if column and column.type == "text" else printable(short.strip())
 
 
 def describe_table(table: RankedTable) -> str:

@@ -12,7 +12,7 @@ import psutil
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dodo.errors import InputError, ReadingStopped
+from dodo.errors import InputError, NoRoomError, ReadingStopped
 from dodo.option_names import option
 from dodo.resources.machine import cores, default_memory, size_text
 
@@ -75,7 +75,7 @@ class ReadingBudget:
         """
         if self.used is not None and self.used + self.for_cells + size > LEEWAY * self.memory:
             needed = self.used + max(size + NOT_WORTH_A_FILE, (4 * size - _IN_HAND) // 3)  # with `for_cells`
-            raise InputError(
+            raise NoRoomError(
                 f"{purpose} needs {size_text(needed)}, and {size_text(self.memory)} is allowed; "
                 f"raise {option('memory')}, or leave columns out with {option('exclude')}"
             )

@@ -17,12 +17,12 @@ Output = str | os.PathLike[str] | BinaryIO
 
 
 @contextmanager
-def open_output(output: Output, inputs: Iterable[Path]) -> Iterator[BinaryIO]:
+def open_output(output: Output, inputs: Iterable[Path], keyword: str = "output") -> Iterator[BinaryIO]:
     """Open a path or a binary file for writing, and refuse a path that is one of the run's inputs."""
     is_path = isinstance(output, str | os.PathLike)
     try:
         if isinstance(output, str | os.PathLike):
-            with _replacing(Path(output), inputs) as file:
+            with _replacing(Path(output), inputs, keyword) as file:
                 yield file
         elif isinstance(output, io.RawIOBase):  # an unbuffered write may take only some of its bytes
             with open(output.fileno(), "wb", closefd=False) as file:
@@ -34,7 +34,7 @@ def open_output(output: Output, inputs: Iterable[Path]) -> Iterator[BinaryIO]:
         raise
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        remedy = f"choose another with {option('output')}"
+        remedy = f"choose another with {option(keyword)}"
         if full:
             remedy = f"free some space, or ask for fewer rules with {option('max_context')}"
         place = output if is_path else "the output"
@@ -42,10 +42,10 @@ def open_output(output: Output, inputs: Iterable[Path]) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _replacing(path: Path, inputs: Iterable[Path]) -> Iterator[BinaryIO]:
+def _replacing(path: Path, inputs: Iterable[Path], keyword: str) -> Iterator[BinaryIO]:
     for other in inputs:
         if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
-            raise InputError(f"{path} is an input of this run; choose another file with {option('output')}")
+            raise InputError(f"{path} is an input of this run; choose another file with {option(keyword)}")
     if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
         with path.open("wb") as file:
             yield file

@@ -50,7 +50,7 @@ def implies(results: ResultSet, rule: Rule) -> bool:
 
 def _require_strict(rule: Rule) -> None:
     """Leave a rule undecided if it fails on the whole table but its options may excuse that."""
-    if rule.skip_nulls or (rule.tolerance and rule.tolerance.amount):
+    if rule.skip_nulls or rule.within or (rule.tolerance and rule.tolerance.amount):
         raise UndecidedError(
             f"{rule} fails without its options, and a search does not say on which rows; use dodo.check"
         )

@@ -8,10 +8,10 @@ from typing import NoReturn
 
 from dodo.errors import InputError
 from dodo.rules.names import KEYWORDS, QUOTED_NAME, json_text, printable
-from dodo.rules.rule import Item, Relation, Rule, Tolerance
+from dodo.rules.rule import SECONDS, Item, Relation, Rule, Tolerance, Within
 
 _TOKEN = re.compile(rf'\s*(--.*|<->|->|[<>]=|\[\s*\]|{QUOTED_NAME}|#?[^\s"{{}}():,~<>%\[\]#-]+|\S)')
-_SQL_NAME = re.compile(r'"((?:[^"]|"")*)"')
+_SQL_NAME = re.compile(r"""(["`])((?:(?!\1).|\1\1)*)\1""", re.DOTALL)
 _NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?|\.[0-9]+")
 
 
@@ -65,19 +65,35 @@ def _two_sides(parser: "_Parser") -> Rule:
 
 def _with_options(parser: "_Parser", rule: Rule) -> Rule:
     """Parse what is left of the text as the rule's options."""
-    comma = "a comma, " * rule.relation.is_order
+    comma, seen = "a comma, " * rule.relation.is_order, set()
     while not parser.comes(""):
         start = parser.place
-        word = parser.expect("skip", "except", wanted=f"{comma}skip nulls, except or the end of the rule")
-        if rule.skip_nulls if word == "skip" else rule.tolerance:
+        wanted = f"{comma}{'within, ' * rule.relation.is_order}skip nulls, except or the end of the rule"
+        word = parser.expect("within", "skip", "except", wanted=wanted)
+        if word in seen:
             parser.fail(f"a rule takes {'skip nulls' if word == 'skip' else word} only once", start)
         if word == "skip":
             parser.expect("nulls", wanted="nulls after skip")
             rule = replace(rule, skip_nulls=True)
-        else:
+        elif word == "except":
             rule = replace(rule, tolerance=_tolerance(parser))
+        elif rule.relation not in (Relation.ORDERS, Relation.COMPATIBLE):
+            parser.fail("within goes with -> and ~ only", start)
+        elif len(rule.right) != 1 or rule.right[0].column is None:
+            parser.fail("within needs one column of numbers or times on the right side", start)
+        else:
+            rule = replace(rule, within=_within(parser))
         comma = ""
+        seen.add(word)
     return rule
+
+
+def _within(parser: "_Parser") -> Within:
+    number = parser.number(wanted="an amount, as in within 0.5 or within 5 minutes")
+    unit = parser.take(*SECONDS, *(f"{unit}s" for unit in SECONDS))
+    if not unit and not any(map(parser.comes, ("", "within", "skip", "except"))):
+        parser.fail("expected seconds, minutes, hours, days, another option or the end of the rule")
+    return Within(Decimal(number), unit and unit.removesuffix("s"))
 
 
 def _tolerance(parser: "_Parser") -> Tolerance:
@@ -94,7 +110,7 @@ def _tolerance(parser: "_Parser") -> Tolerance:
 def parse_side(text: str) -> tuple[Item, ...]:
     """Parse a sort order such as `a, b desc`, or a clause of SQL such as `ORDER BY "a" DESC NULLS LAST`."""
     if clause := re.fullmatch(r"(?is)\s*order\s+by\s+(.*?)[;\s]*", text):
-        text = _SQL_NAME.sub(lambda name: json_text(name[1].replace('""', '"')), clause[1])
+        text = _SQL_NAME.sub(lambda name: json_text(name[2].replace(2 * name[1], name[1])), clause[1])
     parser = _Parser(text, "")
     side = parser.side()
     parser.expect("", wanted="a comma or the end of the list")

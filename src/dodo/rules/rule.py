@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import MAX_PREC, Context, Decimal
 from enum import StrEnum
 from fractions import Fraction
 from typing import NamedTuple
 
 from dodo.rules.names import name_list, quote
+
+SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
 
 
 class Relation(StrEnum):
@@ -46,6 +48,22 @@ class Tolerance:
         return int(Fraction(self.amount) * compared / 100 if self.is_percentage else self.amount)
 
 
+@dataclass(frozen=True)
+class Within:
+    """How far the right side of an order rule may step back: a number, or a length of time."""
+
+    amount: Decimal
+    unit: str | None = None  # a key of `SECONDS`, or None for a column of numbers
+
+    def __str__(self) -> str:
+        return f"{self.amount:f}" + (f" {self.unit}" + "s" * (self.amount != 1) if self.unit else "")
+
+    @property
+    def size(self) -> Decimal:
+        """The amount, in seconds if it has a unit."""
+        return Context(prec=MAX_PREC).multiply(self.amount, SECONDS[self.unit] if self.unit else 1)
+
+
 class Item(NamedTuple):
     """One column of a sort order, with its direction, as in `b desc`."""
 
@@ -78,9 +96,11 @@ class Rule:
     right: tuple[Item, ...]
     skip_nulls: bool = False
     tolerance: Tolerance | None = None
+    within: Within | None = None  # only with `->` or `~`, and one column on the right
 
     def __str__(self) -> str:
-        options = " skip nulls" * self.skip_nulls + (f" except {self.tolerance}" if self.tolerance else "")
+        options = (f" within {self.within}" if self.within else "") + " skip nulls" * self.skip_nulls
+        options += f" except {self.tolerance}" if self.tolerance else ""
         if self.relation == Relation.UNIQUE:
             return f"unique({side_text(self.left)}){options}"
         context = f"{{{name_list(self.context)}}}: " if self.context else ""

@@ -35,7 +35,7 @@ def dense_ranks(values: pl.Series) -> NDArray[np.int64]:
 
 def _rank_as_decimals(columns: Sequence[Keys]) -> NDArray[np.int64]:
     """Rank by the nearest floats. Rounding never swaps two numbers, so only its ties need a closer look."""
-    ranks = dense_ranks(pl.concat([_nearest_floats(*column) for column in columns]))
+    ranks = dense_ranks(pl.concat([nearest_floats(*column) for column in columns]))
     sizes = [len(keys) for keys, _ in columns]
     is_doubtful = np.zeros(len(ranks), bool)
     is_doubtful[ranks[np.repeat([not _is_short(keys) for keys, _ in columns], sizes)]] = True
@@ -53,7 +53,8 @@ def _rank_as_decimals(columns: Sequence[Keys]) -> NDArray[np.int64]:
     return dense_ranks(pl.Series(ranks))
 
 
-def _nearest_floats(keys: pl.Series, exponent: int) -> pl.Series:
+def nearest_floats(keys: pl.Series, exponent: int) -> pl.Series:
+    """Return the float that is nearest to the number that each key stands for."""
     if not keys.dtype.is_integer():
         return keys.cast(pl.Float64)
     if _is_short(keys) and -exponent <= _EXACT_POWERS:

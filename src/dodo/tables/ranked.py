@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from dodo.tables.origin import RowOrigin
 from dodo.tables.position import Position
 from dodo.tables.scale import Scale
 from dodo.tables.values import value_text
@@ -45,6 +46,8 @@ class RankedTable:
     arguments: tuple[str, ...]  # with which a command reads this table; none for a frame
     scales: tuple[Scale | None, ...]  # None for text and for an empty column; `scales.py` reads them
     source_names: dict[str, str] = field(default_factory=dict)  # of the columns that reading renamed
+    origin: RowOrigin = field(default_factory=RowOrigin)
+    is_new: NDArray[np.bool_] | None = None  # for each row, if a check compares new rows with their history
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickling may make the ranks writable, and Numba would then compile every kernel again.

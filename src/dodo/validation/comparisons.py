@@ -32,14 +32,20 @@ def _require_comparable(table: RankedTable, rule: Rule, positions: list[Position
     if families[0] != families[1]:
         columns = [table.columns[position] for position in positions]
         raise InputError(f"{rule} cannot compare {_mismatch(columns, families)}")
-    for position, scale in zip(positions, scales, strict=True):
-        if scale and scale.doubt:
-            raise InputError(f"{rule} compares values, and {scale.doubt}")
-        if (scale.keys if scale else table.values[position]) is None:
-            raise InputError(
-                f"{rule} needs the values of {quote(table.columns[position].name)}, which the search did not "
-                "keep; check the source itself, or a table from read_table"
-            )
+    for position in positions:
+        require_values(table, rule, position)
+
+
+def require_values(table: RankedTable, rule: Rule, position: int) -> None:
+    """Refuse a column of which only the order is known."""
+    scale = table.scales[position]
+    if scale and scale.doubt:
+        raise InputError(f"{rule} compares values, and {scale.doubt}")
+    if (scale.keys if scale else table.values[position]) is None:
+        raise InputError(
+            f"{rule} needs the values of {quote(table.columns[position].name)}, which the search did not "
+            "keep; check the source itself, or a table from read_table"
+        )
 
 
 def _mismatch(columns: list[Column], families: list[str]) -> str:

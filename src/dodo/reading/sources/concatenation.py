@@ -1,8 +1,9 @@
 """Several files with the same columns are read as one table."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -14,23 +15,25 @@ from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import ColumnNames, EmptySourceError, RawTable, chosen_columns, log, require_room
 from dodo.reading.sources.folder import partition_values
 from dodo.rules.names import name_list, quote
+from dodo.tables.origin import RowOrigin
 
 Reader = Callable[[Path, ReadSettings], RawTable]
 
 
 def concatenate(
-    files: list[Path], read: Reader, settings: ReadSettings, folder: Path | None = None
+    files: list[Path], read: Reader, settings: ReadSettings, folder: Path | None, skipped: Mapping[Path, int]
 ) -> RawTable:
     """Read each file with `read`, and return all their rows in that order. Columns are matched by name.
 
     The files of a `folder` gain the columns that their paths name, and may lack columns that others have.
+    The files that are `skipped` are not read, but their rows count for the numbers of later ones.
     """
     if len(files) == 1 and folder is None:
         return read(files[0], settings)
     tables: dict[Path, RawTable] = {}
     given_names: dict[str, str] = {}
-    rows = 0
-    for file, table in _filled_tables(files, read, replace(settings, is_part=folder is not None)):
+    rows, unskipped = 0, [file for file in files if file not in skipped]
+    for file, table in _filled_tables(unskipped, read, replace(settings, is_part=folder is not None)):
         if folder is not None:
             _add_constants(table, partition_values(file, folder), settings)
         added, lacking = {*table.names} - {*given_names}, {*given_names} - {*table.names}
@@ -58,7 +61,18 @@ def concatenate(
         parts = [table.columns.get(name) or _constant(None, table.rows, settings) for table in tables.values()]
         columns[name] = _joined(name, parts, list(tables), settings)
     require_room(rows, len(columns), settings)
-    return replace(next(iter(tables.values())), names=names, columns=columns, rows=rows)
+    origin = _origin(files, {file: table.rows for file, table in tables.items()}, skipped)
+    return replace(next(iter(tables.values())), names=names, columns=columns, rows=rows, origin=origin)
+
+
+def _origin(files: list[Path], read: Mapping[Path, int], skipped: Mapping[Path, int]) -> RowOrigin:
+    """Say where the rows come from, given how many there are in each file that was read or skipped."""
+    before = [0, *accumulate(read.get(file) or skipped.get(file, 0) for file in files)]
+    names = tuple(os.fsencode(file).decode(errors="replace") for file in files)
+    if not skipped:
+        return RowOrigin(None, names, tuple(before[:-1]))
+    numbers = [np.arange(read.get(file, 0)) + start + 1 for file, start in zip(files, before, strict=False)]
+    return RowOrigin(np.concatenate(numbers), names, tuple(before[:-1]))
 
 
 def _filled_tables(files: list[Path], read: Reader, settings: ReadSettings) -> Iterator[tuple[Path, RawTable]]:

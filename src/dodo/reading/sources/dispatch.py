@@ -5,8 +5,8 @@ import gzip
 import os
 import sys
 import zlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -20,7 +20,7 @@ from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import RawTable
 from dodo.reading.sources.columnar import read_arrow_file, read_parquet
 from dodo.reading.sources.concatenation import concatenate
-from dodo.reading.sources.database import URL_FORMS, database_files, is_url, read_database
+from dodo.reading.sources.database import DATABASE_FORMS, Database, database_of, read_database
 from dodo.reading.sources.delimited.reader import read_delimited
 from dodo.reading.sources.folder import data_files, file_ending, note_pattern
 from dodo.reading.sources.frames import read_frame
@@ -28,10 +28,11 @@ from dodo.reading.sources.json_lines import read_json_lines
 from dodo.reading.sources.spreadsheet import read_spreadsheet
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")  # the endings by which a folder's delimited files are known
+_PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # These readers open the file themselves. They are keyed by its ending.
 _PATH_READERS: dict[str, Callable[[Path, ReadSettings], RawTable]] = {
-    **dict.fromkeys((".parquet", ".pq"), read_parquet),
+    **dict.fromkeys(_PARQUET, read_parquet),
     **dict.fromkeys((".arrow", ".arrows", ".ipc", ".feather"), read_arrow_file),
     **dict.fromkeys(_WORKBOOKS, read_spreadsheet),
 }
@@ -50,29 +51,55 @@ class Source:
     raw: RawTable
 
 
-def read_source(source: Any, settings: ReadSettings) -> Source:
-    """Read a database URL, a frame, standard input, a file, a folder, or the files that a pattern names."""
-    if is_url(source):
-        return Source(without_passwords(source), database_files(source), read_database(source, settings))
-    if settings.query is not None:
-        raise InputError(f"{option('query')} needs a database as the table: {URL_FORMS}")
-    if not isinstance(source, str | os.PathLike):
-        return Source("table", (), read_frame(source, settings))
-    if source == "-":
-        return Source("standard input", (Path("/dev/stdin"),), _read_file(None, settings))
+@dataclass(frozen=True)
+class Files:
+    """The files that a path names: one, those of a folder, or those that match a pattern."""
+
+    path: Path
+    files: list[Path]
+    folder: Path | None = None
+    skipped: Mapping[Path, int] = field(default_factory=dict)  # files that need no reading, with their rows
+
+    @property
+    def name(self) -> str:
+        return (self.path.resolve() if self.folder else self.path).name
+
+    @property
+    def are_parquet(self) -> bool:
+        return all(file.suffix.lower() in _PARQUET for file in self.files)
+
+
+def locate(source: Any, settings: ReadSettings) -> Any:
+    """Return the `Database` or the `Files` that a source names. Any other source is returned as it is."""
+    if database := database_of(source):
+        return database
+    for keyword, value in (("query", settings.query), ("table", settings.table)):
+        if value is not None:
+            raise InputError(f"{option(keyword)} needs a database as the table: {DATABASE_FORMS}")
+    if not isinstance(source, str | os.PathLike) or source == "-":
+        return source
     path = Path(os.path.expanduser(source))
     if os.path.isdir(path):
-        files = data_files(path, {*_PATH_READERS, *_STREAM_READERS, *_DELIMITED})
-        raw = concatenate(files, partial(_read_file, folder=path), settings, path)
-        return Source(path.resolve().name, tuple(files), raw)
-    if os.path.exists(path):
-        return Source(path.name, (path,), _read_file(path, settings))
-    files = [*map(Path, sorted(glob.glob(str(path), recursive=True)))]
+        return Files(path, data_files(path, {*_PATH_READERS, *_STREAM_READERS, *_DELIMITED}), path)
+    files = [path] if os.path.exists(path) else [*map(Path, sorted(glob.glob(str(path), recursive=True)))]
     if not files:
         raise InputError(f"there is no file {without_passwords(os.fspath(source))}; check the path")
-    raw = concatenate(files, _read_file, settings)
-    note_pattern(path, files, raw.names)
-    return Source(path.name, tuple(files), raw)
+    return Files(path, files)
+
+
+def read_source(source: Any, settings: ReadSettings) -> Source:
+    """Read what `locate` returned: a database, files, standard input or a frame."""
+    if isinstance(source, Database):
+        return Source(source.name, (source.file,) if source.file else (), read_database(source, settings))
+    if isinstance(source, str):
+        return Source("standard input", (Path("/dev/stdin"),), _read_file(None, settings))
+    if not isinstance(source, Files):
+        return Source("table", (), read_frame(source, settings))
+    read = partial(_read_file, folder=source.folder)
+    raw = concatenate(source.files, read, settings, source.folder, source.skipped)
+    if not source.folder and source.files != [source.path]:
+        note_pattern(source.path, source.files, raw.names)
+    return Source(source.name, tuple(source.files), raw)
 
 
 def _read_file(path: Path | None, settings: ReadSettings, folder: Path | None = None) -> RawTable:

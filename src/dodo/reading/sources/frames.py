@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -21,9 +22,15 @@ UNNAMED_INDEX = "__index_level_"  # as pandas stores one
 
 
 def read_frame(frame: Any, settings: ReadSettings) -> RawTable:
-    """Read a Polars or pandas frame, a DuckDB relation, or anything that exports an Arrow stream."""
+    """Read a Polars or pandas frame, a DuckDB relation, an Arrow dataset, or any Arrow stream."""
     if isinstance(frame, pl.LazyFrame):
-        frame = frame.collect()
+        positions, settings = _narrowed(frame.collect_schema().names(), settings)
+        frame = frame.select(pl.nth(positions)).collect()
+    if (datasets := sys.modules.get("pyarrow.dataset")) and isinstance(frame, datasets.Dataset):
+        positions, settings = _narrowed(frame.schema.names, settings)
+        frame = frame.scanner([frame.schema.names[position] for position in positions])
+    if datasets and isinstance(frame, datasets.Scanner):
+        frame = frame.to_table()
     if isinstance(frame, pl.DataFrame):
         return typed_table(
             frame.columns,
@@ -54,6 +61,13 @@ def read_frame(frame: Any, settings: ReadSettings) -> RawTable:
     raise InputError(
         f"a {type(frame).__name__} is not a table; give a path, or a Polars, pandas or Arrow frame"
     )
+
+
+def _narrowed(header: list[str], settings: ReadSettings) -> tuple[list[int], ReadSettings]:
+    """Return the positions of the columns that a lazy frame must compute, and settings to read just those."""
+    if (names := unique_names(header)) != header:  # what a column is renamed to depends on the others
+        return [*range(len(header))], settings
+    return [*chosen_columns(names, settings).values()], replace(settings, is_part=True)
 
 
 def read_arrow(table: Any, settings: ReadSettings) -> RawTable:

@@ -1,6 +1,7 @@
 """This module queries PostgreSQL, and converts the types that would not sort as they do on the server."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import pyarrow as pa
@@ -13,13 +14,24 @@ from dodo.reading.sources.typed_columns import as_categories, storage_of
 _EPOCH_DAYS = 10_957  # from 1970 to 2000
 
 
+@contextmanager
+def postgresql_cursor(url: str) -> Iterator[Any]:
+    """Begin a transaction that cannot write, and in which every query sees the same rows."""
+    driver = require_extra("adbc_driver_postgresql.dbapi", "database", "reading PostgreSQL")
+    with driver.connect(url) as connection, connection.cursor() as cursor:
+        cursor.execute("set transaction isolation level repeatable read, read only")
+        yield cursor
+
+
 def fetch_postgresql(url: str, query: str, settings: ReadSettings) -> QueryResult:
-    """Run a query in a transaction that cannot write."""
+    """Run a query, and find out how the server orders its columns."""
     import pyarrow.compute  # noqa: F401 (slow to import, and used as `pa.compute`)
 
     driver = require_extra("adbc_driver_postgresql.dbapi", "database", "reading PostgreSQL")
-    with driver.connect(url) as connection, connection.cursor() as cursor:
-        cursor.execute("set transaction read only")
+    with postgresql_cursor(url) as cursor:
+        if settings.table is not None:  # each of these would deliver the rows in another order than they have
+            for name in ("enable_indexonlyscan", "synchronize_seqscans", "max_parallel_workers_per_gather"):
+                cursor.execute(f"set local {name} = 0")
         result = QueryResult(fetch_table(cursor, query, settings))
 
         def ask(expression: str, positions: list[int]) -> dict[int, Any]:

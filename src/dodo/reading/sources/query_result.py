@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import require_room
@@ -24,6 +26,13 @@ class QueryResult:
 
     def replace_column(self, position: int, values: Any) -> None:
         self.table = self.table.set_column(position, self.table.field(position).name, values)
+
+    def take_last_column(self) -> NDArray[np.int64]:
+        """Remove a column of integers that DODO added to the query, and return it."""
+        last = self.table.num_columns - 1
+        values: NDArray[np.int64] = self.table.column(last).cast(pa.int64()).to_numpy()
+        self.table = self.table.remove_column(last)
+        return values
 
 
 def fetch_table(cursor: Any, query: str, settings: ReadSettings) -> Any:

@@ -1,6 +1,9 @@
 """This module queries SQLite, which gives a type to each value and not to each column."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from dodo.errors import require_extra
 from dodo.reading.options import ReadSettings
@@ -18,13 +21,20 @@ _EXACT_TEXT = f"""case
 _IS_COLLATED = "(select count(*) < 3 from (select {0} from {1} where 0 union values ('a'), ('A'), ('a ')))"
 
 
+@contextmanager
+def sqlite_cursor(path: Path) -> Iterator[Any]:
+    """Open a file read-only."""
+    driver = require_extra("adbc_driver_sqlite.dbapi", "database", "reading SQLite")
+    with driver.connect(f"{path.absolute().as_uri()}?mode=ro") as connection, connection.cursor() as cursor:
+        yield cursor
+
+
 def fetch_sqlite(path: Path, query: str, settings: ReadSettings) -> QueryResult:
-    """Run a query on a file that is opened read-only.
+    """Run a query on a file.
 
     The driver would round the numbers in a column of mixed types, so such a column is fetched as text.
     """
-    driver = require_extra("adbc_driver_sqlite.dbapi", "database", "reading SQLite")
-    with driver.connect(f"{path.absolute().as_uri()}?mode=ro") as connection, connection.cursor() as cursor:
+    with sqlite_cursor(path) as cursor:
         names = fetch_table(cursor, f"select * from ({query}) limit 0", settings).column_names
         aliases = [f"c{position}" for position in range(len(names))]
         own = "dodo"

@@ -54,7 +54,7 @@ def _bad_rows(table: RankedTable, law: Law, shown: PlottedRows) -> str:
 
     def line(kind: str, label: str, row: int, beside: int | None) -> str:
         cells = "".join(f"<td>{markup.value(table, name, row, beside)}</td>" for name in names)
-        return f'<tr class="{kind}"><th>{label}{row + 1}</th>{cells}</tr>'
+        return f'<tr class="{kind}"><th>{label}{table.origin.numbers(row)}</th>{cells}</tr>'
 
     def grid(lines: list[str]) -> str:
         return f'<div class="scrolls"><table>{head}{"".join(lines)}</table></div>'

@@ -35,7 +35,7 @@ def fitting(parts: Iterable[str], room: int) -> list[str]:
 def value(table: RankedTable, column: str | None, row: int, beside: int | None = None) -> str:
     """Write a row's value. A long one is cut so that it still differs from that of the row `beside` it."""
     if column is None:
-        return str(row + 1)
+        return str(table.origin.numbers(row))
     position = table.positions[column]
     rank = int(table.ranks[row, position])
     if rank == table.null_ranks[position]:

@@ -36,10 +36,10 @@ def plot(table: RankedTable, check: RuleCheck, shown: PlottedRows) -> str:
     links = "".join(f"M{places[a]} {places[b]}" for a, b in zip(shown.bad, shown.partners, strict=False))
     marks.append(f'<path class="link" d="{links}"/>')
     marks += [
-        _mark("partner", row, f"M{places[row]}m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0")
+        _mark("partner", table.origin.numbers(row), f"M{places[row]}m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0")
         for row in sorted({*shown.partners})
     ]
-    marks += [_mark("bad", row, f"M{places[row]}m-4-4l8 8m0-8l-8 8") for row in shown.bad]
+    marks += [_mark("bad", table.origin.numbers(row), f"M{places[row]}m-4-4l8 8m0-8l-8 8") for row in shown.bad]
 
     density = "crowded" if len(shown.bad) > _MANY_BAD_ROWS else "sparse" * (len({*places.values()}) < _FEW_DOTS)
     bottom, top = _ends(table, up, rows, y)
@@ -76,8 +76,8 @@ def _place(x: float, y: float) -> str:
     return f"{_MARGIN + x * (_WIDTH - 2 * _MARGIN):.1f} {_MARGIN + (1 - y) * (_HEIGHT - 2 * _MARGIN):.1f}"
 
 
-def _mark(kind: str, row: int, shape: str) -> str:
-    return f'<path class="{kind}" d="{shape}"><title>row {row + 1}</title></path>'
+def _mark(kind: str, number: int, shape: str) -> str:
+    return f'<path class="{kind}" d="{shape}"><title>row {number}</title></path>'
 
 
 def _title(axis: _Axis) -> str:

@@ -1,27 +1,71 @@
 """The report of a check says which rules fail, and on which rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any
 
-from dodo.checks.rules import RuleCheck
+from dodo.checks.in_database import QueryCheck
+from dodo.checks.rules import EXPLAINED_ROWS, RuleCheck
 from dodo.reports.wording import aligned, counted, share, shown_value
-from dodo.rules.names import quote
+from dodo.rules.names import printable, quote
+from dodo.rules.rule import SECONDS, Within
+from dodo.sql.queries import counts_steps_back
+from dodo.sql.scripts import STEPS_BACK
 from dodo.tables.ranked import RankedTable
+from dodo.tables.values import as_text
 
 _DETAILED_RULES = 10
 _LISTED_RULES = 30
 
 
-def checks_text(table: RankedTable, checks: Sequence[RuleCheck]) -> str:
+def checks_text(table: RankedTable, checks: Sequence[RuleCheck], shown: Sequence[str] = ()) -> str:
+    """Report on rules that DODO checked itself. `shown` names columns to show beside those of each rule."""
+    noun = "row" if table.is_new is None else "new row"
+
+    def heading(check: RuleCheck) -> str:
+        notes = [_extent(check, check.violations, "violation", "violations", noun)]
+        if check._parsed.within:
+            notes.append(_largest_step(table, check))
+        if table.is_new is not None and check._found.set_aside:
+            notes.append(f"{counted(check._found.set_aside, 'violation')} of the history set aside")
+        return "; ".join(notes)
+
+    return _report(checks, heading, lambda check: violating_rows_text(table, check, shown=shown), [])
+
+
+def query_checks_text(checks: Sequence[Any], shown: Sequence[str]) -> str:
+    """Report on rules that a database checked."""
+
+    def heading(check: QueryCheck) -> str:
+        nouns = ("step back", "steps back") if counts_steps_back(check._parsed) else ("violation", "violations")
+        return _extent(check, check._in_conflict, *nouns, "row")
+
+    def examples(check: QueryCheck) -> list[str]:
+        names = [*dict.fromkeys([*shown, *check._parsed.columns])]
+        columns = [as_text(check._examples.get_column(name).head(EXPLAINED_ROWS)) for name in names]
+        rows = [[shown_value(value) for value in row] for row in zip(*columns, strict=True)]
+        more = check.conflicting - len(rows)
+        return aligned([[*map(quote, names)], *rows]) + [f"and {counted(more, 'more row')}"] * (more > 0)
+
+    is_lenient = any(one.holds and one._in_conflict and counts_steps_back(one._parsed) for one in checks)
+    return _report(checks, heading, examples, [*STEPS_BACK] * is_lenient)
+
+
+def _report(
+    checks: Sequence[RuleCheck],
+    heading: Callable[[Any], str],
+    details: Callable[[Any], list[str]],
+    notes: list[str],
+) -> str:
     failed = [check for check in checks if not check.holds]
-    lines = (
-        [f"ok    {_heading(check)}" for check in checks if check.holds] if len(checks) <= _LISTED_RULES else []
-    )
+    passed = [check for check in checks if check.holds and len(checks) <= _LISTED_RULES]
+    lines = [f"ok    {check.rule}  ({heading(check)})" for check in passed]
     for place, check in enumerate(failed[:_LISTED_RULES]):
+        line = f"FAIL  {check.rule}  ({heading(check)})"
         if place < _DETAILED_RULES:
-            lines += [""] * bool(lines and lines[-1]) + [f"FAIL  {_heading(check)}"]
-            lines += [*(f"      {line}" for line in violating_rows_text(table, check)), ""]
+            lines += [""] * bool(lines and lines[-1]) + [line, *(f"      {one}" for one in details(check)), ""]
         else:
-            lines.append(f"FAIL  {_heading(check)}")
+            lines.append(line)
     if len(failed) > _LISTED_RULES:
         lines.append(f"and {len(failed) - _LISTED_RULES:,} more; --format jsonl lists them all")
     if failed:
@@ -30,35 +74,54 @@ def checks_text(table: RankedTable, checks: Sequence[RuleCheck]) -> str:
         )
     else:
         verdict = "The rule holds." if len(checks) == 1 else f"All {len(checks):,} rules hold."
-    return "\n".join([*lines, *[""] * bool(lines and lines[-1]), verdict])
+    return "\n".join([*lines, *[""] * bool(lines and lines[-1]), *notes, verdict])
 
 
-def _heading(check: RuleCheck) -> str:
-    if not check.violations:
-        return f"{check.rule}  ({counted(check.compared, 'row')})"
-    part = f"{counted(check.violations, 'violation')} in {counted(check.compared, 'row')}"
-    return f"{check.rule}  ({part}, {share(check.violations, check.compared)}{', tolerated' * check.holds})"
+def _extent(check: RuleCheck, count: int, fault: str, faults: str, row: str) -> str:
+    if not count:
+        return counted(check.compared, row)
+    part = f"{counted(count, fault, faults)} in {counted(check.compared, row)}"
+    return f"{part}, {share(count, check.compared)}{', tolerated' * check.holds}"
 
 
-def violating_rows_text(table: RankedTable, check: RuleCheck, most: int = 5) -> list[str]:
+def _largest_step(table: RankedTable, check: RuleCheck) -> str:
+    step, within = check._found.largest_step, check._parsed.within
+    if step is None or within is None:
+        return "no value steps back"
+    unit = within.unit
+    if table.columns[table.positions[check._parsed.right[0].column or ""]].type not in ("integer", "number"):
+        unit = next((name for name, seconds in reversed(SECONDS.items()) if step.size >= seconds), "second")
+    size = step.size / SECONDS[unit] if unit else step.size
+    size = Decimal(f"{size:.4g}") if unit and size != size.to_integral_value() else size
+    return f"the largest step back is {Within(size.normalize(), unit)}, at row {table.origin.numbers(step.row)}"
+
+
+def violating_rows_text(
+    table: RankedTable, check: RuleCheck, most: int = EXPLAINED_ROWS, shown: Sequence[str] = ()
+) -> list[str]:
     """Return aligned lines with the first rows that violate a rule, and the rows that they conflict with.
 
     Conflicting rows are known for the first five only, and a comparison has none.
     """
     if not check.violations:
         return []
-    names = check._parsed.columns
+    names, origin = [*dict.fromkeys([*shown, *check._parsed.columns])], table.origin
     positions = [table.positions[name] for name in names]
 
     def cells(label: str, row: int) -> list[str]:
-        return [f"{label} {row + 1}", *(_cell(table, row, position) for position in positions)]
+        line = [f"{label} {origin.numbers(row)}", *(_cell(table, row, position) for position in positions)]
+        if origin.files:
+            file, within = origin.in_files(row)
+            line.append(f"{printable(origin.files[file])}, row {within}")
+        return line
 
-    rows, shown = [["", *map(quote, names)]], check._rows[:most].tolist()
-    for place, row in enumerate(shown):
+    found = check._found
+    rows, first = [["", *map(quote, names), *[""] * bool(origin.files)]], found.rows[:most].tolist()
+    for place, row in enumerate(first):
         rows.append(cells("row", row))
-        if place < len(check._partners):
-            rows.append(cells("  conflicts with row", check._partners[place]))
-    more = check.violations - len(shown)
+        if place < len(found.partners):
+            rows.append(cells("  conflicts with row", found.partners[place]))
+    more = check.violations - len(first)
     return aligned(rows) + [f"and {counted(more, 'more row')}; --format jsonl lists them all"] * (more > 0)
 
 

@@ -5,21 +5,24 @@ from collections.abc import Sequence
 from dodo.reports.wording import counted, describe_table, flowed, section
 from dodo.rules.names import printable
 from dodo.rules.rule import Item
+from dodo.sql.dialects import Dialect
 from dodo.tables.ranked import RankedTable
 
 
-def order_by_sql(table: RankedTable, items: Sequence[Item]) -> str | None:
+def order_by_sql(table: RankedTable, items: Sequence[Item], dialect: Dialect) -> str | None:
     """Write an ORDER BY clause. It is empty if no sorting is needed, and None for `#row`, which SQL lacks."""
     terms = []
     for item in items:
         if item.column is None:
             return None
-        # Always quoted: each database has its own reserved words and its own letter case.
-        name = table.source_names.get(item.column, item.column)
-        term = '"' + name.replace('"', '""') + '"' + " DESC" * item.descending
-        if table.columns[table.positions[item.column]].nulls or item.nulls_first is not None:
-            term += " NULLS FIRST" if item.has_nulls_first(table.settings["null_order"]) else " NULLS LAST"
-        terms.append(term)
+        nulls_first: bool | None = item.has_nulls_first(table.settings["null_order"])
+        has_no_nulls = not table.columns[table.positions[item.column]].nulls and item.nulls_first is None
+        # What stands in for NULLS FIRST keeps a database from using an index, so it is spared where it can be.
+        is_default = nulls_first == Item(None, item.descending).has_nulls_first(dialect.null_order)
+        if has_no_nulls or (is_default and not dialect.has_nulls_first):
+            nulls_first = None
+        name = dialect.identifier(table.source_names.get(item.column, item.column))
+        terms.append(dialect.order_term(name, item.descending, nulls_first))
     return f"ORDER BY {', '.join(terms)}" if terms else ""
 
 

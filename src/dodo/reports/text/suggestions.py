@@ -66,7 +66,7 @@ def _explanation(law: Law, table: RankedTable) -> list[str]:
 
 
 def _row_numbers(law: Law) -> list[str]:
-    numbers = [str(row + 1) for row in law.check._rows[:_BAD_ROWS].tolist()]
+    numbers = [*map(str, law.check._origin.numbers(law.check._rows[:_BAD_ROWS]))]
     if more := law.check.violations - len(numbers):
         numbers.append(f"{more:,} more")
     return [f"Broken by row{'s' * (len(numbers) > 1)} {listed(numbers)}."] if numbers else []

@@ -14,10 +14,10 @@ from dataclasses import replace
 from itertools import chain, islice, repeat
 from typing import BinaryIO
 
-from dodo.errors import InputError
+from dodo.errors import InputError, NoRoomError
 from dodo.option_names import option
 from dodo.reading.options import ReadSettings
-from dodo.reading.raw_table import LONGEST_ROW, NoRoomError, RawTable, require_room
+from dodo.reading.raw_table import LONGEST_ROW, RawTable, require_room
 from dodo.reading.sources.delimited.dialect import Dialect, ends_inside_quotes, find_dialect
 from dodo.reading.sources.delimited.field_limit import raised_field_limit
 from dodo.reading.sources.delimited.splitting import split_ahead

@@ -1,15 +1,34 @@
-"""Every subcommand reads its table with these options."""
+"""Several subcommands share these options."""
 
 from collections.abc import Callable
+from functools import reduce
 
 import click
 
-_OPTIONS = [
+Command = Callable[..., int]
+Decorator = Callable[[Command], Command]
+
+
+def with_options(*options: Decorator) -> Decorator:
+    """Return a decorator that gives a command these options, in this order."""
+    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
+
+
+null_order_option = click.option(
+    "--null-order",
+    type=click.Choice(["smallest", "largest"]),
+    help="Where null sorts.  [default: smallest]",
+)
+reads_a_table = with_options(
     click.option(
         "--sheet", metavar="NAME", help="Of an Excel workbook, by name or number.  [default: the first]"
     ),
     click.option(
-        "--query", metavar="SQL", help="Where TABLE is sqlite:///FILE or postgresql://USER@HOST/NAME."
+        "--table", metavar="NAME", help="Of FILE.duckdb, sqlite:///FILE or postgresql://USER@HOST/NAME."
+    ),
+    click.option("--query", metavar="SQL", help="Of such a database, in place of --table."),
+    click.option(
+        "--where", metavar="CONDITION", help="Only the rows that meet this SQL. They keep their numbers."
     ),
     click.option("--columns", metavar="A,B", help="Use only these columns."),
     click.option("--exclude", metavar="A,B", help="Leave out these columns."),
@@ -46,15 +65,28 @@ _OPTIONS = [
     click.option(
         "--years-from", type=int, metavar="YEAR", help="The first that two digits can mean.  [default: 1969]"
     ),
+    null_order_option,
+)
+runs_a_search = with_options(
     click.option(
-        "--null-order",
-        type=click.Choice(["smallest", "largest"]),
-        help="Where null sorts.  [default: smallest]",
+        "--time-limit", type=float, metavar="SECONDS", help="Stop then, write what was found, and exit 3."
     ),
-]
-
-
-def reads_a_table(command: Callable[..., int]) -> Callable[..., int]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+    click.option("--threads", type=int, metavar="N", help="[default: all cores]"),
+    click.option(
+        "--memory", metavar="SIZE", help="For the whole process, such as 4GB.  [default: half of all]"
+    ),
+    click.option("--checkpoint", metavar="FILE", help="Keep progress here; the same command goes on from it."),
+    click.option("--ray", metavar="ADDRESS", help="Run on the Ray cluster whose head is at HOST:PORT."),
+    click.option(
+        "--peer-timeout",
+        type=float,
+        metavar="SECONDS",
+        help="Replace a peer silent for so long.  [default: 30]",
+    ),
+    click.option(
+        "--replication-interval",
+        type=float,
+        metavar="SECONDS",
+        help="Between copies of a peer's queue.  [default: 1]",
+    ),
+)

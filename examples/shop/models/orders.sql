@@ -1,0 +1,3 @@
+{{ config(materialized='table') }}
+
+select * from read_parquet('../orders/*/*.parquet')

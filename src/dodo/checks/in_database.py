@@ -1,0 +1,121 @@
+"""Rules are checked here by queries, so that the table never leaves its database or its files."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
+
+import polars as pl
+import pyarrow as pa
+
+from dodo.checks.rules import EXPLAINED_ROWS, RuleCheck, allowed_by, no_rows_error
+from dodo.checks.violating_rows import beside
+from dodo.errors import InputError
+from dodo.option_names import option
+from dodo.reading.options import NULL_ORDERS, ReadOptions, label_orders, require_choices
+from dodo.reading.sources.database import Fetch
+from dodo.rules.names import name_list, quote, require_columns
+from dodo.rules.rule import Rule
+from dodo.sql.queries import ROW_NUMBER, SqlTable, compared_query, counting_query
+
+log = logging.getLogger("dodo")
+_ISO_DATES = ("%Y-%m-%d", "%F")
+
+
+@dataclass(frozen=True)
+class QueryCheck(RuleCheck):
+    """The verdict of a database on one rule. It cannot find the fewest rows, so `violations` is None."""
+
+    conflicting: int  # the rows that the rule's query returns, which is none if the rule tolerates them
+    _in_conflict: int = field(repr=False, compare=False)  # tolerated or not
+    _examples: pl.DataFrame = field(repr=False, compare=False)  # the first of those rows, or all
+
+    @property
+    def rows(self) -> Any:
+        """None, since the rows of a database have no numbers."""
+        return None
+
+
+def table_as_stored(
+    table: SqlTable, rules: Iterable[Rule], stored: dict[str, Any], flags: ReadOptions
+) -> SqlTable:
+    """Give a table the orders of a rules file, and warn of its settings that SQL cannot follow."""
+    null_order = flags.get("null_order") or stored.get("null_order") or "smallest"
+    require_choices("null_order", [null_order], NULL_ORDERS)
+    orders = label_orders(stored.get("orders", {})) | label_orders(flags.get("order"))
+    formats, decimals = stored.get("date_formats", {}), stored.get("decimals", {})
+    names = dict.fromkeys(name for rule in rules for name in rule.columns)
+    spelled = [name for name in names if not formats.get(name, "%F").startswith(_ISO_DATES)]
+    spelled += [name for name in names if decimals.get(name) == "comma"]
+    differences = [f"{name_list(spelled)} parsed from text"] * bool(spelled)
+    differences += [f"{name_list(stored['nulls'])} read as null"] if stored.get("nulls") else []
+    differences += ["text trimmed"] * bool(stored.get("trim"))
+    if differences:
+        log.warning(
+            f"the rules were found with {' and '.join(differences)}, while SQL compares the values as they are "
+            "stored; make sure that the database has them in that form"
+        )
+    return replace(table, null_order=null_order, label_orders=orders | label_orders(flags.get("label_order")))
+
+
+def check_by_queries(
+    fetch: Fetch, table: SqlTable, rules: Sequence[Rule], error: float | None, types: dict[str, str],
+    shown: Sequence[str], keeps_rows: bool,
+) -> list[QueryCheck]:  # fmt: skip
+    """Check each rule. `types` are those that the rules were found with, and `shown` names more columns.
+
+    With `keeps_rows`, each verdict has all its rows in conflict, with all their columns.
+    """
+    sample = fetch(f"SELECT * FROM {table.source} AS t LIMIT 1")
+    every = [name for name in sample.column_names if name != ROW_NUMBER]
+    needed = [name for rule in rules for name in rule.columns]
+    require_columns([*needed, *shown], every)
+    if not sample.num_rows:
+        raise InputError(
+            f"the table has no row, or none that meets {option('where')}, so nothing would be compared"
+        )
+    _require_types(sample.schema, {name: kind for name, kind in types.items() if name in needed})
+
+    checks = []
+    counts: dict[str, int] = {}
+    for rule in rules:
+        names = every if keeps_rows else [*dict.fromkeys([*shown, *rule.columns])]
+        selected = [f"t.{table.dialect.identifier(name)}" for name in names + [ROW_NUMBER] * rule.uses_row]
+        query = counting_query(table, rule, ", ".join(selected) or "1 AS dodo_nothing")
+        if (counting := compared_query(table, rule)) not in counts:
+            counts[counting] = fetch(counting).column(0)[0].as_py()
+        if not (compared := counts[counting]):
+            raise no_rows_error(rule)
+        # SQLite's driver needs one type for each column, and PostgreSQL has types that Arrow lacks.
+        as_texts = table.dialect.name != "duckdb" or not keeps_rows
+        texts = [f"CAST({one} AS TEXT)" if as_texts else one for one in selected[: len(names)]]
+        found = fetch(
+            f"SELECT {', '.join(['dodo_conflicting', *texts])} FROM ({query}) AS t"
+            + f" LIMIT {EXPLAINED_ROWS}" * (not keeps_rows)
+        )
+        count = found.column(0)[0].as_py() if found.num_rows else 0
+        examples = pl.DataFrame({name: pl.Series(found.column(at)) for at, name in enumerate(names, 1)})
+        holds, nothing = count <= allowed_by(rule, error, compared), cast(Any, None)
+        verdict = str(rule), holds, compared, nothing, rule, nothing, nothing
+        checks.append(QueryCheck(*verdict, 0 if holds else count, count, examples))
+    return checks
+
+
+def rows_in_conflict(checks: Sequence[QueryCheck]) -> pl.DataFrame:
+    """Return the rows that the queries found, rule by rule. They have no numbers."""
+    frames = []
+    for check in [check for check in checks if check._in_conflict] or checks[:1]:
+        nulls = pl.Series(dtype=pl.Int64).clear(len(check._examples))
+        places = {"rule": nulls.cast(pl.String).fill_null(check.rule), "row": nulls, "conflicts_with": nulls}
+        frames.append(beside(places, check._examples.to_dict()))
+    return pl.concat(frames, how="vertical_relaxed")
+
+
+def _require_types(schema: Any, types: dict[str, str]) -> None:
+    """Refuse text where the rules were found on numbers, since it would sort 10 before 9."""
+    for name, kind in types.items():
+        if kind in ("integer", "number") and schema.field(name).type in (pa.string(), pa.large_string()):
+            raise InputError(
+                f"the column {quote(name)} was of type {kind} when the rules were found, and is text in the "
+                f"database; cast it in {option('query')}, or check without {option('in_database', True)}"
+            )

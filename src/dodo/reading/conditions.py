@@ -1,0 +1,145 @@
+"""The conditions `where` and `new` are evaluated here on files and frames, by DuckDB, on typed values."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from dodo.errors import InputError, require_extra
+from dodo.option_names import option
+from dodo.reading.cells import CellKind, Cells
+from dodo.reading.options import ReadSettings
+from dodo.reading.ranks.column import rank_column
+from dodo.reading.raw_table import MOST_ROWS, RawTable, chosen_columns, require_room
+from dodo.reading.sources.dispatch import Files
+from dodo.reading.sources.duckdb_connection import connect_duckdb
+from dodo.reading.sources.folder import partition_values
+from dodo.rules.names import name_list
+from dodo.sql.conditions import bracketed, conjuncts, words_of
+from dodo.sql.dialects import DIALECTS
+from dodo.tables.scales import typed_values
+
+_DUCKDB = DIALECTS["duckdb"]
+
+
+def with_condition_columns(settings: ReadSettings) -> ReadSettings:
+    """Return settings that also read the columns that the conditions may name."""
+    words: set[str] = set()
+    for keyword, condition in settings.conditions.items():
+        if condition is not None:
+            require_extra("duckdb", "duckdb", option(keyword))
+            words |= words_of(bracketed(keyword, condition, _DUCKDB), _DUCKDB)
+    return replace(settings, condition_words=frozenset(words))
+
+
+def apply_conditions(raw: RawTable, settings: ReadSettings) -> RawTable:
+    """Leave out the rows that fail `where`, mark the `new` ones, and drop the columns read only for that."""
+    if not raw.rows:
+        return raw
+    named = {name: cells for name, cells in raw.columns.items() if name.casefold() in settings.condition_words}
+    typed = {name: _typed_column(name, cells, settings)[0] for name, cells in named.items()}
+    is_kept, is_new = (
+        None if condition is None else _evaluate(keyword, condition, typed, raw.rows, raw.names)
+        for keyword, condition in settings.conditions.items()
+    )
+    chosen = chosen_columns(raw.names, replace(settings, condition_words=frozenset(), is_part=True))
+    raw = replace(
+        raw, columns={name: raw.columns[name] for name in chosen if name in raw.columns}, is_new=is_new
+    )
+    if is_kept is None:
+        return raw
+    rows = np.flatnonzero(is_kept)
+    require_room(len(rows), len(raw.columns), replace(settings, where=None))
+    return replace(
+        raw,
+        columns={name: cells.filter(is_kept) for name, cells in raw.columns.items()},
+        rows=len(rows),
+        origin=replace(raw.origin, kept=raw.origin.numbers(rows)),
+        is_new=None if is_new is None else is_new[rows],
+    )
+
+
+def skip_partitions(files: Files, settings: ReadSettings) -> tuple[Files, ReadSettings]:
+    """Mark the Parquet files whose `name=value` folders show that none of their rows meets `where`.
+
+    In the settings that come with them, those columns keep the types that they have in the whole folder.
+    """
+    if settings.where is None or not files.folder or not files.are_parquet:
+        return files, settings
+    import pyarrow.parquet
+
+    try:
+        footers = {file: pyarrow.parquet.read_metadata(file) for file in files.files}
+    except (OSError, pa.ArrowException):  # reading it says what is wrong
+        return files, settings
+    stored = {name.casefold() for footer in footers.values() for name in footer.schema.names}
+    columns = partition_columns(files, settings, settings.condition_words - stored)
+    typed, is_needed = {name: values for name, (values, _) in columns.items()}, np.ones(len(footers), bool)
+    for part in conjuncts(settings.where, _DUCKDB):
+        words = words_of(part, _DUCKDB)
+        if words.isdisjoint(stored) and not words.isdisjoint(map(str.casefold, typed)):
+            with suppress(InputError):  # the whole condition gets the error
+                is_needed &= _evaluate("where", part, typed, len(footers), [])
+    is_needed[0] |= not is_needed.any()  # for the names of the columns
+    skipped = {
+        file: footers[file].num_rows for file, needed in zip(footers, is_needed, strict=True) if not needed
+    }
+    texts = {
+        name: kind for name, (_, kind) in columns.items() if kind == "text" and name not in settings.orders
+    }
+    return replace(files, skipped=skipped), replace(settings, types=texts | {**settings.types})
+
+
+def partition_columns(
+    files: Files, settings: ReadSettings, words: Collection[str] | None
+) -> dict[str, tuple[pl.Series, str]]:
+    """Return each file's value of the `name=value` columns among `words`, or of all, and their types."""
+    values = [partition_values(file, files.folder) if files.folder else {} for file in files.files]
+    names = dict.fromkeys(name for one in values for name in one if words is None or name.casefold() in words)
+    texts = {name: pl.Series([one.get(name) for one in values], dtype=pl.String) for name in names}
+    return {name: _typed_column(name, Cells.of(CellKind.UNTYPED, texts[name]), settings) for name in names}
+
+
+def _typed_column(name: str, cells: Cells, settings: ReadSettings) -> tuple[pl.Series, str]:
+    """Return the value that each cell is read as, and the name of their type."""
+    ranked, ranks = rank_column(name, cells, settings, settings.budget.for_ranking, MOST_ROWS, with_scales=True)
+    if ranked.scale and ranked.scale.doubt:
+        raise InputError(f"a condition compares values, and {ranked.scale.doubt}")
+    assert ranked.values is not None
+    values, kind = ranked.values, ranked.column.type
+    if values.dtype == pl.String and settings.trim:
+        values = values.str.strip_chars()
+    if ranked.scale and kind != "category" and (values.dtype == pl.String or name in settings.types):
+        filled = values.is_not_null().arg_true()
+        typed = typed_values(ranked.scale, kind)
+        values = typed.clear(len(values)).scatter(filled, typed)
+    if values.dtype in (pl.Int128, pl.UInt128):  # Arrow has none
+        values = values.cast(pl.Float64)
+    return (values.cast(pl.Null) if kind == "empty" else values).gather(ranks), kind
+
+
+def _evaluate(
+    keyword: str, condition: str, typed: Mapping[str, pl.Series], rows: int, names: list[str]
+) -> NDArray[np.bool_]:
+    """Say of each row whether the condition is true for it."""
+    duckdb = require_extra("duckdb", "duckdb", option(keyword))
+    arrays = {name: values.to_arrow(compat_level=pl.CompatLevel.oldest()) for name, values in typed.items()}
+    table = pa.table(arrays or {"dodo_nothing": pa.nulls(rows)})
+    try:
+        with connect_duckdb(option(keyword), enable_external_access=False) as connection:
+            connection.register("t", table)
+            query = f"SELECT CASE WHEN {bracketed(keyword, condition, _DUCKDB)} THEN true ELSE false END FROM t"
+            found: NDArray[np.bool_] = pa.table(connection.sql(query)).column(0).to_numpy()
+    except (duckdb.Error, pa.ArrowException, OSError) as error:
+        cause = str(error).partition("\n")[0].rstrip(".!")
+        remedy = "write it in DuckDB's SQL, with 'single quotes' round texts and dates"
+        if "not found" in cause:
+            remedy += f"; the columns are {name_list(names[:12])}" + ", ..." * (len(names) > 12)
+        raise InputError(f"cannot evaluate {option(keyword, condition)}: {cause}; {remedy}") from None
+    if len(found) != rows:
+        raise InputError(f"{option(keyword, condition)} must be true or false for each row by itself")
+    return found

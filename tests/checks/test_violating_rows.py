@@ -1,0 +1,53 @@
+import csv
+import pickle
+
+import pandas as pd
+import polars as pl
+import pytest
+
+import dodo
+
+
+def test_the_file_has_every_violation_with_the_values_as_they_were_written(file, command, tmp_path):
+    file("id,price,row,note\n1,1.0,a,\n2,9.50,b,=1+1\n", "a.csv")
+    file("id,price,row,note\n3,2.00,c,x\n4,3,d,y\n4,3.0,e,-5\n", "b.csv")
+    rules, pattern = ["id -> price", "unique(id)", "id <= price except 100%"], tmp_path / "?.csv"
+    assert command("check", pattern, *rules, "--violations", tmp_path / "bad.csv").code == 1
+    first, second = str(tmp_path / "a.csv"), str(tmp_path / "b.csv")
+    assert [*csv.reader((tmp_path / "bad.csv").read_text().splitlines())][:4] == [
+        ["rule", "row", "conflicts_with", "file", "row_in_file", "id", "price", "row_", "note"],
+        ["id -> price", "2", "3", first, "2", "2", "9.50", "b", "'=1+1"],
+        ["unique(id)", "5", "4", second, "3", "4", "3.0", "e", "-5"],
+        ["id <= price except 100%", "3", "", second, "1", "3", "2.00", "c", "x"],
+    ]
+    for ending, read in (("parquet", pl.read_parquet), ("jsonl", pl.read_ndjson)):
+        dodo.check(pattern, rules, violations=tmp_path / f"bad.{ending}")
+        assert read(tmp_path / f"bad.{ending}")["note"].to_list() == ["=1+1", "-5", "x", "y", "-5"]
+
+
+def test_a_passed_check_empties_the_file_and_no_input_is_replaced(file, command, refusal):
+    table, old = file("a,b\n1,2\n"), file("stale", "bad.csv")
+    assert command("check", table, "a -> b", "--violations", old).code == 0
+    assert old.read_text() == "rule,row,conflicts_with,a,b\n"
+    assert "choose another file with --violations" in refusal("check", table, "a -> b", "--violations", table)
+    assert "ends in .csv" in refusal("check", table, "a -> b", "--violations", "bad.xlsx")
+    assert "no column c" in refusal("check", table, "a -> b", "--show", "c")
+
+
+def test_a_pandas_frame_keeps_its_index():
+    frame = pd.DataFrame({"day": [0, 1, 2, 3, 4], "km": [0, 1, 99, 3, 4], "row": [[1]] * 5}, index=[*"vwxyz"])
+    found = dodo.check(frame, "day -> km", where="day > 0").violating_rows()
+    assert found.to_dict("index") == {
+        "x": {"rule": "day -> km", "row": 3, "conflicts_with": 4, "day": 2, "km": 99, "row_": [1]}
+    }
+    assert dodo.check(frame, "day ~ day").violating_rows().shape == (0, 6)
+
+
+def test_rows_are_never_taken_from_a_source_that_has_changed(file):
+    table = file("a,b\n1,9\n2,1\n3,2\n")
+    result = dodo.check(table, "a -> b")
+    assert dodo.check(dodo.read_table(table), "a -> b").violating_rows().equals(result.violating_rows())
+    assert str(pickle.loads(pickle.dumps(result))) == str(result)
+    file("a,b\n1,1\n2,2\n3,0\n")
+    with pytest.raises(dodo.InputError, match="has changed"):
+        result.violating_rows()

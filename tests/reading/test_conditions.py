@@ -1,0 +1,188 @@
+"""`table`, `where` and `new` mean the same in every kind of source."""
+
+import json
+import sqlite3
+import sys
+from contextlib import closing
+from datetime import date
+
+import duckdb
+import polars as pl
+import pyarrow.dataset
+import pytest
+from postgresql_server import execute, postgresql  # noqa: F401
+
+import dodo
+from dodo.reading.sources.duckdb_connection import connect_duckdb
+from dodo.sql.conditions import conjuncts
+from dodo.sql.dialects import DIALECTS
+
+ROWS = [(1, 1, 10), (2, 1, 99), (3, 2, 30), (4, 2, 40), (5, 10, 5), (6, 10, 60), (7, 10, None)]
+FRAME = pl.DataFrame(ROWS, ["id", "day", "km"], orient="row")
+CREATE = "create table trips (id int, day int, km int)"
+INSERT = "insert into trips values " + ", ".join(map(str, ROWS)).replace("None", "null")
+
+
+@pytest.fixture(
+    params=["csv", "folder", "lazy", "dataset", "duckdb", "sqlite", pytest.param("pg", marks=pytest.mark.slow)]
+)
+def source(request, tmp_path):
+    """Returns the source and its keywords."""
+    kind = request.param
+    FRAME.write_csv(tmp_path / "t.csv")
+    FRAME.write_parquet(tmp_path / "t.parquet")
+    for (day,), rows in FRAME.partition_by("day", as_dict=True, include_key=False).items():
+        rows.write_parquet(tmp_path / "lake" / f"day={day}" / "part[1].parquet", mkdir=True)
+    if kind == "pg":
+        execute(url := request.getfixturevalue("postgresql"), "drop table if exists trips", CREATE, INSERT)
+        return url, {"table": "public.Trips"}
+    if kind in ("duckdb", "sqlite"):
+        with closing({"duckdb": duckdb, "sqlite": sqlite3}[kind].connect(tmp_path / f"t.{kind}")) as database:
+            for statement in (CREATE, INSERT, "create index by_km on trips (km)"):
+                database.execute(statement)
+            database.commit()
+        return f"{kind}:///{tmp_path}/t.{kind}", {"table": "trips"}
+    lazy = {"lazy": FRAME.lazy(), "dataset": pyarrow.dataset.dataset(tmp_path / "t.parquet")}
+    return (lazy | {"csv": tmp_path / "t.csv", "folder": tmp_path / "lake"})[kind], {}
+
+
+def test_rows_keep_their_numbers(source):
+    table, options = source
+    assert dodo.check(table, "#row -> km skip nulls", **options)[0].rows == [2, 5]
+    (check,) = dodo.check(table, "#row -> km", where="DAY >= 2 and km > 0 -- recent", **options)
+    assert (check.compared, check.rows) == (4, [5])
+    (check,) = dodo.check(table, "id -> km skip nulls", where="id <> 1", new="day = 10", **options)
+    assert (check.compared, check.rows) == (2, [5])
+    schema = dodo.schema(table, where="day between 2 and 3", columns="km", **options)
+    assert [(column.name, column.distinct, column.least) for column in schema] == [("km", 2, "30")]
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"where": "day > 99"}, "no row of .* meets"),
+        ({"new": "day > 99"}, "no row meets"),
+        ({"where": "dai > 1"}, "dai"),
+        ({"where": "1 = 1) or (1 = 1"}, "not one condition"),
+        ({"new": "day = 1; drop table trips"}, "not one condition"),
+        ({"where": " "}, "not one condition"),
+        ({"table": "absent"}, "absent|needs a database"),
+    ],
+)
+def test_a_bad_condition_or_table_is_refused(source, keywords, message):
+    with pytest.raises(dodo.InputError, match=message):
+        dodo.check(source[0], "id -> km", **source[1] | keywords)
+
+
+def test_the_database_comes_to_the_same_verdicts(source, tmp_path):
+    table, options = source
+    rules = ["id -> day", "id -> km", "unique(day) except 4 rows", "id < km", "{day}: id ~ km skip nulls"]
+    if "table" not in options and not str(table).endswith("lake"):
+        with pytest.raises(dodo.InputError, match="needs PostgreSQL, SQLite, a DuckDB file or Parquet"):
+            dodo.check(table, rules, in_database=True)
+        return
+    for where, counts in ((None, [0, 3, 0, 1, 0]), ("day < 10 and id > 2", [0] * 5)):
+        ours = dodo.check(table, rules, where=where, **options)
+        theirs = dodo.check(table, rules, where=where, in_database=True, show="id", **options)
+        assert [(one.rule, one.holds, one.compared) for one in theirs] == [
+            (one.rule, one.holds, one.compared) for one in ours
+        ]
+        assert [(one.conflicting, one.violations, one.rows) for one in theirs] == [
+            (n, None, None) for n in counts
+        ]
+        assert ("3 steps back in 7 rows" in str(theirs)) == (where is None)
+    found = dodo.check(table, "id < km", in_database=True, **options).violating_rows()
+    assert found.select("rule", pl.col("id", "day").cast(int)).rows() == [("id < km", 5, 10)]
+    for rule, more, message in (
+        ("id -> kms", {}, "did you mean km"),
+        ("id -> km", {"where": "day > 99"}, "nothing would be compared"),
+        ("id -> km", {"null": "0"}, "leave out null"),
+        ("id -> km", {"new": "day = 10"}, "does not go with"),
+    ):
+        with pytest.raises(dodo.InputError, match=message):
+            dodo.check(table, rule, in_database=True, **options, **more)
+
+
+@pytest.mark.parametrize("source", ["folder"], indirect=True)
+def test_partitions_that_cannot_match_are_not_read(source, command):
+    first = source[0] / "day=1" / "part[1].parquet"
+    first.write_bytes(b"PAR1" + b"\xff" * 40 + first.read_bytes()[44:])
+    assert command("check", source[0], "id -> km").code == 2
+    ran = command("check", source[0], "#row -> km", "--where", "km > 0 and day > 1", "--show", "id")
+    assert f"row 5 5 5 {source[0]}/day=10/part[1].parquet, row 1" in " ".join(ran.out.split())
+    ran = command("check", source[0], "#row -> km", "--where", "day > 1", "--in-database", "--format", "jsonl")
+    assert (ran.code, json.loads(ran.out)) == (1, {
+        "rule": "#row -> km", "holds": False, "compared": 5, "violations": None, "rows": None, "conflicting": 2,
+    })  # fmt: skip
+
+
+@pytest.mark.parametrize(
+    ("condition", "parts"),
+    [
+        ("a = 1 and b between 1 and 2 AND (c or d and e)", 3),
+        ("a and b or c", 1),
+        ("case when a and b then c end and 'x and y' = d", 2),
+    ],
+)
+def test_only_an_and_at_the_top_splits_a_condition(condition, parts):
+    assert len(conjuncts(condition, DIALECTS["duckdb"])) == parts
+
+
+def test_a_condition_sees_values_as_they_are_read(file):
+    rows = ["1;31.01.2025;1,5;yes;08:00;x", "2;01.02.2025;10,25;no;17:30;NA", "3;NA;2,5;no;09:15;y"]
+    table = file("id;day;price;paid;at;note\n" + "\n".join(rows))
+    for condition, rows in {
+        "day >= '2025-02-01'": 1, "day is null": 1, "price > 2": 2, "price = 10.25": 1, "not paid": 2,
+        "\"at\" < '10:00'": 2, "note is null": 1, "day < current_date - interval 1 day": 2, "true": 3,
+    }.items():  # fmt: skip
+        assert dodo.read_table(table, where=condition, null="NA", columns="id").rows == rows, condition
+
+
+def test_a_column_of_later_files_is_null_in_earlier_ones(tmp_path):
+    pl.DataFrame({"id": [1]}).write_parquet(tmp_path / "day=2025-01-09" / "a.parquet", mkdir=True)
+    pl.DataFrame({"id": [2], "km": [7]}).write_parquet(tmp_path / "day=2025-01-10" / "a.parquet", mkdir=True)
+    for in_database in (False, True):
+        result = dodo.check(tmp_path, "day <-> km", "day -> km nulls last", in_database=in_database)
+        assert [check.holds for check in result] == [True, False]
+        assert dodo.check(tmp_path, "unique(km)", where=f"day = '{date(2025, 1, 10)}'", in_database=in_database)
+    pl.DataFrame({"id": ["10"]}).write_parquet(tmp_path / "day=2025-01-11" / "a.parquet", mkdir=True)
+    with pytest.raises(dodo.InputError, match="id is text in only some"):
+        dodo.check(tmp_path, "day -> id", in_database=True)
+
+
+@pytest.mark.parametrize("source", ["duckdb"], indirect=True)
+def test_duckdb_writes_nothing_and_downloads_nothing(source, tmp_path, refusal):
+    path = tmp_path / "t.duckdb"
+    before = path.read_bytes()
+    for query in ("delete from trips", f"copy trips to '{tmp_path}/copy.csv'"):
+        assert "cannot query" in refusal("schema", path, "--query", query)
+    assert "is an input" in refusal("discover", path, "--table", "trips", "--format", "rules", "-o", path)
+    assert "there is no file" in refusal("schema", tmp_path / "other.duckdb", "--table", "trips")
+    assert "needs a table or a query" in refusal("schema", path)
+    assert path.read_bytes() == before and not (tmp_path / "copy.csv").exists()
+    with connect_duckdb("a test", path) as connection:
+        assert connection.sql("select current_setting('autoinstall_known_extensions')").fetchall() == [(False,)]
+
+
+def test_a_missing_extra_is_named(file, refusal, monkeypatch):
+    monkeypatch.setitem(sys.modules, "duckdb", None)
+    assert "needs the extra 'duckdb'" in refusal("schema", file("a\n1\n"), "--where", "a > 0")
+    assert "needs the extra 'duckdb'" in refusal("schema", file("", "a.duckdb"), "--table", "a")
+
+
+def test_a_table_that_does_not_fit_is_sent_to_the_database(file, refusal):
+    assert "--in-database" in refusal("check", file("a,b\n" + "1,2\n" * 999), "a -> b", "--memory", "1KB")
+
+
+def test_the_keyword_table_alone_is_still_the_source():
+    assert dodo.check(table=FRAME, rules=["id -> day"]) and len(dodo.schema(table=FRAME)) == 3
+    assert dodo.order_by(table=FRAME, order="day, id").shortest == ["id"]
+
+
+def test_suggestions_name_the_rows_of_the_source():
+    days = [*range(500)] * 2
+    frame = pl.DataFrame(
+        {"day": days, "week": [9999 if row == 7 else day // 7 for row, day in enumerate(days)]}
+    )
+    suggestions = dodo.suggest(frame, where="day > 3")
+    assert suggestions[0].rows == [8] and "row 8 " in str(suggestions)

@@ -1,0 +1,159 @@
+"""Databases run the exported queries, and must come to the verdict of `check`.
+
+`make test-sql` runs many more cases than the default, and adds MySQL and Spark.
+"""
+
+import os
+import random
+from datetime import date, datetime, timedelta
+
+import polars as pl
+import pytest
+import sql_engines
+from postgresql_server import postgresql  # noqa: F401
+
+import dodo
+
+IS_THOROUGH = bool(os.environ.get("DODO_ALL_ENGINES"))
+CASES = dict.fromkeys(["duckdb", "sqlite", "postgresql"], 10_000 if IS_THOROUGH else 300)
+CASES |= {"mysql": 500, "spark": 500} if IS_THOROUGH else {}
+RULES_FOR_A_TABLE = 25
+# Each column's type, its value for a small integer, and the amount for `within` that so many steps are.
+COLUMNS = {
+    "i": (pl.Int64, lambda n: n - 2, str),
+    "j": (pl.Int64, lambda n: n - 2, str),
+    "f": (pl.Float64, lambda n: (n + 1001) / 10, lambda n: f"0.{n}"),
+    "s": (pl.String, "abcdef".__getitem__, None),
+    "u": (pl.String, "abcdef".__getitem__, None),
+    "d": (pl.Date, lambda n: date(2024, 2, 27) + timedelta(n), lambda n: f"{n} days"),
+    "m": (pl.Datetime, lambda n: datetime(2025, 1, 1, 23, 58) + timedelta(minutes=n), lambda n: f"{n} minutes"),
+}
+COMPARABLE = ["ij", "ji", "if", "su", "us"]
+
+
+@pytest.fixture(scope="module", params=[pytest.param(name, marks=pytest.mark.slow) for name in CASES])
+def engine(request):
+    arguments = [request.getfixturevalue("postgresql")] if request.param == "postgresql" else []
+    with getattr(sql_engines, f"{request.param}_engine")(*arguments) as engine:
+        engine.cases = CASES[request.param]
+        yield engine
+
+
+def random_table(chance):
+    """Columns mostly follow one order, so that rules hold about as often as they fail."""
+    rows, columns = chance.randint(2, 7), {}
+    for name, (kind, value, _) in COLUMNS.items():
+        numbers = sorted((chance.randrange(6) for _ in range(rows)), reverse=chance.random() < 0.3)
+        for _ in range(chance.choice([0, 0, 1, 2])):
+            numbers[chance.randrange(1, rows)] = chance.choice([None, None, *range(6)])
+        columns[name] = pl.Series([None if n is None else value(n) for n in numbers], dtype=kind)
+    return pl.DataFrame(columns)[chance.sample(range(rows), rows)]
+
+
+def random_rule(chance):
+    def items(names):
+        endings = (
+            chance.choice(["", " desc"]) + chance.choice(["", "", " nulls first", " nulls last"]) for _ in names
+        )
+        return ", ".join(name + ending for name, ending in zip(names, endings, strict=True)) or "[]"
+
+    def some(*sizes):
+        return chance.sample([*COLUMNS], chance.choice(sizes))
+
+    kind = chance.choice(["unique", "<", "<=", "->", "->", "~", "~", "<->", "-> within", "~ within"])
+    start, skip = f"{{{', '.join(some(0, 0, 1, 1, 2))}}}: {items(some(0, 1, 1, 1, 2))}", chance.random() < 0.25
+    if kind == "unique":
+        rule = f"unique({', '.join(some(1, 2))})"
+    elif kind in ("<", "<="):
+        rule = f" {kind} ".join(chance.choice(COMPARABLE))
+    elif "within" in kind:
+        name = chance.choice("ifdm")
+        rule = f"{start} {kind.split()[0]} {items(name)} within {COLUMNS[name][2](chance.randrange(4))}"
+    else:
+        rule = f"{start} {kind} {items(some(0, 1, 1, 1, 1, 2, 3))}"
+    return rule + " skip nulls" * skip
+
+
+def cases(engine, count, seed):
+    for number in range(count // RULES_FOR_A_TABLE):
+        chance = random.Random(f"{seed} {number}")
+        frame, null_order = random_table(chance), chance.choice(["smallest", "largest"])
+        engine.load(frame)
+        table = dodo.read_table(frame, null_order=null_order)
+        for _ in range(RULES_FOR_A_TABLE):
+            yield frame, table, random_rule(chance), {"dialect": engine.dialect, "null_order": null_order}
+
+
+def test_a_query_returns_rows_exactly_if_its_rule_fails(engine):
+    verdicts = []
+    for frame, table, rule, options in cases(engine, engine.cases, "strict"):
+        (check,), found = dodo.check(table, rule), len(engine.run(dodo.export(rule, table="t", **options)))
+        assert (not found) == check.holds, (rule, options, frame)
+        is_exact = not check._parsed.relation.is_order or not (check._parsed.left or check._parsed.within)
+        assert found == check.violations if is_exact else found <= check.violations, (rule, options, frame)
+        verdicts.append(check.holds)
+    assert len(verdicts) == engine.cases and 0.25 < sum(verdicts) / len(verdicts) < 0.75
+
+
+def test_a_tolerant_query_raises_no_false_alarm(engine):
+    for number, (frame, table, rule, options) in enumerate(
+        cases(engine, max(100, engine.cases // 10), "tolerant")
+    ):
+        strict = len(engine.run(dodo.export(rule, table="t", **options)))
+        tolerant = rule + [" except 1 row", " except 2 rows", " except 25%", " except 33.4%"][number % 4]
+        (check,), found = (
+            dodo.check(table, tolerant),
+            len(engine.run(dodo.export(tolerant, table="t", **options))),
+        )
+        assert found == strict * (strict > check._parsed.tolerance.allowed(check.compared)), (tolerant, frame)
+        assert not (found and check.holds)
+
+
+@pytest.mark.parametrize("rule", ["i -> j", "i ~ j", "i <-> j", "i -> j within 3"])
+@pytest.mark.parametrize("bad", [999, -999, None])
+def test_one_bad_row_returns_one_row(engine, rule, bad):
+    engine.load(pl.DataFrame({"i": range(40), "j": [bad if row == 20 else row for row in range(40)]}))
+    assert len(engine.run(dodo.export(rule, table="t", dialect=engine.dialect))) == 1
+
+
+def test_names_stay_names(engine):
+    mark = "`" if engine.dialect in ("mysql", "spark") else '"'
+    names = ['a" or `1`=1; --', "line\nbreak's\\", "select", "{{ é }} %s"]
+    quoted = [mark + name.replace(mark, 2 * mark) + mark for name in names]
+    rows = " union all ".join(
+        "select " + ", ".join(f"{value} as {name}" for name in quoted[:3]) + f", {-value} as {quoted[3]}"
+        for value in (1, 2)
+    )
+    engine.run(
+        f"create temporary {'table' if engine.dialect == 'mysql' else 'view'} {mark}order{mark} as {rows}"
+    )
+    a, b, c, d = (dodo.rules.names.quote(name) for name in names)
+    for rule, count in ((f"{a} -> {b}, {c}", 0), (f"{a} -> {d}", 1), (f"{b} <= {d}", 2)):
+        assert len(engine.run(dodo.export(rule, table="order", dialect=engine.dialect))) == count
+    with pytest.raises(Exception, match="absent"):
+        engine.run(dodo.export("absent -> select", table="order", dialect=engine.dialect))
+
+
+def test_enums_follow_the_database(engine):
+    if engine.dialect in ("sqlite", "spark"):
+        engine.load(pl.DataFrame({"n": [1, 2, 3], "size": ["L", "M", "S"]}))
+    else:
+        kind = "enum ('S', 'M', 'L')"
+        if engine.dialect != "mysql":
+            engine.run(f"create type sizes as {kind}")
+        engine.run("drop table if exists t")
+        engine.run(f"create table t (n int, size {kind if engine.dialect == 'mysql' else 'sizes'})")
+        engine.run("insert into t values (1, 'S'), (2, 'M'), (3, 'L')")
+    counts = [
+        len(engine.run(dodo.export(f"n -> size {way}", table="t", dialect=engine.dialect)))
+        for way in ("asc", "desc")
+    ]
+    assert counts == [0, 2]
+
+
+def test_order_by_runs_in_its_dialect(engine):
+    frame = pl.DataFrame({"id": [2, None, 1, 3]})
+    engine.load(frame)
+    for order, wanted in (("id desc nulls first", [None, 3, 2, 1]), ("id nulls first", [None, 1, 2, 3])):
+        clause = dodo.order_by(frame, order, dialect=engine.dialect).sql
+        assert [row[0] for row in engine.run(f"select id from t {clause}")] == wanted
