@@ -1,9 +1,7 @@
 import doctest
 import inspect
-import os
 import re
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -17,22 +15,22 @@ MANUAL = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
 
 
 @pytest.mark.slow
-def test_the_walk_through_prints_what_it_shows(tmp_path):
+@pytest.mark.parametrize("page", ["walkthrough", "pipelines"])
+def test_a_page_prints_what_it_shows(page, tmp_path, dbt_environment):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs" / "walkthrough.md").read_text(), re.S)
+    blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.S)
     steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks), re.M)
     assert len(steps) > 8
     for line, shown in steps:
         done = subprocess.run(
-            f"{line} 2>&1", shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True
+            f"{line} 2>&1", shell=True, cwd=tmp_path, env=dbt_environment, capture_output=True, text=True
         )
         printed = re.sub(r"dodo: compiling.*\n", "", done.stdout)
         assert re.fullmatch(re.escape(shown).replace(re.escape("...\n"), r"(?:.*\n)*?"), printed), (
             line,
             printed,
         )
-        assert done.returncode == ("FAIL" in shown)
+        assert done.returncode == ("FAIL  " in shown)
 
 
 def test_every_option_and_public_name_is_documented():

@@ -109,6 +109,24 @@ def test_a_tolerant_query_raises_no_false_alarm(engine):
         assert not (found and check.holds)
 
 
+def test_the_embedded_duckdb_comes_to_the_verdict_of_check(tmp_path):
+    for number in range(CASES["duckdb"] // 3 // RULES_FOR_A_TABLE):
+        chance = random.Random(number)
+        (frame := random_table(chance)).write_parquet(tmp_path / "t.parquet")
+        rules = [random_rule(chance) for _ in range(RULES_FOR_A_TABLE)] + ["#row -> i", "{s}: i ~ #row desc"]
+        ours, theirs = dodo.check(frame, rules), dodo.check(tmp_path / "t.parquet", rules, in_database=True)
+        assert [(one.rule, one.holds) for one in theirs] == [(one.rule, one.holds) for one in ours]
+
+
+def test_the_embedded_duckdb_keeps_the_order_of_a_long_table(tmp_path):
+    frame = pl.DataFrame({"a": range(600_000)}).with_columns(g=pl.col("a") % 7, b=pl.col("a") // 2)
+    frame[300_000, "b"] = 0
+    frame = frame.sample(fraction=1, shuffle=True, seed=1).with_row_index()
+    frame.write_parquet(tmp_path / "t.parquet", row_group_size=50_000)
+    result = dodo.check(tmp_path / "t.parquet", "a ~ b", "{g}: a -> b", "#row <-> index", in_database=True)
+    assert [check.conflicting for check in result] == [1, 1, 0]
+
+
 @pytest.mark.parametrize("rule", ["i -> j", "i ~ j", "i <-> j", "i -> j within 3"])
 @pytest.mark.parametrize("bad", [999, -999, None])
 def test_one_bad_row_returns_one_row(engine, rule, bad):

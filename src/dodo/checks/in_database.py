@@ -16,7 +16,7 @@ from dodo.reading.options import NULL_ORDERS, ReadOptions, label_orders, require
 from dodo.reading.sources.database import Fetch
 from dodo.rules.names import name_list, quote, require_columns
 from dodo.rules.rule import Rule
-from dodo.sql.queries import ROW_NUMBER, SqlTable, compared_query, counting_query
+from dodo.sql.queries import ROW_NUMBER, SqlTable, compared_query, counting_query, earlier_values
 
 log = logging.getLogger("dodo")
 _ISO_DATES = ("%Y-%m-%d", "%F")
@@ -29,6 +29,7 @@ class QueryCheck(RuleCheck):
     conflicting: int  # the rows that the rule's query returns, which is none if the rule tolerates them
     _in_conflict: int = field(repr=False, compare=False)  # tolerated or not
     _examples: pl.DataFrame = field(repr=False, compare=False)  # the first of those rows, or all
+    _earlier: dict[str, pl.Series] = field(repr=False, compare=False)  # the values that each of them follows
 
     @property
     def rows(self) -> Any:
@@ -89,15 +90,18 @@ def check_by_queries(
         # SQLite's driver needs one type for each column, and PostgreSQL has types that Arrow lacks.
         as_texts = table.dialect.name != "duckdb" or not keeps_rows
         texts = [f"CAST({one} AS TEXT)" if as_texts else one for one in selected[: len(names)]]
+        earlier = earlier_values(table, rule)
+        texts += [f"CAST({one} AS TEXT)" for one in earlier.values()]
         found = fetch(
             f"SELECT {', '.join(['dodo_conflicting', *texts])} FROM ({query}) AS t"
             + f" LIMIT {EXPLAINED_ROWS}" * (not keeps_rows)
         )
         count = found.column(0)[0].as_py() if found.num_rows else 0
         examples = pl.DataFrame({name: pl.Series(found.column(at)) for at, name in enumerate(names, 1)})
+        before = {name: pl.Series(found.column(at)) for at, name in enumerate(earlier, 1 + len(names))}
         holds, nothing = count <= allowed_by(rule, error, compared), cast(Any, None)
         verdict = str(rule), holds, compared, nothing, rule, nothing, nothing
-        checks.append(QueryCheck(*verdict, 0 if holds else count, count, examples))
+        checks.append(QueryCheck(*verdict, 0 if holds else count, count, examples, before))
     return checks
 
 

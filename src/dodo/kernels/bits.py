@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from dodo.kernels import llvm
-from dodo.kernels.arrays import Ranks, Vectors
+from dodo.kernels.arrays import Ranks, UInt8Array, Vectors
 from dodo.kernels.compiling import compiled_as
 
 Word = Any  # a uint64
@@ -102,3 +102,15 @@ def equal_cells(ranks: Ranks, first: int, second: int, start: int) -> Word:
     cells = slice(start, start + CELLS_AT_ONCE)
     differing = np.flatnonzero(ranks[first, cells] != ranks[second, cells]).tolist()
     return np.uint64((1 << CELLS_AT_ONCE) - 1 - sum(1 << cell for cell in differing))
+
+
+@compiled_as(llvm.load_word)
+def load_word(data: UInt8Array, start: int) -> Word:
+    """Return the 8 bytes from `start` on as a word, with the first as its lowest."""
+    return np.uint64(int.from_bytes(data[start : start + 8].tobytes(), "little"))
+
+
+@compiled_as(llvm.equal_bytes)
+def equal_bytes(data: UInt8Array, start: int, byte: int) -> Word:
+    """Return a bit for each of the 64 bytes from `start` on, set where it equals `byte`."""
+    return np.packbits(data[start : start + 64] == byte, bitorder="little").view("<u8")[0]

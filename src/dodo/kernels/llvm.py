@@ -148,6 +148,34 @@ def equal_cells(typing: Any, matrix: Any, first: Any, second: Any, start: Any) -
     return types.uint64(matrix, types.int64, types.int64, types.int64), emit
 
 
+def _bytes_at(
+    context: Any, builder: Any, array_type: Any, array: Any, start: Any, loaded: Any, size: int
+) -> Any:
+    """Emit a load of `size` bytes from `array[start]` on, as the type `loaded`."""
+    view = context.make_array(array_type)(context, builder, array)
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, builder.add(start, _WORD(size - 1)), view.nitems)
+    return builder.load(builder.bitcast(builder.gep(view.data, [start]), loaded.as_pointer()), align=1)
+
+
+def load_word(typing: Any, data: Any, start: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _bytes_at(context, builder, data, values[0], values[1], _WORD, 8)
+
+    return types.uint64(data, types.int64), emit
+
+
+def equal_bytes(typing: Any, data: Any, start: Any, byte: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector, place = ir.VectorType(ir.IntType(8), 64), ir.IntType(32)
+        first = builder.insert_element(vector(None), builder.trunc(values[2], vector.element), place(0))
+        wanted = builder.shuffle_vector(first, first, ir.VectorType(place, 64)(None))
+        loaded = _bytes_at(context, builder, data, values[0], values[1], vector, 64)
+        return builder.bitcast(builder.icmp_unsigned("==", loaded, wanted), _WORD)
+
+    return types.uint64(data, types.int64, types.int64), emit
+
+
 def _define_operator(symbol: Any, arity: int, emit: Callable[..., Any]) -> None:
     """Make one of Python's operators work on vectors in kernels."""
 

@@ -66,7 +66,8 @@ def open_in_place(
         )
     database = source if isinstance(source, Database) else Database(str(source.path), _DUCKDB)
     # Only DuckDB promises to deliver rows in their order.
-    numbers_rows &= database.dialect is _DUCKDB
+    keeps_order = database.dialect is _DUCKDB
+    numbers_rows &= keeps_order
     with (
         tempfile.TemporaryDirectory(prefix="dodo-") as folder,
         connected(database, settings, temp_directory=folder, **_limits(settings)) as fetch,
@@ -79,7 +80,11 @@ def open_in_place(
         if settings.where is not None:
             rows = f"(SELECT * FROM {rows} AS t WHERE {bracketed('where', settings.where, database.dialect)})"
         files = source.files if isinstance(source, Files) else filter(None, [source.file])
-        yield OpenSource(SqlTable(rows, database.dialect, has_row_numbers=numbers_rows), fetch, tuple(files))
+        yield OpenSource(
+            SqlTable(rows, database.dialect, has_row_numbers=numbers_rows, keeps_order=keeps_order),
+            fetch,
+            tuple(files),
+        )
 
 
 def _limits(settings: ReadSettings) -> dict[str, object]:

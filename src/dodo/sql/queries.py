@@ -29,6 +29,8 @@ class SqlTable:
     null_order: str = "smallest"
     label_orders: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
     has_row_numbers: bool = False  # in the column ROW_NUMBER
+    # Whether rows leave a subquery in its order. A sort and a window without one are then twice as fast.
+    keeps_order: bool = False
 
 
 Steps = list[str]  # each is a SELECT from the one before it
@@ -65,6 +67,17 @@ def compared_query(table: SqlTable, rule: Rule) -> str:
     return _rows_compared(table, rule, "COUNT(*)")
 
 
+def earlier_values(table: SqlTable, rule: Rule) -> dict[str, str]:
+    """Return, by the table's names, the columns of a rule's query that have the earlier row's values."""
+    if not counts_steps_back(rule):
+        return {}
+    return {
+        item.column: "dodo_limit" if rule.within else f"dodo_before_{number}"
+        for number, item in enumerate(rule.right, 1)
+        if item.column is not None and item.column not in table.label_orders
+    }
+
+
 def counts_steps_back(rule: Rule) -> bool:
     """Say whether a rule's query may return fewer rows than would have to be removed."""
     return bool(rule.within) or (rule.relation.is_order and bool(rule.left and rule.right))
@@ -91,7 +104,7 @@ def _conflicts(table: SqlTable, rule: Rule, columns: str) -> Steps:
     if rule.within:
         return _late_rows(table, rule, rows, context, order)
     rising = right_keys + (_reversed(left_keys) if rule.relation == Relation.EQUIVALENT else [])
-    return _steps_back(table, rows, _window(table, context, order), rising)
+    return _steps_back(table, rows, context, order, rising)
 
 
 def _constant_side(rule: Rule) -> tuple[Item, ...]:
@@ -109,7 +122,7 @@ def _less_common_values(table: SqlTable, rows: Steps, context: list[str], keys: 
     return _select(_select(sized, f"DENSE_RANK() OVER ({window}) AS dodo_place"), where="dodo_place > 1")
 
 
-def _steps_back(table: SqlTable, rows: Steps, window: str, keys: list[_Key]) -> Steps:
+def _steps_back(table: SqlTable, rows: Steps, context: list[str], order: list[_Key], keys: list[_Key]) -> Steps:
     """Select the rows whose keys come before those of the row before them."""
     if not table.dialect.compares_as_it_sorts:
         rows = _select(rows, f"DENSE_RANK() OVER ({_window(table, [], keys)}) AS dodo_rank")
@@ -121,12 +134,23 @@ def _steps_back(table: SqlTable, rows: Steps, window: str, keys: list[_Key]) -> 
         null, filled = (value, before) if nulls_first else (before, value)
         step = f"{value} {'>' if descending else '<'} {before} OR {null} IS NULL AND {filled} IS NOT NULL"
         steps.append(f"{tied}({step})")
-        tied += f"({value} = {before} OR {value} IS NULL AND {before} IS NULL) AND "
-    where = "\n    OR ".join(steps)
+        tied += f"{_same(value, before)} AND "
+    window, guards = _window(table, context, order), []
     if not all(key.nulls_first for key in keys):  # a group's first row would seem to follow a null
         added.append("ROW_NUMBER() OVER w AS dodo_place")
-        where = f"dodo_place > 1 AND ({where})"
+        guards.append("dodo_place > 1")
+    if table.keeps_order:
+        groups = [_Key(value, False, True) for value in context]
+        rows, window = [*rows[:-1], f"{rows[-1]} {_window(table, [], groups + order)}"], " "
+        added += [f"LAG({value}) OVER w AS dodo_group_{number}" for number, value in enumerate(context)]
+        guards += [_same(value, f"dodo_group_{number}") for number, value in enumerate(context)]
+    where = "\n    OR ".join(steps)
+    where = " AND ".join([*guards, f"({where})"]) if guards else where
     return _select(_select(rows, *added, window=window), where=where)
+
+
+def _same(value: str, other: str) -> str:
+    return f"({value} = {other} OR {value} IS NULL AND {other} IS NULL)"
 
 
 def _late_rows(table: SqlTable, rule: Rule, rows: Steps, context: list[str], order: list[_Key]) -> Steps:

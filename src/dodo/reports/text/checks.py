@@ -42,10 +42,12 @@ def query_checks_text(checks: Sequence[Any], shown: Sequence[str]) -> str:
 
     def examples(check: QueryCheck) -> list[str]:
         names = [*dict.fromkeys([*shown, *check._parsed.columns])]
-        columns = [as_text(check._examples.get_column(name).head(EXPLAINED_ROWS)) for name in names]
-        rows = [[shown_value(value) for value in row] for row in zip(*columns, strict=True)]
+        columns = [*map(check._examples.get_column, names), *check._earlier.values()]
+        texts = (as_text(column.head(EXPLAINED_ROWS)) for column in columns)
+        rows = [[*map(shown_value, row)] for row in zip(*texts, strict=True)]
+        header = [*map(quote, names), *(f"{quote(name)} before it" for name in check._earlier)]
         more = check.conflicting - len(rows)
-        return aligned([[*map(quote, names)], *rows]) + [f"and {counted(more, 'more row')}"] * (more > 0)
+        return aligned([header, *rows]) + [f"and {counted(more, 'more row')}"] * (more > 0)
 
     is_lenient = any(one.holds and one._in_conflict and counts_steps_back(one._parsed) for one in checks)
     return _report(checks, heading, examples, [*STEPS_BACK] * is_lenient)

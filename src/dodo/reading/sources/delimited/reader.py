@@ -1,6 +1,6 @@
 """Delimited text, such as CSV, is read a block at a time.
 
-Arrow splits the blocks whose quoting is plainly regular, on several threads. Any other block goes through
+Blocks whose quoting is plainly regular are split on several threads. Any other block goes through
 Python's strict reader, which accepts the rarer forms and names the line of a fault. Polars' own reader will
 not do: it fills up a short row without a word, and finds no rows where lines end in a carriage return.
 """
@@ -11,8 +11,9 @@ import io
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import chain, islice, repeat
-from typing import BinaryIO
+from functools import partial
+from itertools import islice
+from typing import Any, BinaryIO
 
 from dodo.errors import InputError, NoRoomError
 from dodo.option_names import option
@@ -37,12 +38,12 @@ def read_delimited(stream: BinaryIO, settings: ReadSettings, source: str) -> Raw
     """Read a stream of delimited text. `source` is its name in messages."""
     if settings.encoding:
         text = io.TextIOWrapper(stream, settings.encoding, newline="")
-        blocks = _blocks(lambda size: text.read(size).encode(), source, settings.budget.block)
+        blocks = _blocks(lambda rest, size: rest + text.read(size).encode(), source, settings.budget.block)
     else:
-        blocks = _blocks(stream.read, source, settings.budget.block)
+        blocks = _blocks(partial(_read_on, stream), source, settings.budget.block)
     if settings.skip_footer:
         blocks = _without_last_lines(blocks, settings.skip_footer)
-    head = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
+    head = bytes(next(blocks, b"")).removeprefix(codecs.BOM_UTF8)
     skipped = settings.skip_rows or 0
     to_skip = skipped
     while to_skip and (lines := (head or next(blocks, b"")).splitlines(keepends=True)):
@@ -136,17 +137,26 @@ def _without_last_lines(blocks: Iterator[bytes], count: int) -> Iterator[bytes]:
         yield b"".join(held[0][0].splitlines(keepends=True)[: lines - count])
 
 
-def _blocks(read: Callable[[int], bytes], source: str, most: int) -> Iterator[bytes]:
+def _read_on(stream: Any, rest: bytearray, size: int) -> bytearray:
+    """Return `rest` and up to `size` more bytes, which are read straight into their place."""
+    data = bytearray(len(rest) + size)
+    data[: len(rest)] = rest
+    del data[len(rest) + stream.readinto(memoryview(data)[len(rest) :]) :]
+    return data
+
+
+def _blocks(read_on: Callable[[bytearray, int], bytearray], source: str, most: int) -> Iterator[Any]:
     """Yield the stream in blocks that each end at the end of a line."""
-    rest = b""
-    for size in chain([min(_FIRST_BLOCK, BLOCK)], repeat(min(BLOCK, most))):
-        if not (data := read(size)):
-            break
+    rest, size = bytearray(), min(_FIRST_BLOCK, BLOCK)
+    while len(data := read_on(rest, size)) > len(rest):
+        # A short read is the last, and a large buffer for nothing would cost more than a small file does.
+        size = min(BLOCK, most) if len(data) - len(rest) >= size else size
         # A carriage return at the very end may have its line feed in the next block.
         end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
-        if end:
-            yield b"".join([rest, memoryview(data)[:end]])
-        rest = data[end:] if end else rest + data
+        rest = data[end:]
+        del data[end:]
+        if data:
+            yield data
         if len(rest) > LONGEST_ROW:
             raise InputError(f"{source} has a line over the limit of {size_text(LONGEST_ROW)}; is it a table?")
     if rest:

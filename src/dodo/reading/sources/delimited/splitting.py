@@ -1,4 +1,4 @@
-"""Arrow splits blocks of delimited text on several threads, where their quoting is plainly regular."""
+"""A kernel or Arrow splits blocks of delimited text on several threads, where their quoting is regular."""
 
 import codecs
 from collections import deque
@@ -16,6 +16,7 @@ from dodo.reading.cells import Chunk
 from dodo.reading.sources.delimited.dialect import Dialect
 from dodo.reading.sources.header import RawTableBuilder
 
+WORTH_A_KERNEL = 7 << 20  # bytes in a block; a smaller file is read before the kernel would be loaded
 _QUOTE, _LINE_FEED, _RETURN = b'"\n\r'
 
 
@@ -45,14 +46,17 @@ def split_ahead(
 
 def _split(block: bytes, dialect: Dialect, builder: RawTableBuilder) -> Split | None:
     """Split a block that is assumed to start outside quotes, or return None if it needs the strict reader."""
-    data = np.frombuffer(block, np.uint8)
-    if (
-        not dialect.is_plain(block)
-        or block.startswith(codecs.BOM_UTF8)
-        or not _quotes_are_regular(block, dialect)
-    ):
+    if not dialect.is_plain(block) or block.startswith(codecs.BOM_UTF8):
         return None
     width, positions = builder.width + builder.spare_cells, [*builder.chosen.values()]
+    if len(block) >= WORTH_A_KERNEL and not builder.spare_cells:
+        from dodo.reading.sources.delimited.scanning import scan
+
+        if scanned := scan(block, dialect.separator, width, positions):
+            return Split(scanned[0], scanned[1], 0, scanned[2])
+    if not _quotes_are_regular(block, dialect):
+        return None
+    data = np.frombuffer(block, np.uint8)
     try:
         columns = _parse(block, dialect, width, [*positions, *range(builder.width, width)])
         columns, spare = columns[: len(positions)], columns[len(positions) :]
