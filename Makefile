@@ -16,7 +16,9 @@ quick-test: .venv/has-test
 
 # Tests have bounds checks. The second run tests the kernels as users get them.
 test: .venv/has-test build/dbt/bin/dbt
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/kernels $(BIN)/dodo compile
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	NUMBA_BOUNDSCHECK=0 NUMBA_CACHE_DIR=build/kernels $(BIN)/dodo compile
 	NUMBA_BOUNDSCHECK=0 $(BIN)/pytest --numprocesses 2 -m 'exactness and not slow'
 
 # Needs Java for Spark, and mysqld on the PATH: micromamba create -p DIR -c conda-forge mysql-server

@@ -1,6 +1,5 @@
 """The package as a whole: its layers, its kernels and its installation."""
 
-import json
 import os
 import subprocess
 import sys
@@ -13,12 +12,12 @@ ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.slow
-def test_no_kernel_is_compiled_twice(tmp_path):
-    # With an empty cache, since a cached kernel hides the builds of those that it calls.
-    script = [sys.executable, ROOT / "tests" / "support" / "kernel_builds.py"]
-    kernels = json.loads(subprocess.check_output(script, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}))
-    assert sum(len(builds) == 1 for _, builds in kernels) > 30
-    assert [(name, builds) for name, builds in kernels if len(builds) > 1] == []
+def test_after_dodo_compile_nothing_compiles_or_imports_numba(command):
+    assert "kernels. They are kept in" in command("compile").out
+    script = [sys.executable, ROOT / "tests" / "support" / "every_kernel.py"]
+    done = subprocess.run(script, capture_output=True, text=True)
+    assert (done.returncode, "compiling" in done.stderr) == (0, False), done.stderr
+    assert "Nothing to compile" in command("compile").out
 
 
 @pytest.mark.slow

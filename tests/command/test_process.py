@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 from gated import wait_for
@@ -76,13 +75,22 @@ def test_a_damaged_or_full_cache_costs_only_a_compilation(file, tmp_path):
     table = file("a,b\n1,2\n2,1\n")
     assert check(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)))
     assert check()
-    for ending in ("nbc", "nbi"):
-        for path in (tmp_path / "cache").rglob(f"*.{ending}"):
-            path.write_bytes(path.read_bytes()[:100])
-        assert check()
+    for path in (tmp_path / "cache").rglob("dodo.*"):
+        path.write_bytes(path.read_bytes()[:-1] + b"?")
+    assert check()
     assert not check()
     assert check(more={"NUMBA_CACHE_DIR": str(table / "no folder")})
-    assert not [*Path(dodo.__file__).parent.rglob("*.nb[ic]")]
+
+
+def test_a_python_that_cannot_start_a_compiler_compiles_by_itself(tmp_path):
+    program = """
+import dodo, polars, sys
+sys.executable = "/no/such/program"
+print(dodo.check(polars.DataFrame({"a": [1, 2, 3], "b": [9, 1, 2]}), "a -> b")[0].rows)
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True)
+    assert (done.stdout, "for this run alone" in done.stderr) == ("[1]\n", True)
 
 
 def test_a_time_limit_stops_reading(command, file, monkeypatch, tmp_path):

@@ -2,12 +2,12 @@ import os
 import subprocess
 import sys
 
-import numba
 import numpy as np
 import pytest
-from numba.core.errors import TypingError
 
-from dodo.kernels.bits import equal_cells
+from dodo.kernels.compiling import IS_COMPILED
+from dodo.validation.pair_selection import representative_pairs
+from dodo.validation.partitions import Partition
 
 # Searches on tiny tables, by every strategy, and a rule that fails.
 UNCOMPILED = """
@@ -36,11 +36,16 @@ def test_kernels_run_uncompiled():
     subprocess.run(command, env=environment, check=True)
 
 
-@pytest.mark.skipif(numba.config.DISABLE_JIT, reason="only the compiled form is typed")
-def test_equal_cells_refuses_what_it_would_misread():
-    compare = numba.njit(lambda ranks: equal_cells(ranks, 0, 1, 0))
+@pytest.mark.skipif(not IS_COMPILED, reason="only the compiled form is typed")
+def test_a_kernel_refuses_what_it_would_misread():
     ranks = np.array([[1, 2, 3], [1, 0, 3]], np.int32)
-    assert compare(ranks) == 0xFFFD
-    for wrong in (ranks.astype(np.int64), np.asfortranarray(ranks), ranks[:, ::2]):
-        with pytest.raises(TypingError, match="C-contiguous matrix of int32"):
-            compare(wrong)
+    assert representative_pairs(ranks).tolist() == [[0, 1]]
+    for wrong in (ranks.astype(np.uint32), np.asfortranarray(ranks), ranks[:, ::2]):
+        with pytest.raises(TypeError, match="_sort_keys takes"):
+            representative_pairs(wrong)
+
+
+@pytest.mark.skipif(os.environ["NUMBA_BOUNDSCHECK"] != "1" or not IS_COMPILED, reason="it needs bounds checks")
+def test_the_tests_have_bounds_checks():
+    with pytest.raises(IndexError):
+        Partition.whole(3).refined(np.zeros((2, 1), np.int32), 0, 1)

@@ -6,7 +6,7 @@ from functools import cache
 
 from dodo.kernels.cache import PACKAGE, UNUSED_SECONDS, cache_key, keyed_files, mark_used, remove_unused
 
-DECORATORS = {"kernel", "inner_kernel", "atomic_kernel", "compiled_as"}
+DECORATORS = {"kernel", "inner_kernel", "atomic_kernel", "intrinsic"}
 
 
 @cache
@@ -31,7 +31,7 @@ def names_in(*nodes):
 def files_behind(path, name, seen):
     """Yield the files that define a name, and whatever its definition uses in turn."""
     node = bindings(path).get(name)
-    if node is None or (path, name) in seen or path.name == "arrays.py":  # Numba ignores those aliases
+    if node is None or (path, name) in seen:
         return
     seen.add((path, name))
     if isinstance(node, ast.Import | ast.ImportFrom):
@@ -58,7 +58,9 @@ def test_the_key_covers_just_the_files_that_kernels_use():
             makers = [node] if isinstance(node, ast.Assign) else getattr(node, "decorator_list", [])
             if names_in(*makers) & DECORATORS:
                 used.update(files_behind(path, name, seen))
-    assert used == set(keyed_files())
+    assert used | {PACKAGE / "kernels" / name for name in ("compiler.py", "linking.py", "llvm.py")} == {
+        *keyed_files()
+    }
 
 
 def test_the_key_changes_with_machine_code_alone(tmp_path):

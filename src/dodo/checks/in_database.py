@@ -16,9 +16,17 @@ from dodo.reading.options import NULL_ORDERS, ReadOptions, label_orders, require
 from dodo.reading.sources.database import Fetch
 from dodo.rules.names import name_list, quote, require_columns
 from dodo.rules.rule import Rule
-from dodo.sql.queries import ROW_NUMBER, SqlTable, compared_query, counting_query, earlier_values
+from dodo.sql.queries import (
+    ROW_NUMBER,
+    SqlTable,
+    compared_query,
+    counting_query,
+    counts_steps_back,
+    earlier_values,
+)
 
 log = logging.getLogger("dodo")
+_SAMPLE = 500_000  # rows
 _ISO_DATES = ("%Y-%m-%d", "%F")
 
 
@@ -82,7 +90,16 @@ def check_by_queries(
     for rule in rules:
         names = every if keeps_rows else [*dict.fromkeys([*shown, *rule.columns])]
         selected = [f"t.{table.dialect.identifier(name)}" for name in names + [ROW_NUMBER] * rule.uses_row]
-        query = counting_query(table, rule, ", ".join(selected) or "1 AS dodo_nothing")
+        columns = ", ".join(selected) or "1 AS dodo_nothing"
+        # Equal rows are neighbours and make no step, so where they are many, only one of each is sorted.
+        if (
+            table.keeps_order
+            and counts_steps_back(rule)
+            and not keeps_rows
+            and _mostly_repeats(fetch, table, columns)
+        ):
+            columns = f"DISTINCT {columns}"
+        query = counting_query(table, rule, columns)
         if (counting := compared_query(table, rule)) not in counts:
             counts[counting] = fetch(counting).column(0)[0].as_py()
         if not (compared := counts[counting]):
@@ -113,6 +130,11 @@ def rows_in_conflict(checks: Sequence[QueryCheck]) -> pl.DataFrame:
         places = {"rule": nulls.cast(pl.String).fill_null(check.rule), "row": nulls, "conflicts_with": nulls}
         frames.append(beside(places, check._examples.to_dict()))
     return pl.concat(frames, how="vertical_relaxed")
+
+
+def _mostly_repeats(fetch: Fetch, table: SqlTable, columns: str) -> bool:
+    first = f"SELECT DISTINCT * FROM (SELECT {columns} FROM {table.source} AS t LIMIT {_SAMPLE})"
+    return bool(4 * fetch(f"SELECT COUNT(*) FROM ({first})").column(0)[0].as_py() < _SAMPLE)
 
 
 def _require_types(schema: Any, types: dict[str, str]) -> None:

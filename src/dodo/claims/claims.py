@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from dodo.claims.targets import fixed_target, target_fields
-from dodo.kernels.arrays import Array, Int32Array, Words
+from dodo.kernels.arrays import Array, Int32Array, WordRows
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Claims:
     """This is a list of claims, held in two arrays. It is indexed as a NumPy array is."""
 
     targets: Int32Array
-    contexts: Words  # (claim, word)
+    contexts: WordRows  # (claim, word)
 
     def __len__(self) -> int:
         return len(self.targets)

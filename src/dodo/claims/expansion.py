@@ -11,7 +11,16 @@ from dodo.claims.column_sets import pack_sets, words_for
 from dodo.claims.records import BATCH_RECORDS, KIND_COMPATIBLE, KIND_CONSTANT, Lists, Records
 from dodo.claims.targets import FIXED, OPPOSITE, split_target
 from dodo.errors import InputError
-from dodo.kernels.arrays import Array, BoolArray, Int8Array, Int32Array, Int64Array, Words
+from dodo.kernels.arrays import (
+    Array,
+    BoolArray,
+    Int8Array,
+    Int32Array,
+    Int64Array,
+    Int64Matrix,
+    WordRows,
+    Words,
+)
 from dodo.kernels.bits import ONE, ZERO, bit, int64, lowest_bit, uint32
 from dodo.kernels.compiling import inner_kernel, kernel
 from dodo.option_names import option
@@ -28,19 +37,6 @@ class _ClassLists(NamedTuple):
     with_choice: Words  # the search's columns that stand for more than one in a context
 
 
-class _ClaimArrays(NamedTuple):
-    """These are read-only, as stored claims are, or Numba would compile a second kernel for the others."""
-
-    targets: Int32Array
-    contexts: Words
-
-    @classmethod
-    def of(cls, claims: Claims) -> "_ClaimArrays":
-        targets, contexts = claims.targets.view(), claims.contexts.view()
-        targets.flags.writeable = contexts.flags.writeable = False
-        return cls(targets, contexts)
-
-
 class _RecordArrays(NamedTuple):
     """These are the fields of `Records`, for a kernel to fill."""
 
@@ -54,7 +50,7 @@ class _RecordArrays(NamedTuple):
 class _Counter(NamedTuple):
     """This steps through the contexts that one claim stands for."""
 
-    digits: Int64Array  # (digit, field): one for each column of the context that leaves a choice
+    digits: Int64Matrix  # (digit, field): one for each column of the context that leaves a choice
     chosen: Words  # the positions in the current context
 
 
@@ -74,7 +70,7 @@ class Expansion:
     def counts(self, claims: Claims) -> Int64Array:
         """Count the records that each claim stands for."""
         counts = np.empty(len(claims), np.int64)
-        if _count(_ClaimArrays.of(claims), self._lists, counts) > 2**53:
+        if _count(claims.targets, claims.contexts, self._lists, counts) > 2**53:
             raise InputError(
                 "so many columns group the rows alike that the rules cannot be counted; "
                 f"leave some out with {option('exclude')}, or set {option('max_context')}"
@@ -95,21 +91,20 @@ class Expansion:
             kinds, opposite = np.empty(count, np.int8), np.empty(count, bool)
             out = _RecordArrays(kinds, context, left, right.columns, opposite)
             claim = int(np.searchsorted(ends, first, "right"))
-            _expand(_ClaimArrays.of(claims), self._lists, ends, claim, first, counter, out)
+            _expand(claims.targets, claims.contexts, self._lists, ends, claim, first, counter, out)
             own = None if errors is None else errors[np.searchsorted(ends, first + np.arange(count), "right")]
             yield Records(kinds, context.trimmed(), left.trimmed(), right, opposite, own)
 
 
 @inner_kernel
-def _has_own_class(contexts: Words, claim: int, left: int) -> bool:
+def _has_own_class(contexts: WordRows, claim: int, left: int) -> bool:
     """Say whether a claim is `{a}: [] -> a`, which stands for every two different columns of a's class."""
     return contexts[claim, left >> 6] & bit(left) != 0  # type: ignore[no-any-return]
 
 
 @kernel
-def _count(claims: _ClaimArrays, lists: _ClassLists, counts: Int64Array) -> float:
+def _count(targets: Int32Array, contexts: WordRows, lists: _ClassLists, counts: Int64Array) -> float:
     """Count each claim's records and return the total. It counts in floats, since integers may overflow."""
-    targets, contexts = claims
     starts, _, with_choice = lists
     columns, total = len(starts) // 2, 0.0
     for claim in range(len(targets)):
@@ -132,7 +127,8 @@ def _count(claims: _ClaimArrays, lists: _ClassLists, counts: Int64Array) -> floa
 
 @kernel
 def _expand(
-    claims: _ClaimArrays,
+    targets: Int32Array,
+    contexts: WordRows,
     lists: _ClassLists,
     ends: Int64Array,
     claim: int,
@@ -144,7 +140,6 @@ def _expand(
 
     `ends` has the running total of the claims' records.
     """
-    targets, contexts = claims
     starts, members, with_choice = lists
     digits, chosen = counter
     kinds, (offsets, context), (left_offsets, lefts), rights, opposite = out
@@ -202,7 +197,7 @@ def _flip(chosen: Words, members: Int64Array, member: int) -> None:
 
 
 @inner_kernel
-def _advance(digits: Int64Array, size: int, chosen: Words, members: Int64Array) -> int:
+def _advance(digits: Int64Matrix, size: int, chosen: Words, members: Int64Array) -> int:
     """Count on by one. Return the digit at which the carry ended, which is `size` after the last context."""
     for digit in range(size):
         member = digits[digit, _CHOSEN]

@@ -196,5 +196,14 @@ def order_by(source: str, order: str | None, format: str, **options: Any) -> int
     return 0
 
 
+@commands.command("compile")
+def compile_all() -> int:
+    """Compile all that any command needs, so that none pauses for it. This suits images and CI caches."""
+    from dodo.library.compilation import compile_kernels
+
+    _print([compile_kernels()])
+    return 0
+
+
 def _record(item: object, fields: Iterable[str], **more: object) -> str:
     return json_text({field: getattr(item, field) for field in fields} | more)

@@ -1,22 +1,37 @@
-"""These aliases say what the arrays that kernels take must hold.
+"""These aliases say which arrays a kernel takes. It is compiled for just those, and they must be contiguous."""
 
-Numba ignores annotations, and compiles a kernel once more for each new dtype, layout or read-only array. So
-callers pass exactly these types, contiguous.
-"""
-
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
-BoolArray = NDArray[np.bool_]
-Int8Array = NDArray[np.int8]
-UInt8Array = NDArray[np.uint8]
-Int32Array = NDArray[np.int32]
-Int64Array = NDArray[np.int64]
-UInt64Array = NDArray[np.uint64]
 
-Ranks = Int32Array  # (row, position): each cell's place among its column's distinct values, from 0
-Words = UInt64Array  # the last axis is a bit set, in which member i is bit i % 64 of word i // 64
-Vectors = UInt64Array  # (i, j, VECTOR_WORDS): each (i, j) holds a vector of 512 bits
+class ArrayType(NamedTuple):
+    dtype: str
+    dimensions: int
+    is_read_only: bool = False  # the compiler then refuses a kernel that writes to it
+
+
+Array = NDArray[Any]  # for code that is no kernel
+BoolArray = Annotated[NDArray[np.bool_], ArrayType("bool", 1)]
+Int8Array = Annotated[NDArray[np.int8], ArrayType("int8", 1)]
+UInt8Array = Annotated[NDArray[np.uint8], ArrayType("uint8", 1)]
+Int32Array = Annotated[NDArray[np.int32], ArrayType("int32", 1)]
+Int64Array = Annotated[NDArray[np.int64], ArrayType("int64", 1)]
+UInt64Array = Annotated[NDArray[np.uint64], ArrayType("uint64", 1)]
+Int32Matrix = Annotated[NDArray[np.int32], ArrayType("int32", 2)]
+Int64Matrix = Annotated[NDArray[np.int64], ArrayType("int64", 2)]
+UInt64Matrix = Annotated[NDArray[np.uint64], ArrayType("uint64", 2)]
+FloatMatrix = Annotated[NDArray[np.float64], ArrayType("float64", 2)]
+Int32Cube = Annotated[NDArray[np.int32], ArrayType("int32", 3)]
+
+Bytes = Annotated[NDArray[np.uint8], ArrayType("uint8", 1, is_read_only=True)]
+# (row, position): each cell's place among its column's distinct values, from 0.
+Ranks = Annotated[NDArray[np.int32], ArrayType("int32", 2, is_read_only=True)]
+Words = UInt64Array  # a bit set, in which member i is bit i % 64 of word i // 64
+WordRows = UInt64Matrix  # each row is such a set
+# (i, j, VECTOR_WORDS): each (i, j) holds a vector of 512 bits.
+Vectors = Annotated[NDArray[np.uint64], ArrayType("uint64", 3)]
+
+VECTOR_WORDS = 8
+CELLS_AT_ONCE = 16  # of a row of ranks, which fill a vector

@@ -12,39 +12,36 @@ from typing import Any
 
 import numpy as np
 
-from dodo.kernels import llvm
-from dodo.kernels.arrays import Ranks, UInt8Array, Vectors
-from dodo.kernels.compiling import compiled_as
+from dodo.kernels.arrays import CELLS_AT_ONCE, VECTOR_WORDS, Bytes, Ranks, Vectors
+from dodo.kernels.compiling import intrinsic
 
 Word = Any  # a uint64
 Vector = Any  # 512 bits, which are a Python int when kernels run uncompiled
 
-VECTOR_WORDS = llvm.VECTOR_WORDS
 VECTOR_BITS = 64 * VECTOR_WORDS
-CELLS_AT_ONCE = llvm.CELLS_AT_ONCE
 ZERO = np.uint64(0)
 ONE = np.uint64(1)
 HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # multiplying by it spreads the low bits over the high ones
 
-# A literal or a narrower integer passed to a kernel would compile it once more, so arguments are cast to this.
+# A literal or a narrower integer would compile an inner kernel once more, so arguments are cast to this.
 int64: Callable[[Any], Any] = np.int64
 # Indexing with this saves the test for a negative index, which counts in the tightest loops.
 uint32: Callable[[Any], Any] = np.uint32
 
 
-@compiled_as(llvm.count_bits)
+@intrinsic
 def count_bits(word: Word) -> int:
     """Count the bits that are set in a word."""
     return int(word).bit_count()
 
 
-@compiled_as(llvm.lowest_bit)
+@intrinsic
 def lowest_bit(word: Word) -> int:
     """Return the index of the lowest set bit of a word that is not zero."""
     return (int(word) & -int(word)).bit_length() - 1
 
 
-@compiled_as(llvm.bit)
+@intrinsic
 def bit(member: int) -> Word:
     """Return the bit that stands for a member of a set, within that member's word."""
     return np.uint64(1 << int(member) % 64)
@@ -58,42 +55,42 @@ def zeroed_vectors(first: int, second: int) -> Vectors:
     return words[skipped : skipped + size].reshape(first, second, VECTOR_WORDS)
 
 
-@compiled_as(llvm.load_vector)
+@intrinsic
 def load_vector(array: Vectors, i: int, j: int) -> Vector:
     """Return the vector at `array[i, j]`."""
     return int.from_bytes(array[i, j].tobytes(), "little")
 
 
-@compiled_as(llvm.store_vector)
+@intrinsic
 def store_vector(array: Vectors, i: int, j: int, vector: Vector) -> None:
     """Write a vector to `array[i, j]`."""
     array[i, j] = np.frombuffer((vector % (1 << VECTOR_BITS)).to_bytes(VECTOR_BITS // 8, "little"), "<u8")
 
 
-@compiled_as(llvm.empty_vector)
+@intrinsic
 def empty_vector() -> Vector:
     """Return a vector with no bit set."""
     return 0
 
 
-@compiled_as(llvm.any_in_vector)
+@intrinsic
 def any_in_vector(vector: Vector) -> bool:
     """Say whether any bit of a vector is set."""
     return bool(vector % (1 << VECTOR_BITS))
 
 
-@compiled_as(llvm.first_in_vector)
+@intrinsic
 def first_in_vector(vector: Vector) -> int:
     """Return the index of the lowest set bit of a vector that is not empty."""
     return lowest_bit(vector)
 
 
-@compiled_as(llvm.prefetch_row)
+@intrinsic
 def prefetch_row(ranks: Ranks, row: int) -> None:
     """Ask the processor to begin loading a row into its cache."""
 
 
-@compiled_as(llvm.equal_cells)
+@intrinsic
 def equal_cells(ranks: Ranks, first: int, second: int, start: int) -> Word:
     """Return a bit for each of CELLS_AT_ONCE columns from `start` on, set where two rows are equal.
 
@@ -104,13 +101,13 @@ def equal_cells(ranks: Ranks, first: int, second: int, start: int) -> Word:
     return np.uint64((1 << CELLS_AT_ONCE) - 1 - sum(1 << cell for cell in differing))
 
 
-@compiled_as(llvm.load_word)
-def load_word(data: UInt8Array, start: int) -> Word:
+@intrinsic
+def load_word(data: Bytes, start: int) -> Word:
     """Return the 8 bytes from `start` on as a word, with the first as its lowest."""
     return np.uint64(int.from_bytes(data[start : start + 8].tobytes(), "little"))
 
 
-@compiled_as(llvm.equal_bytes)
-def equal_bytes(data: UInt8Array, start: int, byte: int) -> Word:
+@intrinsic
+def equal_bytes(data: Bytes, start: int, byte: int) -> Word:
     """Return a bit for each of the 64 bytes from `start` on, set where it equals `byte`."""
     return np.packbits(data[start : start + 64] == byte, bitorder="little").view("<u8")[0]

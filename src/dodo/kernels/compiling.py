@@ -1,85 +1,100 @@
-"""These decorators make kernels: functions that Numba compiles on first use, and keeps for later runs.
+"""These decorators make kernels: functions that Numba compiles once, for the types that they declare.
 
-A kernel cannot allocate, so its caller hands it every array, related ones grouped in a NamedTuple. With
+A kernel cannot allocate, so its caller hands it every array, related ones grouped in a NamedTuple. A run
+loads machine code and never imports Numba, which takes longer than a small search. With
 `NUMBA_DISABLE_JIT=1` kernels run as plain Python, which suits a debugger and tiny tables.
 """
 
-import logging
 import os
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
-from functools import wraps
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from functools import cached_property, update_wrapper, wraps
+from itertools import product
+from typing import Annotated, Any, TypeVar, Union, cast, get_args, get_origin
 
-import numba
-import numba.extending
 import numpy as np
-from numba.core import caching, event
 
-from dodo.kernels.cache import cache_key, mark_used, remove_unused
+from dodo.kernels.arrays import ArrayType
+from dodo.kernels.builds import BUILDS, Build
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_config: Any = numba.config
-_FunctionCache: Any = caching.FunctionCache
-_extending: Any = numba.extending
+IS_COMPILED = os.environ.get("NUMBA_DISABLE_JIT", "0") in ("", "0")
 
 
-def _open_cache() -> str:
-    base = _config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = Path(base, "dodo", cache_key(_config.BOUNDSCHECK))
-    mark_used(folder)
-    remove_unused(folder.parent)
-    return str(folder)
+class Kernel:
+    """A function that runs as machine code. Other kernels can call it too."""
+
+    def __init__(self, function: Callable[..., Any], is_inner: bool = False, keeps_gil: bool = False) -> None:
+        update_wrapper(self, function)
+        self.function, self.is_inner, self.keeps_gil = function, is_inner, keeps_gil
+        self._loaded: dict[Any, Callable[[tuple[Any, ...]], Any]] = {}
+        if not is_inner:
+            BUILDS.declare([Build(self, variant) for variant in range(len(self.signatures))])
+
+    @cached_property
+    def signatures(self) -> list[tuple[Any, ...]]:
+        """The types of the arguments, once for each choice among the unions that they declare."""
+        declared = (kind for name, kind in self.function.__annotations__.items() if name != "return")
+        return [*product(*map(_choices, declared))]
+
+    def __call__(self, *arguments: Any) -> Any:
+        form = _form(arguments)
+        if (loaded := self._loaded.get(form)) is None:
+            # Machine code would misread any other array without a word.
+            forms = [_declared_form((tuple, signature)) for signature in self.signatures]
+            if form not in forms:
+                raise TypeError(f"{self.function.__name__} takes {forms}, not {form}")
+            loaded = self._loaded[form] = BUILDS.load(Build(self, forms.index(form)))
+        return loaded(arguments)
+
+    @cached_property
+    def _numba_type_(self) -> Any:  # Numba asks for this when it meets the kernel in another
+        from dodo.kernels.compiler import callee_type
+
+        return callee_type(self)
 
 
-_CACHE_DIRECTORY = _open_cache()
+def _choices(declared: Any) -> list[Any]:
+    """List the types that an annotation allows. A tuple's is its class with the types of its fields."""
+    if get_origin(declared) is Annotated:
+        return [declared.__metadata__[0]]
+    if get_origin(declared) is Union:
+        return [choice for one in get_args(declared) for choice in _choices(one)]
+    if declared in (int, float):
+        return [declared]
+    fields = get_args(declared) or declared.__annotations__.values()
+    return [(get_origin(declared) or declared, kinds) for kinds in product(*map(_choices, fields))]
 
 
-class _ForgivingCache(_FunctionCache):  # type: ignore[misc]
-    """A cache that is damaged or full costs a compilation, and nothing more."""
-
-    def load_overload(self, *arguments: Any) -> Any:
-        try:
-            return super().load_overload(*arguments)
-        except Exception:  # unpickling can raise anything
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, *arguments: Any) -> None:
-        with suppress(Exception):
-            super().save_overload(*arguments)
+def _declared_form(kind: Any) -> Any:
+    if isinstance(kind, ArrayType):
+        return np.dtype(kind.dtype), kind.dimensions
+    return tuple(map(_declared_form, kind[1])) if isinstance(kind, tuple) else None
 
 
-def _compiled(function: Function, **options: Any) -> Function:
-    if _config.DISABLE_JIT:
+def _form(value: Any) -> Any:
+    """Describe the arrays in a value, as far as machine code depends on them."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim if value.flags.c_contiguous else "not contiguous"
+    return tuple(map(_form, value)) if isinstance(value, tuple) else None
+
+
+def _compiled(function: Function, **options: bool) -> Function:
+    if not IS_COMPILED:
         return np.errstate(over="ignore")(function)  # hashes overflow on purpose
-    # Without Numba's runtime a kernel cannot allocate, and its calls count no references to their arrays.
-    options |= {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-    dispatcher: Any = numba.njit(**options)(function)
-    users_directory, _config.CACHE_DIR = _config.CACHE_DIR, _CACHE_DIRECTORY
-    try:
-        # Where our folder cannot be written, Numba falls back on the package's, or raises.
-        with suppress(RuntimeError):
-            if (cache := _ForgivingCache(function)).cache_path.startswith(_CACHE_DIRECTORY):
-                dispatcher._cache = cache
-    finally:
-        _config.CACHE_DIR = users_directory
-    return cast(Function, dispatcher)
+    return cast(Function, Kernel(function, **options))
 
 
 def kernel(function: Function) -> Function:
     """Compile a hot loop, which runs without the GIL."""
-    return _compiled(function, nogil=True)
+    return _compiled(function)
 
 
 def inner_kernel(function: Function) -> Function:
     """Compile a piece of a hot loop. Only kernels can call it, and LLVM copies it into them."""
-    return _compiled(function, forceinline=True, no_cpython_wrapper=True)
+    return _compiled(function, is_inner=True)
 
 
 def atomic_kernel(function: Function) -> Function:
@@ -87,8 +102,8 @@ def atomic_kernel(function: Function) -> Function:
 
     Machine code that keeps the GIL is never interrupted. Where that does not hold, a lock takes its place.
     """
-    compiled = _compiled(function, nogil=False)
-    if not _config.DISABLE_JIT and getattr(sys, "_is_gil_enabled", lambda: True)():
+    compiled = _compiled(function, keeps_gil=True)
+    if IS_COMPILED and getattr(sys, "_is_gil_enabled", lambda: True)():
         return compiled
     lock = threading.Lock()
 
@@ -100,27 +115,17 @@ def atomic_kernel(function: Function) -> Function:
     return cast(Function, locked)
 
 
-def compiled_as(intrinsic: Callable[..., Any]) -> Callable[[Function], Function]:
-    """Replace a plain function by a Numba intrinsic that does the same, unless kernels run uncompiled."""
+class _Intrinsic:
+    def __init__(self, name: str) -> None:
+        self._name = name
 
-    def replace(plain: Function) -> Function:
-        return plain if _config.DISABLE_JIT else cast(Function, _extending.intrinsic(intrinsic))
+    @cached_property
+    def _numba_type_(self) -> Any:
+        from dodo.kernels.compiler import intrinsic_type
 
-    return replace
-
-
-class _FirstCompilation(event.Listener):
-    """This tells the user, once, why the first run pauses."""
-
-    said = False
-
-    def on_start(self, event: Any) -> None:
-        if not self.said and event.data["dispatcher"].py_func.__module__.startswith("dodo."):
-            self.said = True
-            logging.getLogger("dodo").info("compiling for this machine; later runs start at once")
-
-    def on_end(self, event: Any) -> None:
-        pass
+        return intrinsic_type(self._name)
 
 
-event.register("numba:compile", _FirstCompilation())
+def intrinsic(plain: Function) -> Function:
+    """In compiled kernels, replace a plain function by the machine instructions of its name in `llvm.py`."""
+    return cast(Function, _Intrinsic(plain.__name__)) if IS_COMPILED else plain

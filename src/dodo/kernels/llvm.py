@@ -13,8 +13,7 @@ from numba import extending
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
 
-VECTOR_WORDS = 8
-CELLS_AT_ONCE = 16
+from dodo.kernels.arrays import CELLS_AT_ONCE, VECTOR_WORDS
 
 _WORD = ir.IntType(64)
 _VECTOR_IR = ir.VectorType(_WORD, VECTOR_WORDS)

@@ -6,7 +6,7 @@ import numpy as np
 
 from dodo.claims.claims import Claims
 from dodo.claims.targets import target_fields
-from dodo.kernels.arrays import Int32Array, Int64Array, Words
+from dodo.kernels.arrays import Int32Matrix, Int64Array, WordRows
 from dodo.kernels.bits import ONE, lowest_bit
 from dodo.kernels.compiling import kernel
 
@@ -27,8 +27,10 @@ _REVERSED_BYTES = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bit
 class ClaimTree(NamedTuple):
     """This is a prefix tree of contexts. Each node has the claims whose context is the path to it."""
 
-    nodes: Int32Array  # (node, field): depth first from the root, and one more that ends the last node's claims
-    tests: Int32Array  # (claim, field)
+    nodes: (
+        Int32Matrix  # (node, field): depth first from the root, and one more that ends the last node's claims
+    )
+    tests: Int32Matrix  # (claim, field)
     order: Int64Array  # where each of these claims stood in the input
 
     @classmethod
@@ -46,7 +48,7 @@ class ClaimTree(NamedTuple):
 
 
 @kernel
-def _build(contexts: Words, positions: Int64Array, nodes: Int32Array, path: Int64Array) -> int:
+def _build(contexts: WordRows, positions: Int64Array, nodes: Int32Matrix, path: Int64Array) -> int:
     """Write the nodes for sorted contexts, and return their count. `path` has the latest node at each depth."""
     for field in range(_NODE_FIELDS):
         nodes[0, field] = 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dodo.claims.targets import FIXED, SAME, join_target, split_target
-from dodo.kernels.arrays import Int32Array, Int64Array
+from dodo.kernels.arrays import Int32Array, Int32Matrix, Int64Array
 from dodo.kernels.bits import int64, uint32
 from dodo.kernels.compiling import inner_kernel, kernel
 from dodo.validation.partitions import Partition
@@ -18,7 +18,7 @@ _DIGIT_VALUES = 256
 class RanksByColumn(NamedTuple):
     """These are the ranks of the search's columns, transposed, since a count reads just two of them."""
 
-    ranks: Int32Array  # (place, row)
+    ranks: Int32Matrix  # (place, row)
     distinct: Int64Array  # how many values the column at each place has
     places: Int64Array  # where each of the search's columns is among those
 
@@ -92,7 +92,7 @@ def count_violations(
 
 @inner_kernel
 def _disjoint_conflicts(
-    by_column: Int32Array, target: int, partition: Partition, first: int, last: int, limit: int
+    by_column: Int32Matrix, target: int, partition: Partition, first: int, last: int, limit: int
 ) -> int:
     """Return a lower bound on the violations, which shows most failures without any sorting.
 

@@ -1,7 +1,7 @@
 """One claim is tested on one large group of rows here, without trying all their pairs."""
 
 from dodo.claims.targets import SAME
-from dodo.kernels.arrays import Int32Array, Ranks
+from dodo.kernels.arrays import Int32Array, Int32Matrix, Ranks
 from dodo.kernels.bits import int64
 from dodo.kernels.compiling import inner_kernel
 from dodo.validation.claim_tree import LEFT, RELATION, RIGHT
@@ -18,12 +18,12 @@ EXTREME_FIELDS = 4
 @inner_kernel
 def violating_rows(
     ranks: Ranks,
-    tests: Int32Array,
+    tests: Int32Matrix,
     claim: int,
     partition: Partition,
     group: int,
     scratch: SplitScratch,
-    extremes: Int32Array,
+    extremes: Int32Matrix,
 ) -> tuple[int, int]:
     """Return two rows of the group that violate the claim, or -1 twice."""
     rows, low, high = partition.rows, partition.bounds[group], partition.bounds[group + 1]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dodo.kernels.arrays import Int32Array, Ranks, UInt64Array
-from dodo.kernels.bits import CELLS_AT_ONCE, HASH_MULTIPLIER, ZERO, count_bits, equal_cells, int64, uint32
+from dodo.kernels.arrays import CELLS_AT_ONCE, Int32Array, Int32Matrix, Ranks, UInt64Array
+from dodo.kernels.bits import HASH_MULTIPLIER, ZERO, count_bits, equal_cells, int64, uint32
 from dodo.kernels.compiling import inner_kernel, kernel
 
 # A sort key has the count of differing columns, a digest of which they are, and the pair's two rows.
@@ -59,7 +59,7 @@ def _sort_keys(ranks: Ranks, keys: UInt64Array) -> None:
 
 
 @kernel
-def _keep_representatives(ranks: Ranks, keys: UInt64Array, pairs: Int32Array, directions: _Directions) -> int:
+def _keep_representatives(ranks: Ranks, keys: UInt64Array, pairs: Int32Matrix, directions: _Directions) -> int:
     """Write the first pair of each run, and each that splits columns from their leader. Return how many.
 
     If a pair flips b and c but not their leader a, then b leads itself and c from then on.

@@ -8,7 +8,17 @@ import numpy as np
 from dodo.claims.claims import Claims
 from dodo.claims.column_sets import words_for
 from dodo.claims.targets import FIXED, SAME, split_target
-from dodo.kernels.arrays import Array, BoolArray, Int32Array, Int64Array, Ranks, Vectors, Words
+from dodo.kernels.arrays import (
+    Array,
+    BoolArray,
+    Int32Array,
+    Int32Matrix,
+    Int64Array,
+    Ranks,
+    Vectors,
+    WordRows,
+    Words,
+)
 from dodo.kernels.bits import (
     ONE,
     VECTOR_BITS,
@@ -28,7 +38,7 @@ from dodo.validation.pair_selection import representative_pairs
 class PairBits(NamedTuple):
     """This says how the two rows of each pair compare. A *block* is the 512 pairs that fill one vector."""
 
-    differences: Words  # (pair, word): the columns on which the rows differ
+    differences: WordRows  # (pair, word): the columns on which the rows differ
     differ: Vectors  # (block, column): the pairs that differ on the column
     less: Vectors  # (block, column): the pairs whose first row is the lesser there
 
@@ -39,7 +49,7 @@ class Pool:
 
     ranks: Ranks
     positions: Int64Array  # of the search's columns in `ranks`
-    pairs: Int32Array  # (pair, 2): row numbers
+    pairs: Int32Matrix  # (pair, 2): row numbers
     bits: PairBits
 
     @classmethod
@@ -49,7 +59,7 @@ class Pool:
         return cls._in_order(ranks, positions, rows.astype(np.int32)[pairs])
 
     @classmethod
-    def _in_order(cls, ranks: Ranks, positions: Int64Array, pairs: Int32Array) -> Self:
+    def _in_order(cls, ranks: Ranks, positions: Int64Array, pairs: Int32Matrix) -> Self:
         differences = np.zeros((len(pairs), words_for(len(positions))), np.uint64)
         differ, less = (zeroed_vectors(-(-len(pairs) // VECTOR_BITS), len(positions)) for _ in range(2))
         bits = PairBits(differences, differ, less)
@@ -61,7 +71,7 @@ class Pool:
         """Return a pool of just the pairs with these indices."""
         return self._in_order(self.ranks, self.positions, self.pairs[which])
 
-    def extended(self, pairs: Int32Array) -> Self:
+    def extended(self, pairs: Int32Matrix) -> Self:
         """Return a pool with more pairs at the end. Full blocks are not encoded again."""
         blocks = len(self.pairs) // VECTOR_BITS
         whole = blocks * VECTOR_BITS
@@ -81,7 +91,7 @@ class Pool:
         return allowed
 
 
-def _compact(ranks: Ranks, positions: Int64Array, pairs: Int32Array) -> tuple[Array, Array]:
+def _compact(ranks: Ranks, positions: Int64Array, pairs: Int32Matrix) -> tuple[Array, Array]:
     """Return ranks with the search's columns side by side, and the pairs as rows of those.
 
     A kernel can then compare many columns at once.
@@ -125,7 +135,7 @@ def first_violation(
 
 @kernel
 def _allows(
-    differ: Vectors, less: Vectors, targets: Int32Array, contexts: Words, members: Int64Array, out: BoolArray
+    differ: Vectors, less: Vectors, targets: Int32Array, contexts: WordRows, members: Int64Array, out: BoolArray
 ) -> None:
     for claim in range(len(targets)):
         size = int64(0)
@@ -139,7 +149,7 @@ def _allows(
 
 
 @kernel
-def _encode(ranks: Ranks, pairs: Int32Array, bits: PairBits, differing: Words, lesser: Words) -> None:
+def _encode(ranks: Ranks, pairs: Int32Matrix, bits: PairBits, differing: Words, lesser: Words) -> None:
     """Fill `bits` for the pairs. `differing` and `lesser` gather one word of pairs for each column."""
     differences, differ, less = bits
     columns = ranks.shape[1]

@@ -11,8 +11,20 @@ import numpy as np
 from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses
 from dodo.claims.targets import FIXED, SAME, is_fixed
-from dodo.kernels.arrays import Array, BoolArray, Int32Array, Int64Array, Ranks, UInt8Array, UInt64Array
-from dodo.kernels.bits import CELLS_AT_ONCE, HASH_MULTIPLIER, equal_cells, int64, prefetch_row, uint32
+from dodo.kernels.arrays import (
+    CELLS_AT_ONCE,
+    Array,
+    BoolArray,
+    Int32Array,
+    Int32Cube,
+    Int32Matrix,
+    Int64Array,
+    Int64Matrix,
+    Ranks,
+    UInt8Array,
+    UInt64Matrix,
+)
+from dodo.kernels.bits import HASH_MULTIPLIER, equal_cells, int64, prefetch_row, uint32
 from dodo.kernels.compiling import inner_kernel, kernel
 from dodo.kernels.stop import StopFlag
 from dodo.validation.claim_tree import (
@@ -45,7 +57,7 @@ _AGREE_SET, _OWNER = range(2)
 class _Counterexamples(NamedTuple):
     """These are the pairs of rows found so far that violate each claim."""
 
-    pairs: Int32Array  # (claim, _PAIRS_PER_CLAIM, 2): row numbers, or -1
+    pairs: Int32Cube  # (claim, _PAIRS_PER_CLAIM, 2): row numbers, or -1
     counts: Int64Array  # how many pairs each claim has
 
 
@@ -53,10 +65,10 @@ class _ScanScratch(NamedTuple):
     """This is the working space of one scan."""
 
     groups: Partition  # the groups of every level, one level after another
-    stack: Int64Array  # (level, field)
+    stack: Int64Matrix  # (level, field)
     split: SplitScratch
-    extremes: Int32Array  # for `violating_rows`
-    irrelevant: UInt64Array  # (slot, field): a hash table of agree sets that can violate nothing below a node
+    extremes: Int32Matrix  # for `violating_rows`
+    irrelevant: UInt64Matrix  # (slot, field): a hash table of agree sets that can violate nothing below a node
 
 
 def validate(
@@ -187,7 +199,7 @@ def _test_pairs(
     partition: Partition,
     group: int,
     found: _Counterexamples,
-    irrelevant: UInt64Array,
+    irrelevant: UInt64Matrix,
 ) -> None:
     """Test every pair of a small group against the claims at and below the node `top`.
 
@@ -248,7 +260,7 @@ def _test_pair(
 
 @inner_kernel
 def _record_violation(
-    nodes: Int32Array, node: int, claim: int, first: int, second: int, found: _Counterexamples
+    nodes: Int32Matrix, node: int, claim: int, first: int, second: int, found: _Counterexamples
 ) -> None:
     """Keep a pair that violates a claim, and close the claim once it has enough of them."""
     found.pairs[claim, found.counts[claim], 0], found.pairs[claim, found.counts[claim], 1] = first, second

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dodo.claims.targets import FIXED, OPPOSITE, split_target
-from dodo.kernels.arrays import Array, Int32Array, Int64Array, Ranks
+from dodo.kernels.arrays import FloatMatrix, Int32Array, Int64Array, Ranks, UInt8Array
 from dodo.kernels.bits import HASH_MULTIPLIER, int64, uint32
 from dodo.kernels.compiling import inner_kernel, kernel
 from dodo.validation.counting import CountScratch, sort_keys
@@ -46,8 +46,8 @@ def tally_targets(
     partition: Partition,
     request: TallyRequest,
     scratch: CountScratch,
-    tallies: Array,
-    stop: Array,
+    tallies: FloatMatrix,
+    stop: UInt8Array,
 ) -> None:
     """Add up a tally for each target over the groups."""
     for index in range(len(request.targets)):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dodo.claims.claims import Claims
-from dodo.kernels.arrays import Array, Int32Array, UInt8Array, UInt64Array, Words
+from dodo.kernels.arrays import Array, Int32Array, UInt8Array, UInt64Array, UInt64Matrix, WordRows
 from dodo.kernels.bits import HASH_MULTIPLIER
 from dodo.kernels.compiling import atomic_kernel
 
@@ -39,7 +39,7 @@ class Verdicts:
         verdicts = np.full(len(claims), FAILS, np.uint8) + holds
         _exchange(slots, claims.targets, claims.contexts, verdicts.astype(np.uint8))
 
-    def _grown(self, slots: UInt64Array, newcomers: int) -> UInt64Array:
+    def _grown(self, slots: UInt64Matrix, newcomers: int) -> UInt64Array:
         """Return a larger table with the same verdicts, or an empty one if that would take too much memory."""
         kept = slots[slots[:, _HEAD] != 0]
         self._used = len(kept) + newcomers
@@ -54,7 +54,7 @@ class Verdicts:
 
 
 @atomic_kernel
-def _exchange(slots: UInt64Array, targets: Int32Array, contexts: Words, verdicts: UInt8Array) -> None:
+def _exchange(slots: UInt64Matrix, targets: Int32Array, contexts: WordRows, verdicts: UInt8Array) -> None:
     """Store the verdicts that are known, and fill in the others from the table."""
     words = contexts.shape[1]
     for claim in range(len(targets)):

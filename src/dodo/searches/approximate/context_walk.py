@@ -6,7 +6,16 @@ import numpy as np
 
 from dodo.claims.column_sets import words_for
 from dodo.claims.targets import FIXED, join_target, split_target
-from dodo.kernels.arrays import Int32Array, Int64Array, Ranks, UInt8Array, Words
+from dodo.kernels.arrays import (
+    Int32Array,
+    Int32Matrix,
+    Int64Array,
+    Int64Matrix,
+    Ranks,
+    UInt8Array,
+    WordRows,
+    Words,
+)
 from dodo.kernels.bits import ZERO, bit, int64
 from dodo.kernels.compiling import inner_kernel, kernel
 from dodo.validation.counting import CountScratch, RanksByColumn, count_violations
@@ -34,8 +43,8 @@ class WalkPath(NamedTuple):
     """This is the state of the walk, with a level for the current context and for each of its prefixes."""
 
     context: Words
-    levels: Int64Array  # (level, field)
-    still_open: Int64Array  # (level, index): the places of the targets that fail there and in every subset
+    levels: Int64Matrix  # (level, field)
+    still_open: Int64Matrix  # (level, index): the places of the targets that fail there and in every subset
     groups: Partition  # the groups of every level, one level after another
 
     @classmethod
@@ -57,11 +66,11 @@ class WalkScratch(NamedTuple):
 class FoundClaims(NamedTuple):
     """These are the minimal claims found. Those with one target and one last column form a linked list."""
 
-    contexts: Words  # (claim, word)
+    contexts: WordRows  # (claim, word)
     places: Int64Array  # where each claim's target is among the targets
     violations: Int64Array  # the rows to remove for each claim, or NOT_REPORTED
     previous: Int64Array  # the claim before each in its list, or -1
-    latest: Int32Array  # (place, column): the head of each list, or -1
+    latest: Int32Matrix  # (place, column): the head of each list, or -1
 
     @classmethod
     def with_room(cls, room: int, targets: int, columns: int) -> "FoundClaims":
@@ -141,7 +150,7 @@ def walk_contexts(
 
 
 @inner_kernel
-def _has_subset(contexts: Words, previous: Int64Array, claim: int, context: Words) -> bool:
+def _has_subset(contexts: WordRows, previous: Int64Array, claim: int, context: Words) -> bool:
     """Say whether the list that begins at `claim` has a subset of `context`."""
     while claim >= 0:
         outside = ZERO

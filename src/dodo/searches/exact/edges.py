@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dodo.claims.column_sets import words_for
-from dodo.kernels.arrays import Int32Array, Int64Array, Vectors, Words
+from dodo.kernels.arrays import Int32Array, Int64Array, Int64Matrix, Vectors, WordRows, Words
 from dodo.kernels.bits import (
     ONE,
     VECTOR_BITS,
@@ -39,11 +39,11 @@ class Edges(NamedTuple):
     """These are the edges known so far for one target, held both by edge and by column."""
 
     free: Words  # the columns that may join a context. Edges have no others
-    sets: Words  # (edge, word)
+    sets: WordRows  # (edge, word)
     pairs: Int64Array  # the pair of the pool that gave each edge
     missed_by: Vectors  # (vector, column): the edges that the column does not hit. Column -1 has them all
     progress: Int64Array
-    words: Any  # see `word_range`
+    words: tuple[int] | Int64Array  # see `word_range`
 
     @classmethod
     def with_room(cls, room: int, columns: int) -> "Edges":
@@ -62,7 +62,7 @@ class SavedEdges(NamedTuple):
     """These are the pairs that gave some targets' edges before, with room for a kernel to save more."""
 
     pairs: Int64Array  # indices into the pool
-    spans: Int64Array  # (target, field). A last row starts where the unused room does
+    spans: Int64Matrix  # (target, field). A last row starts where the unused room does
 
 
 class EdgeMemo:
@@ -119,7 +119,7 @@ def deciding_pairs(pool: Pool, target: int, free: Words, room: int) -> Int64Arra
 
 
 @inner_kernel
-def add_edge(edges: Edges, differences: Words, pair: int) -> None:
+def add_edge(edges: Edges, differences: WordRows, pair: int) -> None:
     """Append the edge that a pair of the pool gives. The caller sees to it that there is room."""
     free, sets, pairs, missed_by, progress, words = edges
     edge = progress[EDGE_COUNT]

@@ -18,11 +18,10 @@ from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses, SearchColumn
 from dodo.claims.column_sets import column_set, pack_sets
 from dodo.claims.targets import FIXED, split_target
-from dodo.kernels.arrays import Int32Array, Int64Array, UInt8Array, Vectors, Words
+from dodo.kernels.arrays import VECTOR_WORDS, Int32Array, Int64Array, UInt8Array, Vectors, WordRows, Words
 from dodo.kernels.bits import (
     ONE,
     VECTOR_BITS,
-    VECTOR_WORDS,
     ZERO,
     any_in_vector,
     bit,
@@ -77,8 +76,8 @@ class _Path(NamedTuple):
     context: Words  # the same columns as a set
     unhit: Vectors  # (depth, vector): the edges that no added column hits
     hit_once: Vectors  # (depth, vector): the edges that exactly one hits
-    addable: Words  # (depth, word): the columns that may still be added below here
-    branches: Words  # (depth, word): the columns that remain to be tried here
+    addable: WordRows  # (depth, word): the columns that may still be added below here
+    branches: WordRows  # (depth, word): the columns that remain to be tried here
 
     @classmethod
     def with_room(cls, room: int, required: Sequence[SearchColumn], deepest: int, words: int) -> "_Path":
@@ -97,7 +96,7 @@ class _Path(NamedTuple):
 class _Output(NamedTuple):
     """This takes the contexts that are found, and has the flag that says when no more are wanted."""
 
-    contexts: Words  # (context, word): one target's after another's
+    contexts: WordRows  # (context, word): one target's after another's
     counts: Int64Array  # how many each target has
     stop: UInt8Array
 
@@ -206,7 +205,7 @@ def _save_edges(saved: SavedEdges, index: int, pairs: Int64Array, count: int, bl
 
 @inner_kernel
 def _single_columns(
-    bits: PairBits, target: int, required: Words, edges: Edges, path: _Path, contexts: Words, used: int
+    bits: PairBits, target: int, required: Words, edges: Edges, path: _Path, contexts: WordRows, used: int
 ) -> tuple[int, int]:
     """Do what `_walk` does where at most one column may be added: trying each beats collecting edges."""
     _, differ, less = bits
@@ -331,7 +330,7 @@ def _walk(
 
 
 @inner_kernel
-def _choose_branches(sets: Words, count: int, path: _Path, depth: int, words: Any) -> None:
+def _choose_branches(sets: WordRows, count: int, path: _Path, depth: int, words: Any) -> None:
     """Branch on the unhit edge with the fewest addable columns. The last column must also hit the others."""
     unhit, addable, branches, last = path.unhit, path.addable, path.branches, depth + 1 == path.deepest
     best, fewest, compared = 0, 1 << 30, 0

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dodo.claims.targets import FIXED, SAME, split_target
-from dodo.kernels.arrays import Array, BoolArray, Int32Array, Int64Array, Words
+from dodo.kernels.arrays import Array, BoolArray, Int32Array, Int64Array, WordRows
 from dodo.kernels.bits import count_bits, int64
 from dodo.kernels.compiling import inner_kernel, kernel
 from dodo.validation.evidence import PER_VIOLATION
@@ -33,8 +33,8 @@ _SURPRISE = 28.0
 class _Pairs(NamedTuple):
     """These are pairs of rows, as a bit set for each column."""
 
-    differ: Words  # (word, position): the pairs whose rows have two different values
-    less: Words  # those whose first row has the lower rank
+    differ: WordRows  # (word, position): the pairs whose rows have two different values
+    less: WordRows  # those whose first row has the lower rank
     may_differ: Int64Array  # for each position, how many first rows have a value that the second has not
 
     @classmethod

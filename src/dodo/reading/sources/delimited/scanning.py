@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from dodo.kernels.arrays import Int32Array, UInt8Array, UInt64Array
+from dodo.kernels.arrays import Bytes, Int32Array, UInt8Array, UInt64Matrix
 from dodo.kernels.bits import HASH_MULTIPLIER, ONE, ZERO, count_bits, equal_bytes, int64, load_word, lowest_bit
 from dodo.kernels.compiling import inner_kernel, kernel
 from dodo.reading.cells import Chunk
@@ -46,7 +46,7 @@ def scan(block: bytes, separator: str, width: int, positions: list[int]) -> tupl
 
 @kernel
 def _find_cells(
-    data: UInt8Array, tail: UInt8Array, separator: int, width: int, ends: Int32Array, counts: Int32Array
+    data: Bytes, tail: Bytes, separator: int, width: int, ends: Int32Array, counts: Int32Array
 ) -> bool:
     """Write where each cell ends, after a first -1, and count the rows and lines.
 
@@ -88,7 +88,7 @@ def _find_cells(
 
 
 @inner_kernel
-def _word_before(data: UInt8Array, start: int, end: int) -> np.uint64:
+def _word_before(data: Bytes, start: int, end: int) -> np.uint64:
     """Return up to 8 bytes from `start` on as a word, without those from `end` on."""
     at = min(start, len(data) - 8)
     word: np.uint64 = load_word(data, at) >> np.uint64(8 * (start - at))
@@ -97,7 +97,7 @@ def _word_before(data: UInt8Array, start: int, end: int) -> np.uint64:
 
 @kernel
 def _encode(
-    data: UInt8Array, ends: Int32Array, width: int, position: int, slots: Int32Array, entries: UInt64Array,
+    data: Bytes, ends: Int32Array, width: int, position: int, slots: Int32Array, entries: UInt64Matrix,
     codes: Int32Array, offsets: Int32Array, text: UInt8Array,
 ) -> int:  # fmt: skip
     """Give each row the code of its cell, write each distinct text once, and return how many there are.
