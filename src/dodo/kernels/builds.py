@@ -73,7 +73,7 @@ class Builds:
         log.warning(f"compiling {build.kernel.__name__} for this run alone, since it could not be done apart")
         from dodo.kernels.compiler import compiled_here
 
-        function = compiled_here(build)
+        function = compiled_here(build.kernel)
         return lambda arguments: function(*arguments)
 
     def compile(self, builds: Iterable[Build]) -> list[Future[MachineCode | None]]:

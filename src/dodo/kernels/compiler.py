@@ -20,7 +20,7 @@ from numba.core import callwrapper, codegen, registry, types
 
 from dodo.kernels import llvm
 from dodo.kernels.arrays import ArrayType
-from dodo.kernels.builds import BUILDS, Build
+from dodo.kernels.builds import BUILDS
 from dodo.kernels.linking import MachineCode
 
 # Without Numba's runtime a kernel cannot allocate, and its calls count no references to their arrays.
@@ -44,10 +44,9 @@ def intrinsic_type(name: str) -> Any:
     return registry.cpu_target.typing_context.resolve_value_type(_callees[-1])
 
 
-def compiled_here(build: Build) -> Any:
-    """Compile a build in this process, and return Numba's function for it."""
-    signature = tuple(map(_numba_type, build.kernel.signatures[build.variant]))
-    return _numba.njit(signature, **_OPTIONS, nogil=not build.kernel.keeps_gil)(build.kernel.function)
+def compiled_here(kernel: Any) -> Any:
+    """Return Numba's function for a kernel, which compiles in this process when it is called."""
+    return _numba.njit(**_OPTIONS, nogil=not kernel.keeps_gil)(kernel.function)
 
 
 def _numba_type(kind: Any) -> Any:
@@ -61,7 +60,10 @@ def _numba_type(kind: Any) -> Any:
 
 def _machine_code(name: str, optimise: Callable[[Any], None]) -> MachineCode:
     import_module(name.rsplit(".", 2)[0])
-    (result,) = compiled_here(BUILDS.declared[name]).overloads.values()
+    kernel, variant = BUILDS.declared[name]
+    function = compiled_here(kernel)
+    function.compile(tuple(map(_numba_type, kernel.signatures[variant])))
+    (result,) = function.overloads.values()
     module, entry = result.library._final_module, name.replace(".", "_")
     module.get_function(result.fndesc.llvm_cpython_wrapper_name).name = entry
     for value in (*module.functions, *module.global_variables):
@@ -70,20 +72,16 @@ def _machine_code(name: str, optimise: Callable[[Any], None]) -> MachineCode:
     optimise(result.library)
     code = result.library.codegen._tm.emit_object(module)
     declared = (value.name for value in (*module.functions, *module.global_variables) if value.is_declaration)
-    # LLVM leaves declarations behind that nothing uses, and those are not in the object's table of symbols.
-    return MachineCode(code, entry, tuple(symbol for symbol in declared if f"{symbol}\0".encode() in code))
+    return MachineCode(code, entry, tuple(symbol for symbol in declared if not symbol.startswith("llvm.")))
 
 
 def _serve() -> None:
     library: Any = codegen.JITCodeLibrary
     optimise = library._optimize_final_module
-    for step in (
-        "_optimize_functions",
-        "_optimize_final_module",
-        "_finalize_specific",
-        "get_pointer_to_function",
-    ):
-        setattr(library, step, lambda *_: 1)
+    for step in ("_optimize_functions", "_optimize_final_module", "_finalize_specific"):
+        setattr(library, step, lambda *_: None)
+    # Callees are linked in as usual. Nothing is called here, so any address will do.
+    library.get_pointer_to_function = lambda self, _: self._ensure_finalized() or 1
     # An environment has the Python objects that a function returns, and kernels return only numbers.
     for owner, step in ((codegen.JITCPUCodegen, "set_env"), (codegen.JITCPUCodegen, "_add_module")):
         setattr(owner, step, lambda *_: None)
