@@ -83,7 +83,26 @@ def _digits(path):
     pl.DataFrame(np.random.default_rng(0).integers(0, 10, (1000, 1000))).write_csv(path)
 
 
+def _sorted(path):
+    """Meters: each of 20 columns rises now and then, at a rate of its own."""
+    rises = np.random.default_rng(0).random((1_000_000, 20)) < np.geomspace(0.001, 0.5, 20)
+    pl.DataFrame(rises.cumsum(axis=0)).write_csv(path)
+
+
+def _sparse(path):
+    random = np.random.default_rng(0)
+    values = np.where(random.random((20_000, 20)) < 0.98, np.nan, random.integers(0, 1000, (20_000, 20)))
+    pl.DataFrame(values).fill_nan(None).cast(int).write_csv(path)
+
+
+def _quads(path):
+    pl.DataFrame(np.random.default_rng(0).integers(0, 4, (300, 45))).write_csv(path)
+
+
 _MAKERS = {
+    "sorted": _sorted,
+    "sparse": _sparse,
+    "quads": _quads,
     "nycflights13": _flights,
     "nycflights13_shuffled": _shuffled_flights,
     "lineitem_0.1": _lineitem("0.1"),
@@ -108,6 +127,9 @@ TABLES = {
         Public("lineitem_0.1", {}, (4_204, 6_920, 6_638)),
         Public("lineitem_1"),
         Public("digits"),
+        Public("sorted"),
+        Public("sparse"),
+        Public("quads"),
     ]
 }
 

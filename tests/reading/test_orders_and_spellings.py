@@ -103,7 +103,7 @@ def test_a_rules_file_carries_orders_and_years(cells, options, column, tmp_path)
     assert not {"orders", "years_from"} & dodo.read_table(path)._ranked.settings.keys()
     dodo.discover(path, output=rules, **options)
     stored = read_rules_file(rules).settings
-    assert read_as_stored(path, ["v"], stored, {}).ranks.T.tolist() == [[0, 1]]
+    assert read_as_stored(path, ["v"], stored, {})[0].ranks.T.tolist() == [[0, 1]]
     assert dodo.check(dodo.read_table(path, **options), rules=rules).holds
     with pytest.raises(dodo.InputError, match="read the table so too"):
         read_as_stored(dodo.read_table(path), ["v"], stored, {})
@@ -153,4 +153,4 @@ def test_none_means_not_given(column):
     path, nothing = column("2", "1"), dict.fromkeys(ReadOptions.__annotations__)
     for source in (path, dodo.read_table(path)):
         assert ranks(source, **nothing) == [[0, 1], [1, 0]]
-        assert read_as_stored(source, ["v"], {}, nothing).settings["trim"] is False
+        assert read_as_stored(source, ["v"], {}, nothing)[0].settings["trim"] is False

@@ -16,10 +16,9 @@ from dodo.reading import cells
 from dodo.reading.options import ReadSettings
 from dodo.reading.ranks import column as ranking
 from dodo.reading.ranks import dense, matrix
-from dodo.reading.read import as_table
+from dodo.reading.read import as_table, read_rows
 from dodo.reading.sources import columnar
 from dodo.reading.sources.delimited import reader as delimited
-from dodo.reading.sources.dispatch import read_source
 from dodo.reading.types.decimal_keys import decimal_keys
 from dodo.resources import budget
 
@@ -170,7 +169,7 @@ def test_decimal_keys_sort_as_decimals_do():
 
 def test_a_time_limit_stops_ranking(file):
     settings = ReadSettings.from_keywords({})
-    raw = read_source(file("a\n1\n2\n"), settings).raw
+    raw = read_rows(file("a\n1\n2\n"), settings).raw
     late = replace(settings, budget=replace(settings.budget, deadline=time.monotonic() - 1))
     with pytest.raises(ReadingStopped):
         matrix.rank_table(raw, late, 0)

@@ -33,7 +33,7 @@ def test_stored_settings_read_the_same_ranks(values, options, tmp_path):
     sources, rules = [frame, *tmp_path.iterdir()], tmp_path / "found.rules"
     for source in sources:
         dodo.discover(source, output=rules, **options)
-        stored = read_as_stored(source, ["v"], read_rules_file(rules).settings, {})
+        stored = read_as_stored(source, ["v"], read_rules_file(rules).settings, {})[0]
         assert stored.ranks.T.tolist() == ranks(source, **options), source
 
 
@@ -41,7 +41,7 @@ def test_the_settings_of_text_suit_its_typed_copies(file, tmp_path):
     dodo.discover(file(FRAME.write_csv(date_format="%d/%m/%Y")), output=(rules := tmp_path / "found.rules"))
     FRAME.write_excel(tmp_path / "t.xlsx")
     for source in (FRAME.cast({"id": pl.Float64}), tmp_path / "t.xlsx"):
-        assert read_as_stored(source, NAMES, read_rules_file(rules).settings, {}).ranks.T.tolist() == RANKS
+        assert read_as_stored(source, NAMES, read_rules_file(rules).settings, {})[0].ranks.T.tolist() == RANKS
         assert dodo.check(source, rules=rules).holds
 
 

@@ -59,7 +59,7 @@ def test_spaces_case_and_the_order_of_options_are_free(text, written):
         ("a -> b except 0 rows ^except 1%", "only once"),
         ("a -> b skip nulls except 1% ^skip nulls", "only once"),
         ("a -> b skip^", "nulls after skip"),
-        ("a -> b skip nulls^, c", "expected skip nulls"),
+        ("a -> b skip nulls^, c", "expected within, skip nulls"),
         ("{c}: ^unique(a)", "no context"),
         ("unique(a ^desc)", "no direction"),
         ("unique(^#row)", "takes columns"),
