@@ -5,7 +5,7 @@ from samples import numbered
 from dodo.resources import budget
 from dodo.searches.exact import all_pairs, sampled_pairs
 from dodo.searches.exact import search as exact
-from dodo.validation import validator
+from dodo.validation import relevance, validator
 
 LONG = [(exact, "SHORT_TABLE", 0), (validator, "SAMPLED_ROWS", 1), (sampled_pairs, "FIRST_BATCH", 1)]
 STRATEGIES = {
@@ -15,6 +15,8 @@ STRATEGIES = {
     "no memory": [(budget, "default_memory", lambda: 100_000), (validator, "SAMPLED_ROWS", 1)],
     "long table": LONG,
     "long table, few leading columns": [*LONG, (exact, "_LEADING_COLUMNS", 1)],
+    "long table, cut by second columns": [*LONG, (exact, "_LARGE_GROUP", 0), (exact, "_SECOND_COLUMNS", 1)],
+    "long table, no table of relevance": [*LONG, (relevance, "_MOST_BYTES", 0)],
     "long table, tasks cut small": [*LONG, (exact, "TASK_WORDS", 3)],
 }
 

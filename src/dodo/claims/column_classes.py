@@ -32,6 +32,7 @@ class ColumnClasses:
     of_position: Int64Array  # for each `Position`, its `SearchColumn`
     stand_ins: Int64Array  # the `SearchColumn` that stands for this one in contexts
     distinct: Int64Array  # how many values it has
+    ties: Int64Array  # how many pairs of rows agree on it
     varying: BoolArray  # whether it has more than one value
     keys: BoolArray  # whether no two rows agree on it
     in_contexts: BoolArray  # whether contexts may have it: it varies, and is its own stand-in
@@ -62,7 +63,7 @@ class ColumnClasses:
         for column, members in enumerate(self.equal_ranks):
             self.of_position[members] = column
         self.stand_ins = self.of_position[[members[0] for members in self.equal_groups]]
-        self.distinct = distinct[self.positions]
+        self.distinct, self.ties = distinct[self.positions], ties[self.positions]
         self.varying = self.distinct > 1
         self.keys = self.distinct == rows
         self.in_contexts = self.varying & (self.stand_ins == np.arange(self.count))

@@ -1,5 +1,6 @@
 """These aliases say which arrays a kernel takes. It is compiled for just those, and they must be contiguous."""
 
+import math
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -35,3 +36,10 @@ Vectors = Annotated[NDArray[np.uint64], ArrayType("uint64", 3)]
 
 VECTOR_WORDS = 8
 CELLS_AT_ONCE = 16  # of a row of ranks, which fill a vector
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
+    """Allocate an array that begins where a cache line does. Kernels cannot call this."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)

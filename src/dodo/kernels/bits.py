@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from dodo.kernels.arrays import CELLS_AT_ONCE, VECTOR_WORDS, Bytes, Ranks, Vectors
+from dodo.kernels.arrays import CELLS_AT_ONCE, VECTOR_WORDS, Bytes, Ranks, Vectors, aligned_zeros
 from dodo.kernels.compiling import intrinsic
 
 Word = Any  # a uint64
@@ -49,10 +49,7 @@ def bit(member: int) -> Word:
 
 def zeroed_vectors(first: int, second: int) -> Vectors:
     """Allocate a matrix of empty vectors, each within one cache line. Kernels cannot call this."""
-    size = first * second * VECTOR_WORDS
-    words = np.zeros(size + VECTOR_WORDS, np.uint64)
-    skipped = -words.ctypes.data % 64 // 8
-    return words[skipped : skipped + size].reshape(first, second, VECTOR_WORDS)
+    return aligned_zeros((first, second, VECTOR_WORDS), np.uint64)
 
 
 @intrinsic
@@ -87,7 +84,7 @@ def first_in_vector(vector: Vector) -> int:
 
 @intrinsic
 def prefetch_row(ranks: Ranks, row: int) -> None:
-    """Ask the processor to begin loading a row into its cache."""
+    """Ask the processor to begin loading both ends of a row into its cache."""
 
 
 @intrinsic
@@ -99,6 +96,15 @@ def equal_cells(ranks: Ranks, first: int, second: int, start: int) -> Word:
     cells = slice(start, start + CELLS_AT_ONCE)
     differing = np.flatnonzero(ranks[first, cells] != ranks[second, cells]).tolist()
     return np.uint64((1 << CELLS_AT_ONCE) - 1 - sum(1 << cell for cell in differing))
+
+
+@intrinsic
+def lesser_cells(ranks: Ranks, first: int, second: int, start: int) -> Word:
+    """Return bits as `equal_cells` does, set where the first row has the lesser rank."""
+    cells = slice(start, start + CELLS_AT_ONCE)
+    return np.uint64(
+        sum(1 << cell for cell in np.flatnonzero(ranks[first, cells] < ranks[second, cells]).tolist())
+    )
 
 
 @intrinsic

@@ -110,19 +110,30 @@ def first_in_vector(typing: Any, vector: Any) -> Any:
 
 def prefetch_row(typing: Any, matrix: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        address = builder.bitcast(_address(context, builder, matrix, values[0], values[1:]), cgutils.voidptr_t)
+        first = _address(context, builder, matrix, values[0], values[1:])
+        width = builder.extract_value(context.make_array(matrix)(context, builder, values[0]).shape, 1)
         flag = ir.IntType(32)
         shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
         function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        builder.call(function, [address, flag(0), flag(3), flag(1)])  # to read, to keep, data
+        for cell in (first, builder.gep(first, [builder.sub(width, _WORD(1))])):
+            address = builder.bitcast(cell, cgutils.voidptr_t)
+            builder.call(function, [address, flag(0), flag(2), flag(1)])  # to read, second level, data
 
     return types.void(matrix, types.int64), emit
 
 
 def equal_cells(typing: Any, matrix: Any, first: Any, second: Any, start: Any) -> Any:
+    return _compare_cells("==", matrix)
+
+
+def lesser_cells(typing: Any, matrix: Any, first: Any, second: Any, start: Any) -> Any:
+    return _compare_cells("<", matrix)
+
+
+def _compare_cells(comparison: str, matrix: Any) -> Any:
     # The loads below read the row as adjacent int32 cells, and would compare garbage in any other array.
     if matrix != types.Array(types.int32, 2, "C") and matrix != types.Array(types.int32, 2, "C", readonly=True):
-        raise TypingError(f"equal_cells needs a C-contiguous matrix of int32, not {matrix}")
+        raise TypingError(f"cells are compared in a C-contiguous matrix of int32, not {matrix}")
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         array, first, second, start = values
@@ -142,7 +153,8 @@ def equal_cells(typing: Any, matrix: Any, first: Any, second: Any, start: Any) -
             builder.call(load, [builder.bitcast(at, cells.as_pointer()), cell(4), inside, cells(None)])
             for at in addresses
         )
-        return builder.zext(builder.bitcast(builder.icmp_signed("==", *rows), ir.IntType(CELLS_AT_ONCE)), _WORD)
+        compared = builder.icmp_signed(comparison, *rows)
+        return builder.zext(builder.bitcast(compared, ir.IntType(CELLS_AT_ONCE)), _WORD)
 
     return types.uint64(matrix, types.int64, types.int64, types.int64), emit
 

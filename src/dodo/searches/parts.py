@@ -10,6 +10,7 @@ from dodo.kernels.arrays import Int32Array
 from dodo.searches.tasks import Task, decode_task, encode_task
 
 SINGLE_SIZES = 4  # each of the smallest context sizes has tasks of its own, so a stopped run has them whole
+_LAST_NUMBER = (1 << 32) - 1
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,20 @@ class Part:
     region: Region
 
     def encode(self) -> Task:
-        """Return the part's task id, which checkpoints store."""
+        """Return the part's task id, which checkpoints store.
+
+        Columns count down in it, so a context's subsets are in tasks that run earlier, and are decided by then.
+        """
         region = self.region
-        bounds = [self.targets.start, self.targets.stop, region.first_free, region.largest]
-        return encode_task([self.smallest, *bounds, *region.required])
+        first_free, *required = (_LAST_NUMBER - column for column in (region.first_free, *region.required))
+        bounds = [self.targets.start, self.targets.stop, first_free if region.first_free else 0, region.largest]
+        return encode_task([self.smallest, *bounds, *required])
 
     @classmethod
     def decode(cls, task: Task) -> "Part":
         smallest, start, end, first_free, largest, *required = decode_task(task).tolist()
+        # Checkpoints of release 0.1 count columns up.
+        first_free, *required = (min(number, _LAST_NUMBER - number) for number in (first_free, *required))
         return cls(smallest, range(start, end), Region(largest, first_free, tuple(required)))
 
     def smaller(self, classes: ColumnClasses) -> list["Part"]:

@@ -1,14 +1,16 @@
 """One claim is tested on one large group of rows here, without trying all their pairs."""
 
+import numpy as np
+
 from dodo.claims.targets import SAME
-from dodo.kernels.arrays import Int32Array, Int32Matrix, Ranks
-from dodo.kernels.bits import int64
+from dodo.kernels.arrays import CELLS_AT_ONCE, Int32Array, Int32Matrix, Int64Array, Ranks
+from dodo.kernels.bits import ZERO, int64, lesser_cells, uint32
 from dodo.kernels.compiling import inner_kernel
 from dodo.validation.claim_tree import LEFT, RELATION, RIGHT
 from dodo.validation.partitions import Partition, SplitScratch
 
 _NEIGHBOURS_TRIED = 6  # most claims that fail do so on these
-_BOTH_SIDES = 0b11  # a bit for the left column and one for the right
+_BOTH_WAYS = 1 << CELLS_AT_ONCE | 1  # a column's steps: a bit if it ever falls, and one if it ever rises
 
 # `extremes` has these fields for each left value: the least and the greatest right value, and a row with each.
 _LEAST, _LEAST_ROW, _GREATEST, _GREATEST_ROW = range(4)
@@ -24,30 +26,37 @@ def violating_rows(
     group: int,
     scratch: SplitScratch,
     extremes: Int32Matrix,
+    steps: Int64Array,
 ) -> tuple[int, int]:
-    """Return two rows of the group that violate the claim, or -1 twice."""
+    """Return two rows of the group that violate the claim, or -1 twice.
+
+    The claims on one group share `steps`, which has an entry for every CELLS_AT_ONCE columns and begins as -1.
+    """
     rows, low, high = partition.rows, partition.bounds[group], partition.bounds[group + 1]
     tally, values = scratch
-    left, right, relation = tests[claim, LEFT], tests[claim, RIGHT], tests[claim, RELATION]
+    left, right, relation = uint32(tests[claim, LEFT]), uint32(tests[claim, RIGHT]), tests[claim, RELATION]
     sign = 1 if relation == SAME else -1
-    varying = 0
-    for index in range(low + 1, high):
-        first, second = int64(rows[index - 1]), int64(rows[index])
+    for index in range(low + 1, min(high, low + _NEIGHBOURS_TRIED)):
+        first, second = uint32(rows[np.uint64(index - 1)]), uint32(rows[np.uint64(index)])
         left_step = int64(ranks[first, left] - ranks[second, left])
-        right_step = sign * (ranks[first, right] - ranks[second, right])
-        if left_step * right_step < 0:
-            return first, second
-        varying |= (left_step != 0) | (right_step != 0) << 1
-        if varying == _BOTH_SIDES and index > low + _NEIGHBOURS_TRIED:
-            break
-    if varying != _BOTH_SIDES:
+        if left_step * sign * (ranks[first, right] - ranks[second, right]) < 0:
+            return int64(first), int64(second)
+
+    # It holds if a column is constant, or if the rows are in an order that sorts both.
+    left_steps = _steps(ranks, int64(left), partition, group, steps)
+    right_steps = _steps(ranks, int64(right), partition, group, steps)
+    if not left_steps or not right_steps:
+        return -1, -1
+    if left_steps != _BOTH_WAYS and right_steps == (
+        left_steps if relation == SAME else left_steps ^ _BOTH_WAYS
+    ):
         return -1, -1
 
     # The claim holds if no left value has a greater right value than the next left value's least.
     count = int64(0)
     for index in range(low, high):
-        row = rows[index]
-        value, right_value = ranks[row, left], sign * ranks[row, right]
+        row = uint32(rows[np.uint64(index)])
+        value, right_value = uint32(ranks[row, left]), sign * ranks[row, right]
         new = tally[value] == 0
         if new:
             tally[value], values[count] = 1, value
@@ -61,6 +70,20 @@ def violating_rows(
         if extremes[values[index - 1], _GREATEST] > extremes[values[index], _LEAST]:
             return int64(extremes[values[index - 1], _GREATEST_ROW]), int64(extremes[values[index], _LEAST_ROW])
     return -1, -1
+
+
+@inner_kernel
+def _steps(ranks: Ranks, position: int, partition: Partition, group: int, steps: Int64Array) -> int:
+    """Say which ways a column steps from one row of a group to the next. One pass serves its neighbours too."""
+    entry, within = divmod(position, CELLS_AT_ONCE)
+    if steps[entry] < 0:
+        rows, rises, falls = partition.rows, ZERO, ZERO
+        for index in range(partition.bounds[group] + 1, partition.bounds[group + 1]):
+            first, second = int64(uint32(rows[np.uint64(index - 1)])), int64(uint32(rows[np.uint64(index)]))
+            rises |= lesser_cells(ranks, first, second, position - within)
+            falls |= lesser_cells(ranks, second, first, position - within)
+        steps[entry] = int64(falls) << CELLS_AT_ONCE | int64(rises)
+    return int(steps[entry] >> within & _BOTH_WAYS)
 
 
 @inner_kernel

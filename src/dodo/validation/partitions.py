@@ -27,7 +27,9 @@ class Partition(NamedTuple):
     @classmethod
     def with_room(cls, rows: int) -> "Partition":
         """Allocate room for a kernel to write groups into. Only the pages that it touches take memory."""
-        return cls(np.empty(rows, np.int32), np.zeros(rows // 2 + 2, np.int64))
+        bounds = np.empty(rows // 2 + 2, np.int64)
+        bounds[0] = 0
+        return cls(np.empty(rows, np.int32), bounds)
 
     @property
     def groups(self) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 
 from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.targets import FIXED, SAME, is_fixed
+from dodo.claims.targets import SAME
 from dodo.kernels.arrays import (
     CELLS_AT_ONCE,
     Array,
@@ -22,9 +22,9 @@ from dodo.kernels.arrays import (
     Int64Matrix,
     Ranks,
     UInt8Array,
-    UInt64Matrix,
+    Vectors,
 )
-from dodo.kernels.bits import HASH_MULTIPLIER, equal_cells, int64, prefetch_row, uint32
+from dodo.kernels.bits import int64, prefetch_row, uint32
 from dodo.kernels.compiling import inner_kernel, kernel
 from dodo.kernels.stop import StopFlag
 from dodo.validation.claim_tree import (
@@ -40,18 +40,15 @@ from dodo.validation.claim_tree import (
 )
 from dodo.validation.large_groups import EXTREME_FIELDS, violating_rows
 from dodo.validation.partitions import Partition, SplitScratch, split_group
-from dodo.validation.verdicts import HOLDS, Verdicts
+from dodo.validation.relevance import close_claim, is_relevant, relevance_table
 
-_SMALL_GROUP, _ROWS_PER_CHILD = 6, 4
-_AGREE_SET_BITS = 15
+_SMALL_GROUP, _ROWS_PER_CHILD = 6, 2
 _PAIRS_PER_CLAIM = 3  # a claim that fails is tested until it has taught this many pairs
-_PREFETCHED_ROWS = 24
+_PREFETCHED_ROWS, _CACHED_ROWS = 32, 8192
 
 # A level of the stack has a node, the group in hand, the end of the level's groups, and the next child to
 # split that group for. At first that child is the node itself, which stands for testing its own claims.
 _NODE, _GROUP, _GROUPS_END, _NEXT_CHILD = range(4)
-# An entry of `irrelevant` has an agree set (the columns on which two rows agree), and its node plus one.
-_AGREE_SET, _OWNER = range(2)
 
 
 class _Counterexamples(NamedTuple):
@@ -68,55 +65,38 @@ class _ScanScratch(NamedTuple):
     stack: Int64Matrix  # (level, field)
     split: SplitScratch
     extremes: Int32Matrix  # for `violating_rows`
-    irrelevant: UInt64Matrix  # (slot, field): a hash table of agree sets that can violate nothing below a node
+    steps: Int64Array  # likewise
+    relevant: Vectors  # from `relevance_table`
 
 
 def validate(
-    ranks: Ranks, classes: ColumnClasses, claims: Claims, partition: Partition, stop: StopFlag
+    ranks: Ranks,
+    classes: ColumnClasses,
+    claims: Claims,
+    partition: Partition,
+    tally: Int32Array,
+    stop: StopFlag,
 ) -> tuple[BoolArray, Int32Array]:
-    """Say whether each claim holds within a partition's groups, and return pairs that violate the others."""
-    # `~` holds wherever one of its columns is constant, so it waits for that claim to fail.
-    fixed = is_fixed(claims.targets)
-    waiting = _has_constant_side(claims, claims[fixed], classes)
-    holds = np.empty(len(claims), bool)
-    holds[~waiting], pairs = _run(ranks, classes, claims[~waiting], partition, stop)
-    if waiting.any():
-        holds[waiting] = _has_constant_side(claims[waiting], claims[fixed & ~waiting & holds], classes)
-        if (rest := waiting & ~holds).any():
-            holds[rest], more = _run(ranks, classes, claims[rest], partition, stop)
-            pairs = np.concatenate([pairs, more])
-    return holds, pairs
+    """Say whether each claim holds within a partition's groups, and return pairs that violate the others.
 
-
-def _has_constant_side(claims: Claims, constants: Claims, classes: ColumnClasses) -> Array:
-    """Say for each claim whether it is a `~` with a column that is among `constants` in the same context."""
-    known = Verdicts(claims.contexts.shape[1], memory=1 << 40)
-    known.remember(constants, True)
-    sides = (known.recall(claims.about_side(side, classes.stand_ins)) == HOLDS for side in range(2))
-    found: Array = np.logical_or(*sides) & ~is_fixed(claims.targets)
-    return found
-
-
-def _run(
-    ranks: Ranks, classes: ColumnClasses, claims: Claims, partition: Partition, stop: StopFlag
-) -> tuple[BoolArray, Int32Array]:
-    """Do what `validate` does, in a single scan."""
+    `tally` has a zero for each value of any column, before and after.
+    """
     tree = ClaimTree.of(claims, classes.positions)
     found = _Counterexamples(
         np.full((len(claims), _PAIRS_PER_CLAIM, 2), -1, np.int32), np.zeros(len(claims), np.int64)
     )
     largest = int(np.diff(partition.bounds).max(initial=0))
     depth = int(claims.sizes().max(initial=0)) + 2
-    distinct = int(classes.distinct.max())
     # Scratch is sized for the worst case. Only the pages that are touched take memory.
     scratch = _ScanScratch(
         groups=Partition.with_room(depth * largest),
         stack=np.empty((depth, 4), np.int64),
-        split=SplitScratch.with_room(distinct, largest),
-        extremes=np.empty((distinct, EXTREME_FIELDS), np.int32),
-        irrelevant=np.zeros((1 << _AGREE_SET_BITS, 2), np.uint64),
+        split=SplitScratch(tally, np.empty(largest, np.int32)),
+        extremes=np.empty((len(tally), EXTREME_FIELDS), np.int32),
+        steps=np.empty(-(-ranks.shape[1] // CELLS_AT_ONCE), np.int64),
+        relevant=relevance_table(claims[tree.order], classes.positions, ranks.shape[1]),
     )
-    _scan(ranks, tree, partition, _small_groups(tree, ranks.shape[1]), scratch, found, stop.cell)
+    _scan(ranks, tree, partition, _small_groups(tree, len(scratch.relevant) > 0), scratch, found, stop.cell)
     stop.check()
     holds = np.empty(len(claims), bool)
     holds[tree.order] = found.counts == 0
@@ -124,14 +104,10 @@ def _run(
     return holds, np.unique(pairs[pairs[:, 0] >= 0].view(np.int64)).view(np.int32).reshape(-1, 2)
 
 
-def _small_groups(tree: ClaimTree, width: int) -> Array:
+def _small_groups(tree: ClaimTree, has_table: bool) -> Array:
     """Return for each node the most rows whose pairs are quicker to try than a split for each child."""
-    nodes = tree.nodes
-    children = np.bincount(nodes[1:-1, PARENT], minlength=len(nodes) - 1)
-    paired_before = np.append(0, np.cumsum(tree.tests[:, RELATION] != FIXED))[nodes[:, FIRST_CLAIM]]
-    has_shortcut = (np.diff(paired_before) == 0) & (width <= 64)
-    rows: Array = _SMALL_GROUP + np.where(has_shortcut, _ROWS_PER_CHILD * children, 0)
-    return rows
+    children = np.bincount(tree.nodes[1:-1, PARENT], minlength=len(tree.nodes) - 1)
+    return _SMALL_GROUP + (_ROWS_PER_CHILD if has_table else 0) * children
 
 
 @kernel
@@ -150,13 +126,15 @@ def _scan(
     """
     nodes = tree.nodes
     source, limits = partition
-    work, stack, split, extremes, irrelevant = scratch
+    work, stack, split, extremes, steps, relevant = scratch
     rows, bounds = work
     for top in range(len(limits) - 1):
         start, end = limits[top], limits[top + 1]
         for index in range(end - start):
             rows[index] = source[start + index]
-        for ahead in range(max(end, start + _PREFETCHED_ROWS), min(end + _PREFETCHED_ROWS, limits[-1])):
+        for ahead in range(
+            start + _PREFETCHED_ROWS, min(min(end, start + _CACHED_ROWS) + _PREFETCHED_ROWS, limits[-1])
+        ):
             prefetch_row(ranks, source[ahead])
         bounds[1] = end - start
         level, node, group, groups, child = 0, int64(0), int64(0), int64(1), 0
@@ -171,14 +149,18 @@ def _scan(
                 groups, child = stack[level, _GROUPS_END], stack[level, _NEXT_CHILD]
                 continue
             if bounds[group + 1] - bounds[group] <= small[node]:
-                _test_pairs(ranks, tree, node, work, group, found, irrelevant)
+                _test_pairs(ranks, tree, node, work, group, found, relevant)
                 group += 1
             elif child == node:
+                for entry in range(len(steps)):
+                    steps[entry] = -1
                 for claim in range(nodes[node, FIRST_CLAIM], nodes[node + 1, FIRST_CLAIM]):
                     if found.counts[claim] < _PAIRS_PER_CLAIM:
-                        first, second = violating_rows(ranks, tree.tests, claim, work, group, split, extremes)
+                        first, second = violating_rows(
+                            ranks, tree.tests, claim, work, group, split, extremes, steps
+                        )
                         if first >= 0:
-                            _record_violation(nodes, node, int64(claim), first, second, found)
+                            _record_violation(nodes, node, int64(claim), first, second, found, relevant)
                 child += 1
             elif child == nodes[node, AFTER]:
                 group, child = group + 1, node
@@ -199,45 +181,28 @@ def _test_pairs(
     partition: Partition,
     group: int,
     found: _Counterexamples,
-    irrelevant: UInt64Matrix,
+    relevant: Vectors,
 ) -> None:
-    """Test every pair of a small group against the claims at and below the node `top`.
-
-    Most pairs are irrelevant whatever their values, because of the columns on which they agree. Those agree
-    sets recur, so they are remembered where they fit into a word.
-    """
+    """Test every pair of a small group against the claims at and below the node `top`."""
     rows, low, high = partition.rows, partition.bounds[group], partition.bounds[group + 1]
-    width = ranks.shape[1]
-    for one in range(low + 1, high):
-        first = int64(uint32(rows[np.uint64(one)]))
-        for other in range(low, one):
-            second = int64(uint32(rows[np.uint64(other)]))
-            if width > 64:
-                _test_pair(ranks, tree, top, first, second, found)
-                continue
-            agreeing, start = equal_cells(ranks, first, second, 0), CELLS_AT_ONCE
-            while start < width:
-                agreeing |= equal_cells(ranks, first, second, start) << np.uint64(start)
-                start += CELLS_AT_ONCE
-            slot = (agreeing * HASH_MULTIPLIER + np.uint64(top)) * HASH_MULTIPLIER >> np.uint64(
-                64 - _AGREE_SET_BITS
-            )
-            if irrelevant[slot, _AGREE_SET] == agreeing and irrelevant[slot, _OWNER] == np.uint64(top + 1):
-                continue
-            if not _test_pair(ranks, tree, top, first, second, found):
-                irrelevant[slot, _AGREE_SET], irrelevant[slot, _OWNER] = agreeing, top + 1
+    claims = int64(tree.nodes[top, FIRST_CLAIM]), int64(tree.nodes[tree.nodes[top, AFTER], FIRST_CLAIM])
+    one, other = low + 1, low
+    while one < high:  # the ends of nested loops this short would be mispredicted
+        first, second = int64(uint32(rows[np.uint64(one)])), int64(uint32(rows[np.uint64(other)]))
+        if is_relevant(relevant, ranks, first, second, claims):
+            _test_pair(ranks, tree, top, first, second, found, relevant)
+        other += 1
+        is_last = int64(other == one)
+        one, other = one + is_last, other - is_last * (other - low)
 
 
 @inner_kernel
 def _test_pair(
-    ranks: Ranks, tree: ClaimTree, top: int, first: int, second: int, found: _Counterexamples
-) -> bool:
-    """Test two rows against the claims at and below the node `top`, and say whether they were relevant.
-
-    They are if they differ on both columns of some open claim in whose context they agree.
-    """
+    ranks: Ranks, tree: ClaimTree, top: int, first: int, second: int, found: _Counterexamples, relevant: Vectors
+) -> None:
+    """Test two rows against the claims at and below the node `top`."""
     nodes, tests = tree.nodes, tree.tests
-    node, end, relevant = uint32(top), nodes[top, AFTER], False
+    node, end = uint32(top), nodes[top, AFTER]
     while node < end:
         position = uint32(nodes[node, POSITION])
         if node != top and ranks[first, position] != ranks[second, position]:
@@ -250,22 +215,26 @@ def _test_pair(
             # For a constant both columns are one, so any difference makes the product positive.
             left_step = int64(ranks[first, left] - ranks[second, left])
             slope = left_step * (ranks[first, right] - ranks[second, right])
-            if slope and found.counts[claim] < _PAIRS_PER_CLAIM:
-                relevant = True
-                if (slope < 0) == (relation == SAME):
-                    _record_violation(nodes, int64(node), int64(claim), first, second, found)
+            if slope and (slope < 0) == (relation == SAME) and found.counts[claim] < _PAIRS_PER_CLAIM:
+                _record_violation(nodes, int64(node), int64(claim), first, second, found, relevant)
         node = uint32(node + 1)
-    return relevant
 
 
 @inner_kernel
 def _record_violation(
-    nodes: Int32Matrix, node: int, claim: int, first: int, second: int, found: _Counterexamples
+    nodes: Int32Matrix,
+    node: int,
+    claim: int,
+    first: int,
+    second: int,
+    found: _Counterexamples,
+    relevant: Vectors,
 ) -> None:
     """Keep a pair that violates a claim, and close the claim once it has enough of them."""
     found.pairs[claim, found.counts[claim], 0], found.pairs[claim, found.counts[claim], 1] = first, second
     found.counts[claim] += 1
     if found.counts[claim] == _PAIRS_PER_CLAIM:
+        close_claim(relevant, claim)
         while node >= 0:
             nodes[node, OPEN] -= 1
             node = nodes[node, PARENT]

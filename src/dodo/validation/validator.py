@@ -34,6 +34,7 @@ class Validator:
         self._partition_memory = memory // 2
         sample = np.unique(np.linspace(0, len(ranks) - 1, SAMPLED_ROWS).astype(np.int32))
         self._learned: list[Array] = []
+        self._idle_tallies: list[Array] = []  # clearing a new one can take longer than a scan
         self._latest = Pool.of(ranks, classes.positions, sample), 0
 
     @property
@@ -67,7 +68,12 @@ class Validator:
             return np.empty(0, bool)
         grouped = column_set([] if column is None else [column], self._classes.count)
         rest = Claims(claims.targets, claims.contexts & ~grouped)
-        holds, pairs = validate(self._ranks, self._classes, rest, groups, stop)
+        try:
+            tally = self._idle_tallies.pop()
+        except IndexError:
+            tally = np.zeros(self._classes.distinct.max(), np.int32)
+        holds, pairs = validate(self._ranks, self._classes, rest, groups, tally, stop)
+        self._idle_tallies.append(tally)
         if len(pairs):
             self._learned.append(pairs)
         return holds

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dodo.kernels.arrays import aligned_zeros
 from dodo.reading.options import ReadSettings
 from dodo.reading.ranks.column import RankedColumn, rank_column
 from dodo.reading.ranks.needs import ROOM_UNDER_A_DEADLINE, least_need, need_at_once
@@ -54,7 +55,7 @@ def rank_table(
         by_name = dict(zip(names, pool.map(rank, names), strict=True))
         ranked, columns = zip(*(by_name[name] for name in needs), strict=True)
         release_freed_memory()
-        matrix = np.empty((raw.rows, len(ranked)), np.int32)
+        matrix = aligned_zeros((raw.rows, len(ranked)), np.int32)
         list(pool.map(partial(_fill, matrix, budget), starts, zip(*columns, strict=True)))
     matrix.flags.writeable = False
     return list(ranked), matrix

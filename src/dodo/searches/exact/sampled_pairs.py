@@ -11,8 +11,9 @@ import numpy as np
 
 from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.column_sets import words_for
-from dodo.kernels.arrays import Int32Array
+from dodo.claims.column_sets import column_set, words_for
+from dodo.claims.targets import is_fixed, target_fields
+from dodo.kernels.arrays import BoolArray, Int32Array
 from dodo.kernels.stop import StopFlag
 from dodo.searches.exact.hitting_sets import minimal_contexts
 from dodo.searches.parts import Region
@@ -23,6 +24,7 @@ from dodo.validation.verdicts import HOLDS, Verdicts
 FIRST_BATCH = 4096  # rows
 _LARGEST_BATCH = 1 << 18
 _PASSED_MEMORY = 64 << 20
+_SHORT_CONTEXT = 2  # claims this short are few, and many tasks ask about each
 
 
 def validated_contexts(
@@ -35,17 +37,36 @@ def validated_contexts(
 ) -> Claims:
     """Find what `minimal_contexts` would if the pool had all pairs of rows."""
     column = region.required[0] if region.required else None
+    has_constant_target = np.zeros(classes.count, bool)
+    has_constant_target[target_fields(targets[is_fixed(targets)])[0]] = True
 
     def propose(targets: Int32Array) -> Claims:
         return minimal_contexts(validator.pool, classes, targets, region, limit, stop)
 
-    def unproven(claims: Claims) -> Claims:
-        return claims[validator.verdicts.recall(claims) != HOLDS]
+    def constant_sides(claims: Claims) -> Iterator[tuple[Claims, BoolArray]]:
+        """Yield the claims that each side is constant, and which of those follow from the candidates."""
+        for side in range(2):
+            constants = claims.about_side(side, classes.stand_ins)
+            follows = ~is_fixed(claims.targets) & has_constant_target[target_fields(constants.targets)[0]]
+            follows[follows] = validator.pool.allows(constants[follows])
+            yield constants, follows
 
-    def settle(candidates: Claims, batch: Partition) -> Claims:
+    def unproven(claims: Claims) -> Claims:
+        """Leave out the candidates that are known to hold, or that hold wherever the others do."""
+        claims = claims[validator.verdicts.recall(claims) != HOLDS]
+        for required in region.required:
+            # A column is constant in its own groups.
+            claims = claims[classes.stand_ins[target_fields(claims.targets)[0]] != required]
+            without = Claims(claims.targets, claims.contexts ^ column_set([required], classes.count))
+            known, short = validator.verdicts.recall(without) == HOLDS, without.sizes() <= _SHORT_CONTEXT
+            known[short] = validator.holds(without[short], stop)
+            claims = claims[~known]
+        return claims[~np.logical_or(*(follows for _, follows in constant_sides(claims)))]
+
+    def settle(candidates: Claims, pending: Claims, batch: Partition) -> tuple[Claims, Claims]:
         """Replace the candidates that fail on a batch of rows, until all pass or there are too many."""
         passed = Verdicts(words_for(classes.count), _PASSED_MEMORY)
-        fresh = unproven(candidates)
+        fresh = pending = pending[validator.verdicts.recall(pending) != HOLDS]
         while len(candidates) <= limit:
             if column is None:
                 holds = validator.holds(fresh, stop)
@@ -55,10 +76,11 @@ def validated_contexts(
                 break
             passed.remember(fresh[holds], True)
             failed = np.unique(fresh.targets[~holds])
-            again = propose(failed)
-            candidates = Claims.join([candidates[~np.isin(candidates.targets, failed, kind="sort")], again])
-            fresh = unproven(again[passed.recall(again) != HOLDS])
-        return candidates
+            kept = candidates[~np.isin(candidates.targets, failed, kind="sort")]
+            candidates = Claims.join([kept, propose(failed)])
+            pending = unproven(candidates)
+            fresh = pending[passed.recall(pending) != HOLDS]
+        return candidates, pending
 
     while True:
         candidates = propose(targets)
@@ -67,12 +89,12 @@ def validated_contexts(
             if validator.holds(candidates, stop).all():
                 return candidates
             continue
-        if not len(unproven(candidates)):
-            return candidates
-        for batch in _batches(validator.partition(column)):
-            candidates = settle(candidates, batch)
+        pending = unproven(candidates)
+        for batch in _batches(validator.partition(column)) if len(pending) else ():
+            candidates, pending = settle(candidates, pending, batch)
         if len(candidates) <= limit:
-            validator.verdicts.remember(unproven(candidates), True)
+            constants = [claims[follows] for claims, follows in constant_sides(candidates)]
+            validator.verdicts.remember(Claims.join([candidates, *constants]), True)
             return candidates
 
 

@@ -13,7 +13,16 @@ from dodo.searches.decoding import ClaimDecoder
 from dodo.searches.exact.all_pairs import AllPairs
 from dodo.searches.exact.hitting_sets import minimal_contexts
 from dodo.searches.exact.sampled_pairs import validated_contexts
-from dodo.searches.parts import Part, bands, by_next_column, cut, largest_context, list_targets
+from dodo.searches.parts import (
+    SINGLE_SIZES,
+    Part,
+    Region,
+    bands,
+    by_next_column,
+    cut,
+    largest_context,
+    list_targets,
+)
 from dodo.searches.tasks import Outcome, Task
 from dodo.validation.pool import bytes_per_pair
 from dodo.validation.validator import Validator
@@ -22,7 +31,8 @@ SHORT_TABLE = 2500  # rows
 TASK_WORDS = 1 << 20  # a task whose contexts take more words than this is cut into smaller ones
 _TARGETS_PER_TASK = (16384, 4096, 256, 64, 16)  # by smallest size
 _TARGETS_PER_LONG_TASK = 512
-_LEADING_COLUMNS = 32
+_LEADING_COLUMNS, _SECOND_COLUMNS = 32, 3
+_LARGE_GROUP = 32  # rows
 _TASKS_PER_SIZE = 4096
 
 
@@ -44,11 +54,24 @@ class ExactSearch:
             if len(self.ranks) > SHORT_TABLE and smallest > 0:
                 # Grouping the rows is the cost here, and the contexts with one first column share it.
                 regions = by_next_column(band, self.classes, _LEADING_COLUMNS)
+                if smallest == SINGLE_SIZES:
+                    regions = [piece for region in regions for piece in self._pieces(region)]
                 step = max(step, _TARGETS_PER_LONG_TASK)
             step = max(step, len(self.targets) * len(regions) // _TASKS_PER_SIZE)
             for targets in cut(range(len(self.targets)), step):
                 parts += [Part(smallest, targets, region) for region in regions]
         return [part.encode() for part in parts]
+
+    def _pieces(self, region: Region) -> list[Region]:
+        """Cut a region by the second column too, where its groups are so large that each is split anyway."""
+        rows, later = len(self.ranks), self.classes.in_contexts[region.first_free :].sum()
+        if region.required and 2 * self.classes.ties[region.required[0]] >= _LARGE_GROUP * rows:
+            return (
+                by_next_column(region, self.classes, _SECOND_COLUMNS)
+                if later > 2 * _SECOND_COLUMNS
+                else [region]
+            )
+        return [region]
 
     def prepare(self) -> None:
         """Choose what decides claims: all pairs of rows if they fit, or else a sample and the rows."""
