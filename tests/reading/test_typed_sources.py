@@ -240,3 +240,22 @@ def test_a_duckdb_collation_is_warned_of(caplog):
         with pytest.raises(dodo.InputError, match="cannot run the DuckDB relation"):
             ranks(connection.sql("select plain::int from t"))
     assert [message[:21] for message in caplog.messages] == ["the order of word may"]
+
+
+def test_repeated_parquet_values_rank_as_the_frame_does(tmp_path):
+    numbers = pl.int_range(140_000, eager=True)
+    few = pl.select(pl.when(numbers % 11 > 0).then(numbers * 7 % 300)).to_series()
+    frame = pl.DataFrame(
+        {
+            "text": few.cast(pl.String),
+            "price": few.cast(pl.Decimal(9, 2)),
+            "day": few.cast(pl.Date),
+            "ceases": pl.select(pl.when(numbers < 70_000).then(few).otherwise(numbers))
+            .to_series()
+            .cast(pl.String),
+        }
+    )
+    frame.write_parquet(tmp_path / "long.parquet")
+    stored, given = (dodo.read_table(source)._ranked for source in (tmp_path / "long.parquet", frame))
+    assert stored.columns == given.columns
+    assert (stored.ranks == given.ranks).all()

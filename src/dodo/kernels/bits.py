@@ -42,6 +42,12 @@ def lowest_bit(word: Word) -> int:
 
 
 @intrinsic
+def bit_length(number: int) -> int:
+    """Count the bits that a number needs, which is not negative."""
+    return int(number).bit_length()
+
+
+@intrinsic
 def bit(member: int) -> Word:
     """Return the bit that stands for a member of a set, within that member's word."""
     return np.uint64(1 << int(member) % 64)

@@ -60,6 +60,13 @@ def lowest_bit(typing: Any, word: Any) -> Any:
     return _operation(types.int64, types.uint64, emit=_trailing_zeros)
 
 
+def bit_length(typing: Any, number: Any) -> Any:
+    def emit(builder: Any, number: Any) -> Any:
+        return builder.sub(_WORD(64), builder.ctlz(number, ir.IntType(1)(0)))
+
+    return _operation(types.int64, types.int64, emit=emit)
+
+
 def bit(typing: Any, member: Any) -> Any:
     def emit(builder: Any, member: Any) -> Any:
         return builder.shl(_WORD(1), builder.and_(member, _WORD(63)))

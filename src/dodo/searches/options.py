@@ -63,7 +63,7 @@ class SearchOptions:
         if allowed := allowed_violations(self.error, len(ranks)):
             from dodo.searches.approximate.search import ApproximateSearch
 
-            return ApproximateSearch(ranks, self.max_context, allowed, memory)
+            return ApproximateSearch(ranks, self.max_context, allowed)
         from dodo.searches.exact.search import ExactSearch
 
         return ExactSearch(ranks, self.max_context, memory)

@@ -4,23 +4,45 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dodo.claims.targets import FIXED, SAME, join_target, split_target
-from dodo.kernels.arrays import Int32Array, Int32Matrix, Int64Array
-from dodo.kernels.bits import int64, uint32
-from dodo.kernels.compiling import inner_kernel, kernel
-from dodo.validation.partitions import Partition
+from dodo.claims.targets import FIXED, SAME, split_target
+from dodo.kernels.arrays import CELLS_AT_ONCE, Int32Array, Int64Array, Int64Matrix, Ranks, UInt32Matrix
+from dodo.kernels.bits import bit_length, int64, uint32
+from dodo.kernels.compiling import inner_kernel
+from dodo.validation.partitions import Partition, SplitScratch, split_group
+from dodo.validation.steps import entries_for, group_steps, is_in_order, pair_steps
 from dodo.validation.subsequence import extend_subsequence
 
 _FEW_ROWS = 48  # up to here, insertion sort is used
 _DIGIT_VALUES = 256
 
 
-class RanksByColumn(NamedTuple):
-    """These are the ranks of the search's columns, transposed, since a count reads just two of them."""
+class CountTable(NamedTuple):
+    """This is the table as a count reads it."""
 
-    ranks: Int32Matrix  # (place, row)
-    distinct: Int64Array  # how many values the column at each place has
-    places: Int64Array  # where each of the search's columns is among those
+    ranks: Ranks
+    positions: Int64Array  # as in `ColumnClasses`
+    stand_ins: Int64Array  # likewise
+    distinct: Int64Array  # likewise
+
+
+class SharedScratch(NamedTuple):
+    """The counts on one range of groups share this. The first that needs an entry of steps computes it."""
+
+    of_pairs: UInt32Matrix  # (entry, pair): the steps of pairs that share no row
+    of_groups: UInt32Matrix  # (entry, group)
+    filled: Int64Matrix  # (0 for pairs or 1 for groups, entry): how many there are; set to -1 for other groups
+    split: SplitScratch
+    pieces: Partition
+    finer_pieces: Partition
+
+    @classmethod
+    def with_room(cls, rows: int, width: int, tally: Int32Array) -> "SharedScratch":
+        of_pairs, of_groups = np.empty((2, entries_for(width), rows // 2 + 1), np.uint32)
+        filled, split = (
+            np.empty((2, entries_for(width)), np.int64),
+            SplitScratch(tally, np.empty(rows, np.int32)),
+        )
+        return cls(of_pairs, of_groups, filled, split, Partition.with_room(rows), Partition.with_room(rows))
 
 
 class CountScratch(NamedTuple):
@@ -36,86 +58,135 @@ class CountScratch(NamedTuple):
         return cls(np.empty(rows, np.int64), np.empty(rows, np.int64), tally)
 
 
-@kernel
+@inner_kernel
 def count_violations(
-    table: RanksByColumn,
+    table: CountTable,
     target: int,
     partition: Partition,
-    first: int,
-    last: int,
+    groups: tuple[int, int],
+    further: Int64Array,
     limit: int,
     scratch: CountScratch,
+    shared: SharedScratch,
 ) -> int:
-    """Count the fewest rows to remove from the groups in `range(first, last)` so that the target holds.
+    """Count the fewest rows to remove from a range of groups so that the target holds.
 
-    If that is more than `limit`, return just some greater number.
+    The groups are first split by the `further` columns, less the target's own. If the count is more than
+    `limit`, return just some greater number.
     """
-    by_column, distinct, places = table
-    left, right, relation = split_target(target)
-    target = join_target(int64(places[left]), int64(places[right]), relation)
-    rows, bounds = partition
-    keys, spare, tally = scratch
+    ranks, positions, stand_ins, _ = table
+    left_column, right_column, relation = split_target(target)
+    left, right = positions[left_column], positions[right_column]
+    first, last = groups
     if (
-        bounds[last] - bounds[first] > limit
-        and _disjoint_conflicts(by_column, target, partition, first, last, limit) > limit
+        not len(further)
+        and _disjoint_conflicts(ranks, left, right, relation, partition, groups, shared) > limit
     ):
         return limit + 1
-    left, right, relation = split_target(target)
-    top = distinct[right] - 1
-    shift = 0
-    while top >> shift:
-        shift += 1
+    left_entry, right_entry = uint32(left // CELLS_AT_ONCE), uint32(right // CELLS_AT_ONCE)
+    for entry in (left_entry, right_entry):
+        if shared.filled[1, entry] < 0:
+            shared.filled[1, entry] = last - first
+            for group in range(first, last):
+                shared.of_groups[entry, group - first] = group_steps(ranks, int64(entry), partition, group)
     removed = 0
-    for group in range(first, last):
-        start, size = bounds[group], bounds[group + 1] - bounds[group]
-        kept: int = int64(0)
-        if relation == FIXED:
-            for index in range(size):
-                value = keys[index] = by_column[left, uint32(rows[start + index])]
-                tally[uint32(value)] += 1
-                kept = max(kept, tally[uint32(value)])
-            for index in range(size):
-                tally[uint32(keys[index])] = 0
-        else:
-            for index in range(size):
-                row = uint32(rows[start + index])
-                right_value = by_column[right, row] if relation == SAME else top - by_column[right, row]
-                keys[index] = int64(by_column[left, row]) << shift | right_value
-            sort_keys(keys, size, distinct[left] << shift, spare, tally)
-            for index in range(size):
-                kept = max(kept, extend_subsequence(spare, kept, keys[index] & ((1 << shift) - 1)))
-        removed += size - kept
+    for place in range(last - first):
+        one, other = int64(shared.of_groups[left_entry, place]), int64(shared.of_groups[right_entry, place])
+        if is_in_order(one, other, left, right, relation):
+            continue
+        pieces, finer, spare = partition, shared.pieces, shared.finer_pieces
+        start, end = first + place, first + place + 1
+        for column in further:
+            if start < end and column != stand_ins[left_column] and column != stand_ins[right_column]:
+                count = int64(0)
+                for piece in range(start, end):
+                    count = split_group(ranks, positions[column], pieces, piece, finer, count, shared.split)
+                pieces, finer, spare, start, end = finer, spare, finer, int64(0), count
+        for piece in range(start, end):
+            removed += _removed_from(table, target, pieces, piece, scratch)
         if removed > limit:
             break
     return removed
 
 
 @inner_kernel
+def _removed_from(
+    table: CountTable, target: int, partition: Partition, group: int, scratch: CountScratch
+) -> int:
+    """Count the fewest rows to remove from one group so that the target holds."""
+    ranks, positions, _, distinct = table
+    left_column, right_column, relation = split_target(target)
+    left, right = uint32(positions[left_column]), uint32(positions[right_column])
+    keys, spare, tally = scratch
+    start = partition.bounds[np.uint64(group)]
+    size = partition.bounds[np.uint64(group + 1)] - start
+    top = distinct[right_column] - 1
+    shift, differences = bit_length(top), 0
+    for index in range(size):
+        row = uint32(partition.rows[np.uint64(start + index)])
+        value = ranks[row, right] if relation == SAME else top - ranks[row, right]
+        keys[index] = value if relation == FIXED else int64(ranks[row, left]) << shift | value
+        differences |= keys[index] ^ keys[0]
+    values = (1 << shift) - 1
+    kept: int = int64(0)
+    if relation == FIXED:
+        for index in range(size):
+            tally[uint32(keys[index])] += 1
+            kept = max(kept, tally[uint32(keys[index])])
+        for index in range(size):
+            tally[uint32(keys[index])] = 0
+    elif not differences & values or differences <= values:
+        kept = size
+    else:
+        sort_keys(keys, size, differences + 1, spare, tally)
+        for index in range(size):
+            kept = max(kept, extend_subsequence(spare, kept, keys[index] & values))
+    return int(size - kept)
+
+
+@inner_kernel
 def _disjoint_conflicts(
-    by_column: Int32Matrix, target: int, partition: Partition, first: int, last: int, limit: int
+    ranks: Ranks,
+    left: int,
+    right: int,
+    relation: int,
+    partition: Partition,
+    groups: tuple[int, int],
+    shared: SharedScratch,
 ) -> int:
     """Return a lower bound on the violations, which shows most failures without any sorting.
 
     Pairs of rows that conflict and share no row each cost one removal.
     """
-    left, right, relation = split_target(target)
-    rows, bounds = partition
-    sign = -1 if relation == SAME else 1
-    conflicts: int = 0
-    for group in range(first, last):
-        start, half = bounds[group], (bounds[group + 1] - bounds[group]) >> 1
-        for index in range(start, start + half):
-            one, other = uint32(rows[np.uint64(index)]), uint32(rows[np.uint64(index + half)])
-            left_step = int64(by_column[left, one] - by_column[left, other])
-            conflicts += sign * left_step * (by_column[right, one] - by_column[right, other]) > 0
-            if conflicts > limit:
-                return limit + 1
-    return conflicts
+    left_entry, right_entry = uint32(left // CELLS_AT_ONCE), uint32(right // CELLS_AT_ONCE)
+    for entry in (left_entry, right_entry):
+        if shared.filled[0, entry] < 0:
+            pair = 0
+            for group in range(groups[0], groups[1]):
+                start = partition.bounds[np.uint64(group)]
+                half = (partition.bounds[np.uint64(group + 1)] - start) >> 1
+                for index in range(start, start + half):
+                    shared.of_pairs[entry, np.uint64(pair)] = pair_steps(
+                        ranks, int64(entry), partition, index, index + half
+                    )
+                    pair += 1
+            shared.filled[0, entry] = pair
+    rises = uint32(1 << left % CELLS_AT_ONCE)
+    falls = uint32(rises << CELLS_AT_ONCE)
+    with_rise = uint32(1 << right % CELLS_AT_ONCE + (CELLS_AT_ONCE if relation == SAME else 0))
+    with_fall = uint32(1 << right % CELLS_AT_ONCE + (0 if relation == SAME else CELLS_AT_ONCE))
+    conflicts = uint32(0)
+    for pair in range(shared.filled[0, left_entry]):
+        one, other = shared.of_pairs[left_entry, pair], shared.of_pairs[right_entry, pair]
+        conflict = (uint32(one & rises) != 0) & (uint32(other & with_rise) != 0)
+        conflict |= (uint32(one & falls) != 0) & (uint32(other & with_fall) != 0)
+        conflicts = uint32(conflicts + conflict)
+    return int(conflicts)
 
 
 @inner_kernel
 def sort_keys(keys: Int64Array, size: int, above: int, spare: Int64Array, tally: Int32Array) -> None:
-    """Sort `keys[:size]`, which are less than `above`. Many keys get a radix sort, a byte at a time."""
+    """Sort `keys[:size]`, whose differing bits are less than `above`. Many keys get a radix sort."""
     if size <= _FEW_ROWS:
         for index in range(1, size):
             key, place = keys[index], index

@@ -4,13 +4,13 @@ import numpy as np
 
 from dodo.claims.targets import SAME
 from dodo.kernels.arrays import CELLS_AT_ONCE, Int32Array, Int32Matrix, Int64Array, Ranks
-from dodo.kernels.bits import ZERO, int64, lesser_cells, uint32
+from dodo.kernels.bits import int64, uint32
 from dodo.kernels.compiling import inner_kernel
 from dodo.validation.claim_tree import LEFT, RELATION, RIGHT
 from dodo.validation.partitions import Partition, SplitScratch
+from dodo.validation.steps import group_steps, is_in_order
 
 _NEIGHBOURS_TRIED = 6  # most claims that fail do so on these
-_BOTH_WAYS = 1 << CELLS_AT_ONCE | 1  # a column's steps: a bit if it ever falls, and one if it ever rises
 
 # `extremes` has these fields for each left value: the least and the greatest right value, and a row with each.
 _LEAST, _LEAST_ROW, _GREATEST, _GREATEST_ROW = range(4)
@@ -42,13 +42,11 @@ def violating_rows(
         if left_step * sign * (ranks[first, right] - ranks[second, right]) < 0:
             return int64(first), int64(second)
 
-    # It holds if a column is constant, or if the rows are in an order that sorts both.
-    left_steps = _steps(ranks, int64(left), partition, group, steps)
-    right_steps = _steps(ranks, int64(right), partition, group, steps)
-    if not left_steps or not right_steps:
-        return -1, -1
-    if left_steps != _BOTH_WAYS and right_steps == (
-        left_steps if relation == SAME else left_steps ^ _BOTH_WAYS
+    for entry in (left // CELLS_AT_ONCE, right // CELLS_AT_ONCE):
+        if steps[entry] < 0:
+            steps[entry] = group_steps(ranks, int64(entry), partition, group)
+    if is_in_order(
+        steps[left // CELLS_AT_ONCE], steps[right // CELLS_AT_ONCE], int64(left), int64(right), int64(relation)
     ):
         return -1, -1
 
@@ -70,20 +68,6 @@ def violating_rows(
         if extremes[values[index - 1], _GREATEST] > extremes[values[index], _LEAST]:
             return int64(extremes[values[index - 1], _GREATEST_ROW]), int64(extremes[values[index], _LEAST_ROW])
     return -1, -1
-
-
-@inner_kernel
-def _steps(ranks: Ranks, position: int, partition: Partition, group: int, steps: Int64Array) -> int:
-    """Say which ways a column steps from one row of a group to the next. One pass serves its neighbours too."""
-    entry, within = divmod(position, CELLS_AT_ONCE)
-    if steps[entry] < 0:
-        rows, rises, falls = partition.rows, ZERO, ZERO
-        for index in range(partition.bounds[group] + 1, partition.bounds[group + 1]):
-            first, second = int64(uint32(rows[np.uint64(index - 1)])), int64(uint32(rows[np.uint64(index)]))
-            rises |= lesser_cells(ranks, first, second, position - within)
-            falls |= lesser_cells(ranks, second, first, position - within)
-        steps[entry] = int64(falls) << CELLS_AT_ONCE | int64(rises)
-    return int(steps[entry] >> within & _BOTH_WAYS)
 
 
 @inner_kernel

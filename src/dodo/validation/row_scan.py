@@ -12,7 +12,6 @@ from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses
 from dodo.claims.targets import SAME
 from dodo.kernels.arrays import (
-    CELLS_AT_ONCE,
     Array,
     BoolArray,
     Int32Array,
@@ -41,6 +40,7 @@ from dodo.validation.claim_tree import (
 from dodo.validation.large_groups import EXTREME_FIELDS, violating_rows
 from dodo.validation.partitions import Partition, SplitScratch, split_group
 from dodo.validation.relevance import close_claim, is_relevant, relevance_table
+from dodo.validation.steps import entries_for
 
 _SMALL_GROUP, _ROWS_PER_CHILD = 6, 2
 _PAIRS_PER_CLAIM = 3  # a claim that fails is tested until it has taught this many pairs
@@ -93,7 +93,7 @@ def validate(
         stack=np.empty((depth, 4), np.int64),
         split=SplitScratch(tally, np.empty(largest, np.int32)),
         extremes=np.empty((len(tally), EXTREME_FIELDS), np.int32),
-        steps=np.empty(-(-ranks.shape[1] // CELLS_AT_ONCE), np.int64),
+        steps=np.empty(entries_for(ranks.shape[1]), np.int64),
         relevant=relevance_table(claims[tree.order], classes.positions, ranks.shape[1]),
     )
     _scan(ranks, tree, partition, _small_groups(tree, len(scratch.relevant) > 0), scratch, found, stop.cell)

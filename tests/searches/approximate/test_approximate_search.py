@@ -107,7 +107,7 @@ def test_error_is_refused_with_ocd(refusal, file):
 
 @pytest.mark.slow
 @pytest.mark.exactness
-def test_small_tasks_and_no_room_for_a_copy_change_nothing(monkeypatch):
+def test_small_tasks_and_little_memory_change_nothing(monkeypatch):
     frames = [frame_of(random_rows(seed, most_rows=16, most_columns=8)) for seed in range(30)]
     expected = [sorted(map(repr, dodo.discover(frame, error=0.15))) for frame in frames]
     monkeypatch.setattr(approximate, "FIRST_ROOM", 1)

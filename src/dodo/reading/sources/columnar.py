@@ -7,18 +7,21 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from dodo.reading.cells import CHUNK_ROWS, CellKind, Cells
+from dodo.reading.cells import CHUNK_ROWS, CellKind, Cells, Chunk
 from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import RawTable, log
 from dodo.reading.sources.frames import UNNAMED_INDEX, read_arrow, read_frame, typed_table
 from dodo.reading.sources.int96 import from_int96, metadata_with_raw_int96
 from dodo.reading.sources.typed_columns import from_arrow, from_polars
+from dodo.resources.spill import SpillStore
 from dodo.rules.names import quote
 
 _BATCH_BYTES = 8 << 20
+_WORTH_ENCODING, _REPEATS = 4096, 4  # rows, and rows for each value
 
 
 def read_arrow_file(path: Path, settings: ReadSettings) -> RawTable:
@@ -71,7 +74,7 @@ def read_parquet(path: Path, settings: ReadSettings) -> RawTable:
             parts = arrays(file, position, in_one=has_order or not rows)
             if pa.types.is_dictionary(kind) and not has_order:
                 parts = (values.cast(kind.value_type) for values in parts)
-            return _gathered((from_arrow(name, values, settings) for values in parts), settings)
+            return _gathered(_encoded(name, parts, settings), settings)
 
         return typed_table(names, rows, settings, column, has_unnamed_index=len(names) < len(file.schema_arrow))
 
@@ -103,6 +106,34 @@ def _read_parquet_through_polars(path: Path, settings: ReadSettings) -> RawTable
             return _gathered((from_polars(name, part.to_series(), settings) for part in parts), settings)
 
         return typed_table(frame.collect_schema().names(), rows, settings, column)
+
+
+def _encoded(name: str, parts: Iterable[Any], settings: ReadSettings) -> Iterator[Cells | None]:
+    """Yield the cells of each part of a column, dictionary-encoded for as long as its values repeat."""
+    repeats = True
+    for values in parts:
+        if (
+            repeats
+            and isinstance(values, pa.Array)
+            and len(values) >= _WORTH_ENCODING
+            and _is_plain(values.type)
+        ):
+            plain = values.cast(pa.large_string()) if pa.types.is_string_view(values.type) else values
+            encoded = plain.dictionary_encode(null_encoding="encode")
+            repeats = len(encoded.dictionary) * _REPEATS <= len(values)
+            if repeats and (distinct := from_arrow(name, encoded.dictionary, settings)):
+                ((chunk, _),) = distinct.chunks()
+                cells = Cells(distinct.cell_kind, SpillStore())
+                cells.append(Chunk(chunk, encoded.indices.to_numpy().astype(np.min_scalar_type(len(chunk)))))
+                yield cells
+                continue
+        yield from_arrow(name, values, settings)
+
+
+def _is_plain(kind: Any) -> bool:
+    """Say whether Arrow can encode a type, and its values are read the same in any company."""
+    is_text = kind in (pa.string(), pa.large_string(), pa.string_view())
+    return bool(is_text or pa.types.is_integer(kind) or pa.types.is_decimal128(kind) or pa.types.is_date(kind))
 
 
 def _gathered(parts: Iterable[Cells | None], settings: ReadSettings) -> Cells | None:

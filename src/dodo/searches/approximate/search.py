@@ -5,42 +5,43 @@ search walks the contexts depth first, each after all its subsets, and groups th
 that is still open there.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses
 from dodo.claims.column_sets import words_for
 from dodo.claims.expansion import Expansion
-from dodo.claims.targets import FIXED, target_fields
-from dodo.kernels.arrays import Ranks
+from dodo.kernels.arrays import Array, Ranks
 from dodo.kernels.stop import StopFlag
 from dodo.searches.approximate.context_walk import (
+    FAILURES,
     NO_ROOM,
     NOT_REPORTED,
     FoundClaims,
     WalkPath,
-    WalkScratch,
     WalkTable,
     walk_contexts,
 )
 from dodo.searches.decoding import ClaimDecoder
-from dodo.searches.parts import SINGLE_SIZES, Part, bands, cut, largest_context, list_targets
+from dodo.searches.parts import Part, bands, cut, largest_context, list_targets
 from dodo.searches.tasks import Outcome, Task
-from dodo.tables.position import Position
-from dodo.validation.counting import CountScratch, RanksByColumn, count_violations
-from dodo.validation.partitions import Partition, SplitScratch
+from dodo.validation.counting import CountScratch, CountTable, SharedScratch
 
 FIRST_ROOM = 1 << 18  # for contexts found
 TASK_WORDS = 1 << 22  # a task whose claims take more words than this is cut into smaller ones
-_TARGETS_PER_TASK = 32
+_TARGETS_PER_TASK = 64  # they share the grouping of the rows
+_GROWTH = 4
+_FEWEST_TARGETS = 16
 _TASKS_PER_SIZE = 1024
 
 
 class ApproximateSearch:
     """This is a `Search` whose tasks are `Part`s, and whose claims may each be violated by `allowed` rows."""
 
-    def __init__(self, ranks: Ranks, max_context: int | None, allowed: int, memory: int) -> None:
-        self.ranks, self.allowed, self._memory = ranks, allowed, memory
+    def __init__(self, ranks: Ranks, max_context: int | None, allowed: int) -> None:
+        self.ranks, self.allowed = ranks, allowed
         self.classes = ColumnClasses(ranks)
         self.targets = list_targets(self.classes)
         self.expansion = Expansion(self.classes)
@@ -48,7 +49,8 @@ class ApproximateSearch:
         self.largest = largest_context(self.classes, max_context)
 
     def roots(self) -> list[Task]:
-        step = max(_TARGETS_PER_TASK, len(self.targets) // _TASKS_PER_SIZE)
+        tasks = min(len(self.targets) // _TARGETS_PER_TASK + 1, _TASKS_PER_SIZE)
+        step = max(_FEWEST_TARGETS, -(-len(self.targets) // max(2, tasks)))
         return [
             Part(smallest, targets, band).encode()
             for smallest, band in bands(self.largest)
@@ -57,58 +59,46 @@ class ApproximateSearch:
 
     def prepare(self) -> None:
         classes = self.classes
-        if 4 * classes.count * len(self.ranks) <= self._memory:  # a copy is quicker to read
-            copy = np.empty((classes.count, len(self.ranks)), np.int32)
-            for column, position in enumerate(classes.positions):
-                copy[column] = self.ranks[:, position]
-            by_column = RanksByColumn(copy, classes.distinct, np.arange(classes.count))
-        else:
-            by_column = RanksByColumn(self.ranks.T, classes.distinct[classes.of_position], classes.positions)
-        free = np.flatnonzero(classes.in_contexts)
-        self._table = WalkTable(self.ranks, by_column, classes.positions, classes.stand_ins, free)
+        counted = CountTable(self.ranks, classes.positions, classes.stand_ins, classes.distinct)
+        has_twin = np.array([len(members) > 1 for members in classes.equal_groups])
+        self._table = WalkTable(counted, has_twin, np.flatnonzero(classes.in_contexts))
 
     def run(self, task: Task, stop: StopFlag) -> Outcome:
         """Find a part's claims, and pack their counts of violations in front of them."""
         part, classes, rows = Part.decode(task), self.classes, len(self.ranks)
         targets = self.targets[part.targets.start : part.targets.stop]
-        counting = CountScratch.with_room(int(classes.distinct.max()), rows)
-        scratch = WalkScratch(SplitScratch(counting.tally, np.empty(rows, np.int32)), counting)
-        if part.region.largest >= SINGLE_SIZES:
-            targets = targets[[self._can_hold(target, counting, stop) for target in targets.tolist()]]
+        scratch = CountScratch.with_room(int(classes.distinct.max()), rows)
+        shared = SharedScratch.with_room(rows, self.ranks.shape[1], scratch.tally)
 
-        room, count = FIRST_ROOM, NO_ROOM
-        while count == NO_ROOM:
-            if (
-                room * (3 + words_for(classes.count)) > TASK_WORDS
-                and room > FIRST_ROOM
-                and len(part.targets) > 1
-            ):
-                return Outcome(task, children=tuple(child.encode() for child in part.smaller(classes)))
-            path = WalkPath.at_root(rows, len(targets), part.region.largest, words_for(classes.count))
-            found = FoundClaims.with_room(room, len(targets), classes.count)
-            count = walk_contexts(self._table, targets, self.allowed, path, scratch, found, stop.cell)
-            stop.check()
-            room *= 4
+        def walk(depth: int) -> tuple[FoundClaims, Array] | None:
+            """Return the claims up to a size and the failures at each size, unless the claims are too many."""
+            room, words = FIRST_ROOM, words_for(classes.count)
+            while room == FIRST_ROOM or room * (3 + words) <= TASK_WORDS or len(part.targets) == 1:
+                path = WalkPath.at_root(rows, len(targets), depth, words)
+                found = FoundClaims.with_room(room, len(targets), classes.count)
+                count = walk_contexts(
+                    self._table, targets, self.allowed, path, scratch, shared, found, stop.cell
+                )
+                stop.check()
+                if count != NO_ROOM:
+                    return FoundClaims(*(field[:count] for field in found)), path.levels[:, FAILURES]
+                room *= 4
+            return None
 
-        places, violations = found.places[:count], found.violations[:count]
-        claims = Claims(targets[places], found.contexts[:count])
+        # While each size costs several times the one before, it is done alone, so a stopped run has it whole.
+        depth, size = part.region.largest, part.smallest
+        if size < depth and len(self._table.free) - size >= _GROWTH * size:
+            shorter = walk(size - 1)
+            if shorter and shorter[1][-1] >= _GROWTH * shorter[1][-2]:
+                depth = size
+        if (walked := walk(depth)) is None:
+            return Outcome(task, children=tuple(child.encode() for child in part.smaller(classes)))
+        found, failures = walked
+        rest = [replace(part, smallest=size + 1)] if depth < part.region.largest and failures[-1] else []
+
+        claims, violations = Claims(targets[found.places], found.contexts), found.violations
         counts = self.expansion.counts(claims)
-        order = claims.order(places)
-        order = order[((violations != NOT_REPORTED) & (claims.sizes() >= part.smallest) & (counts > 0))[order]]
+        order = claims.order(found.places)
+        order = order[((violations != NOT_REPORTED) & (claims.sizes() >= size) & (counts > 0))[order]]
         packed = violations[order].astype("<i8").tobytes() + claims[order].to_bytes()
-        return Outcome(task, packed, int(counts[order].sum()))
-
-    def _can_hold(self, target: int, scratch: CountScratch, stop: StopFlag) -> bool:
-        """Say whether a target holds in the largest context. If not, the walk would try the others in vain."""
-        classes, partition = self.classes, Partition.whole(len(self.ranks))
-        left, right, relation = target_fields(target)
-        own = {classes.stand_ins[left], classes.stand_ins[right]}
-        if relation == FIXED and len(classes.equal_groups[left]) > 1:
-            own = set()  # another column of its class may be the context
-        for column in np.flatnonzero(classes.in_contexts):
-            stop.check()
-            if column not in own and len(partition.rows) > self.allowed:
-                position = Position(int(classes.positions[column]))
-                partition = partition.refined(self.ranks, position, classes.distinct[column])
-        table, allowed = self._table.by_column, self.allowed
-        return count_violations(table, target, partition, 0, partition.groups, allowed, scratch) <= allowed
+        return Outcome(task, packed, int(counts[order].sum()), tuple(child.encode() for child in rest))

@@ -8,10 +8,12 @@ from dodo.claims.claims import Claims
 from dodo.claims.column_classes import ColumnClasses
 from dodo.claims.column_sets import pack_sets
 from dodo.claims.targets import is_fixed
-from dodo.kernels.arrays import BoolArray, Ranks
+from dodo.kernels.arrays import BoolArray, Int32Array, Ranks
 from dodo.kernels.bits import VECTOR_BITS
 from dodo.kernels.stop import StopFlag
 from dodo.searches.exact.edges import EdgeMemo, deciding_pairs
+from dodo.searches.exact.hitting_sets import minimal_contexts
+from dodo.searches.parts import Region
 from dodo.validation.pool import Pool
 
 _CLAIMS_WORTH_A_SUBSET = 24
@@ -23,10 +25,15 @@ class AllPairs:
 
     def __init__(self, ranks: Ranks, classes: ColumnClasses, memory: int) -> None:
         self.pool = Pool.of(ranks, classes.positions, np.arange(len(ranks)))
+        self._classes = classes
         self._free = pack_sets(classes.in_contexts[None])[0]
         self._subsets: dict[int, Pool] = {}
         self._memory = memory // 2
-        self.memo = EdgeMemo(memory // 2)
+        self._memo = EdgeMemo(memory // 2)
+
+    def minimal_contexts(self, targets: Int32Array, region: Region, limit: int, stop: StopFlag) -> Claims:
+        """Find the minimal contexts of a region, as `minimal_contexts` does."""
+        return minimal_contexts(self.pool, self._classes, targets, region, limit, stop, self._memo)
 
     def holds(self, claims: Claims, stop: StopFlag) -> BoolArray:
         """Say for each claim whether it holds. Claims with the same target should be next to each other."""

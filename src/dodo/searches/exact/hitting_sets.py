@@ -31,6 +31,7 @@ from dodo.kernels.bits import (
     load_vector,
     lowest_bit,
     store_vector,
+    uint32,
     zeroed_vectors,
 )
 from dodo.kernels.compiling import inner_kernel, kernel
@@ -336,8 +337,9 @@ def _choose_branches(sets: WordRows, count: int, path: _Path, depth: int, words:
     best, fewest, compared = 0, 1 << 30, 0
     for word in range(len(words)):
         branches[depth, word] = addable[depth, word]
-    for place in range((count + 63) // 64):
-        waiting = unhit[depth, place // VECTOR_WORDS, place % VECTOR_WORDS]
+    place = 0
+    while 64 * place < count and compared < _EDGES_COMPARED:
+        waiting = unhit[depth, uint32(place // VECTOR_WORDS), uint32(place % VECTOR_WORDS)]
         while waiting and compared < _EDGES_COMPARED:
             edge = 64 * place + lowest_bit(waiting)
             waiting &= waiting - ONE
@@ -349,6 +351,7 @@ def _choose_branches(sets: WordRows, count: int, path: _Path, depth: int, words:
                     branches[depth, word] &= sets[edge, word]
             if size < fewest:
                 best, fewest = edge, size
+        place += 1
     for word in range(len(words)):
         branches[depth, word] &= sets[best, word]
         addable[depth, word] &= ~branches[depth, word]

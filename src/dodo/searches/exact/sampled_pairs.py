@@ -27,7 +27,15 @@ _PASSED_MEMORY = 64 << 20
 _SHORT_CONTEXT = 2  # claims this short are few, and many tasks ask about each
 
 
-def validated_contexts(
+class SampledPairs(Validator):
+    """This finds and decides claims on a long table."""
+
+    def minimal_contexts(self, targets: Int32Array, region: Region, limit: int, stop: StopFlag) -> Claims:
+        """Find what `minimal_contexts` would if the pool had all pairs of rows."""
+        return _validated_contexts(self, self._classes, targets, region, limit, stop)
+
+
+def _validated_contexts(
     validator: Validator,
     classes: ColumnClasses,
     targets: Int32Array,
@@ -35,7 +43,6 @@ def validated_contexts(
     limit: int,
     stop: StopFlag,
 ) -> Claims:
-    """Find what `minimal_contexts` would if the pool had all pairs of rows."""
     column = region.required[0] if region.required else None
     has_constant_target = np.zeros(classes.count, bool)
     has_constant_target[target_fields(targets[is_fixed(targets)])[0]] = True

@@ -1,5 +1,8 @@
 """The exact search finds every minimal `{X}: [] -> a`, `{X}: a ~ b` and `{X}: a ~ b desc`."""
 
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from dodo.claims.claims import Claims
@@ -11,8 +14,7 @@ from dodo.kernels.arrays import Array, Int32Array, Ranks
 from dodo.kernels.stop import StopFlag
 from dodo.searches.decoding import ClaimDecoder
 from dodo.searches.exact.all_pairs import AllPairs
-from dodo.searches.exact.hitting_sets import minimal_contexts
-from dodo.searches.exact.sampled_pairs import validated_contexts
+from dodo.searches.exact.forecast import mostly_larger
 from dodo.searches.parts import (
     SINGLE_SIZES,
     Part,
@@ -25,7 +27,9 @@ from dodo.searches.parts import (
 )
 from dodo.searches.tasks import Outcome, Task
 from dodo.validation.pool import bytes_per_pair
-from dodo.validation.validator import Validator
+
+if TYPE_CHECKING:
+    from dodo.searches.exact.sampled_pairs import SampledPairs
 
 SHORT_TABLE = 2500  # rows
 TASK_WORDS = 1 << 20  # a task whose contexts take more words than this is cut into smaller ones
@@ -34,6 +38,7 @@ _TARGETS_PER_LONG_TASK = 512
 _LEADING_COLUMNS, _SECOND_COLUMNS = 32, 3
 _LARGE_GROUP = 32  # rows
 _TASKS_PER_SIZE = 4096
+_FEW_TARGETS = 400  # as 20 columns have, whose contexts are few enough for one band
 
 
 class ExactSearch:
@@ -50,17 +55,39 @@ class ExactSearch:
     def roots(self) -> list[Task]:
         parts = []
         for smallest, band in bands(self.largest):
-            regions, step = [band], _TARGETS_PER_TASK[smallest]
-            if len(self.ranks) > SHORT_TABLE and smallest > 0:
-                # Grouping the rows is the cost here, and the contexts with one first column share it.
-                regions = by_next_column(band, self.classes, _LEADING_COLUMNS)
-                if smallest == SINGLE_SIZES:
-                    regions = [piece for region in regions for piece in self._pieces(region)]
-                step = max(step, _TARGETS_PER_LONG_TASK)
-            step = max(step, len(self.targets) * len(regions) // _TASKS_PER_SIZE)
-            for targets in cut(range(len(self.targets)), step):
-                parts += [Part(smallest, targets, region) for region in regions]
+            whole = Part(smallest, range(len(self.targets)), band)
+            parts += [whole] if self._is_undecided(whole) else self._band(smallest, band)
         return [part.encode() for part in parts]
+
+    def _band(self, smallest: int, band: Region) -> list[Part]:
+        """Cut a band of context sizes into parts."""
+        regions, step = [band], _TARGETS_PER_TASK[min(smallest, SINGLE_SIZES)]
+        if len(self.ranks) > SHORT_TABLE and smallest > 0:
+            # Grouping the rows is the cost here, and the contexts with one first column share it.
+            regions = by_next_column(band, self.classes, _LEADING_COLUMNS)
+            if smallest >= SINGLE_SIZES:
+                regions = [piece for region in regions for piece in self._pieces(region)]
+            step = max(step, _TARGETS_PER_LONG_TASK)
+        step = max(step, len(self.targets) * len(regions) // _TASKS_PER_SIZE)
+        return [
+            Part(smallest, targets, region)
+            for targets in cut(range(len(self.targets)), step)
+            for region in regions
+        ]
+
+    def _is_undecided(self, part: Part) -> bool:
+        """Say whether a part is all that is left of a wide search, whose next size may be worth a band."""
+        is_whole = len(part.targets) == len(self.targets) > _FEW_TARGETS and not part.region.first_free
+        return is_whole and part.smallest >= SINGLE_SIZES
+
+    def _next_band(self, rest: Part, stop: StopFlag) -> list[Part]:
+        """Give the next size a band of its own if far more lies beyond it, so a stopped run has it whole."""
+        size = rest.smallest
+        if size < rest.region.largest and mostly_larger(
+            self.ranks, self.classes, self.targets, size, rest.region.largest, stop
+        ):
+            return [*self._band(size, Region(size)), replace(rest, smallest=size + 1)]
+        return self._band(size, rest.region)
 
     def _pieces(self, region: Region) -> list[Region]:
         """Cut a region by the second column too, where its groups are so large that each is split anyway."""
@@ -77,22 +104,22 @@ class ExactSearch:
         """Choose what decides claims: all pairs of rows if they fit, or else a sample and the rows."""
         rows = len(self.ranks)
         spare = self._memory - rows * (rows - 1) // 2 * bytes_per_pair(self.classes.count)
-        self._decider: AllPairs | Validator
+        self._decider: AllPairs | SampledPairs
         if rows <= SHORT_TABLE and spare > 0:
             self._decider = AllPairs(self.ranks, self.classes, spare)
         else:
-            self._decider = Validator(self.ranks, self.classes, self._memory)
+            # A first run compiles the kernels that it imports, and a short table needs none of these.
+            from dodo.searches.exact import sampled_pairs
+
+            self._decider = sampled_pairs.SampledPairs(self.ranks, self.classes, self._memory)
 
     def run(self, task: Task, stop: StopFlag) -> Outcome:
         """Find a part's claims, or cut it into smaller parts if they are too many."""
-        part, decider = Part.decode(task), self._decider
+        part = Part.decode(task)
+        if self._is_undecided(part):
+            return Outcome(task, children=tuple(child.encode() for child in self._next_band(part, stop)))
         targets, limit = self._targets_in(part), TASK_WORDS // words_for(self.classes.count)
-        if isinstance(decider, AllPairs):
-            found = minimal_contexts(
-                decider.pool, self.classes, targets, part.region, limit, stop, decider.memo
-            )
-        else:
-            found = validated_contexts(decider, self.classes, targets, part.region, limit, stop)
+        found = self._decider.minimal_contexts(targets, part.region, limit, stop)
         if len(found) > limit:  # the count is a fact about the table, whatever the caches held
             return Outcome(task, children=tuple(child.encode() for child in part.smaller(self.classes)))
 
