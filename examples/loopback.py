@@ -55,29 +55,36 @@ class Loopback:
 
 
 @contextmanager
-def loopback_cluster(nodes):
-    """Child processes, `dodo --ray` among them, inherit the settings."""
-    assert "ray" not in sys.modules, "Ray has read its settings already"
+def private_settings(loopback=True):
+    """Keep Ray from contacting outside addresses. Child processes, `dodo --ray` among them, inherit this."""
     # The name is short because Ray's sockets lie under it, and their paths may have 107 bytes.
     with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as home:
         Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")  # without it, the head probes for a cloud
+        kernels = os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache")
         settings = {
-            "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME")
-            or str(Path.home() / ".cache"),  # keeps the kernels
+            "XDG_CACHE_HOME": kernels,
             "HOME": home,
             "RAY_TMPDIR": home,
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "disabled://",  # or it reports that reports are off
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on Linux too, this stops a look-up of the route out
             "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
         }
+        if loopback:  # on Linux too, this stops a look-up of the route out
+            settings["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
         with patch.dict(os.environ, settings):
-            cluster = Loopback()
-            try:
-                for _ in range(nodes - 1):
-                    cluster.add_node()
-                yield cluster
-            finally:
-                cluster.close()
+            yield
+
+
+@contextmanager
+def loopback_cluster(nodes):
+    assert "ray" not in sys.modules, "Ray has read its settings already"
+    with private_settings():
+        cluster = Loopback()
+        try:
+            for _ in range(nodes - 1):
+                cluster.add_node()
+            yield cluster
+        finally:
+            cluster.close()

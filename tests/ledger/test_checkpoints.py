@@ -6,13 +6,12 @@ import subprocess
 import sys
 import zlib
 from contextlib import closing
-from functools import cache
 from pathlib import Path
 
-import definitions
 import pytest
 from gated import wait_for
 from samples import endless_frame, frame_of, numbered
+from stored_runs import ROWS, STORED, STORED_RUNS
 
 import dodo
 from dodo.claims.column_classes import ColumnClasses
@@ -20,23 +19,6 @@ from dodo.ledger import packing
 from dodo.ledger.ledger import Ledger
 from dodo.searches.parts import list_targets
 from dodo.searches.tasks import Outcome
-
-STORED = Path(__file__).parents[1] / "stored"
-# By arithmetic, since the stored checkpoints need this table for ever.
-ROWS = [
-    [(row * (c + 3) + row * row // (c + 2)) % (2 + c % 3) for c in range(7)] + [row // 3, row // 7, row // 12]
-    for row in range(26)
-]
-ROWS = [[*row, row[0], 5 - row[1], 1] for row in ROWS]
-STORED_RUNS = {
-    "complete": ({"max_context": 4}, cache(lambda: definitions.complete_search(ROWS, 4))),
-    "ocd": ({"algorithm": "ocd", "max_length": 5}, lambda: definitions.ocd_search(ROWS, 5)),
-    "approximate": (
-        {"max_context": 4, "error": 0.08},
-        # The twin would take minutes here, and other tests hold a fresh run to it.
-        lambda: numbered(dodo.discover(frame_of(ROWS), max_context=4, error=0.08)),
-    ),
-}
 
 
 @pytest.fixture

@@ -15,8 +15,10 @@ from dodo.runners.cluster.loans import Loans
 from dodo.runners.cluster.membership import Membership, Spawn
 from dodo.runners.cluster.messages import AskIdle, CopyVersion, Idleness, Job, Poll, Replica, Ring
 from dodo.runners.cluster.peer import Peer
+from dodo.runners.cluster.release import release
 from dodo.runners.cluster.replication import Replication
 from dodo.runners.cluster.stealing import Stealing, shares
+from dodo.runners.cluster.tenancy import Node, Resources, autoscaler_request, claim_on
 from dodo.runners.cluster.workload import Workload
 from dodo.searches.tasks import Outcome
 
@@ -133,15 +135,83 @@ def test_a_busy_peer_is_left_alone_unless_outcomes_or_news_wait(queued, held, no
     assert any(isinstance(order, SendPoll) and order.peer == "a" for order in orders) == is_polled
 
 
-def test_three_deaths_on_a_node_or_no_node_end_the_run():
+def test_three_deaths_on_a_node_or_a_long_wait_end_the_run():
     membership = Membership("client", TUNING)
     with pytest.raises(InputError, match=r"three peers died.*out of memory"):
         for _ in range(4):
             for order in membership.tick(["node"], 0):
                 if isinstance(order, Spawn):
                     membership.died(order.peer, "it ran out of memory")
-    with pytest.raises(InputError, match="no node"):
-        Membership("client", TUNING).tick([], 0)
+    membership = Membership("client", TUNING)
+    assert membership.tick([], 0) == membership.tick(["node"], 599, full=["node"]) == []
+    with pytest.raises(InputError, match=r"no node .* within 600 seconds"):
+        membership.tick([], 601)
+
+
+def test_a_run_keeps_to_its_nodes_and_leaves_one_that_another_job_took_first():
+    membership = Membership("client", replace(TUNING, nodes=2))
+    first, second = membership.tick("abcd", 0, full="a")
+    assert (first.node, second.node) == ("b", "c")
+    membership.placed(first.peer, 1)
+    killed, spawned = membership.tick("abcd", 61, full="abc")
+    assert (killed.peer, spawned.node, membership.served) == (second.peer, "d", {"b", "d"})
+
+
+def test_what_a_peer_claims():
+    def node(cpus, memory):
+        return Node("node", Resources(8, 16 << 30), Resources(cpus, memory << 30))
+
+    assert claim_on(node(8, 16), None, None) == (7, 14 << 30)
+    assert claim_on(node(1, 2), None, None) == (1, 2 << 30)  # what the first run has left
+    assert claim_on(node(8, 16), 99, 1 << 30) == (8, 1 << 30)
+    assert (
+        claim_on(node(3, 16), 4, None)
+        is claim_on(node(8, 1), 1, 2 << 30)
+        is claim_on(node(0, 16), None, None)
+        is None
+    )
+    assert autoscaler_request(2, {}, [], 4) == [{"CPU": 4}] * 2
+    assert autoscaler_request(2, {"ours": node(1, 2), "theirs": node(0, 0)}, ["theirs"], 4) == [{"CPU": 8}] * 3
+
+
+def test_the_release_changes_with_the_code_that_decides_outcomes(tmp_path):
+    def release_with(name, folder):
+        (path := tmp_path / folder / name).parent.mkdir(parents=True)
+        path.write_text(f"x = {folder}\n")
+        return release(tmp_path / folder)
+
+    assert release_with("validation/pool.py", "1") != release_with("validation/pool.py", "2")
+    assert release_with("reports/wording.py", "3") == release_with("reports/wording.py", "4")
+
+
+def test_two_peers_that_cannot_reach_each_other_finish():
+    for seed in range(20):
+        run = simulate(seed, Scenario(nodes=2, faults=[(0.15 + seed / 20, "cut_link")]), tasks=40)
+        assert (run.kills, len(run.cut_links)) == (0, 1)
+
+
+def test_an_idle_peer_takes_the_one_task_that_waits_behind_a_long_one():
+    peer = peer_in_ring("a")
+    peer.workload.receive([Job(b"long"), Job(b"waiting")])
+    peer.workload.take()
+    peer.receive("b", messages.AskLoan(1, 1), 0)
+    assert peer.workload.queue == []
+
+
+def test_a_copy_is_sent_only_when_the_work_has_changed():
+    def copies(now):
+        sent = [(other, message) for other, message in peer.tick(now) if isinstance(message, Replica)]
+        for other, replica in sent:
+            peer.receive(other, messages.ReplicaHeld(replica.version), now)
+        return [replica.jobs for _, replica in sent[-1:]]
+
+    peer = peer_in_ring("a")
+    peer.workload.receive([Job(b"long"), Job(b"next")])
+    (job,) = peer.workload.take()
+    assert [len(copies(second)) for second in range(1, 5)] == [1, 0, 0, 0]
+    peer.workload.finish(job, Outcome(job.task))
+    peer.workload.forget([job.task])
+    assert copies(4.01) == [(Job(b"next"),)]
 
 
 def forgetting_loans(self, lender, loan, now, take=Loans.take):

@@ -7,7 +7,6 @@ from strategies import assert_same, force
 import dodo
 from dodo.kernels.stop import StopFlag
 from dodo.searches.approximate import search as approximate
-from dodo.searches.exact import forecast
 from dodo.searches.exact import search as exact
 from dodo.searches.options import SearchOptions
 from dodo.searches.parts import Part, Region
@@ -40,8 +39,8 @@ def test_a_quick_search_takes_the_larger_sizes_together():
 @pytest.mark.parametrize("strategy", ["all pairs", "long table"])
 def test_single_sizes_change_no_rule(strategy, monkeypatch):
     force(monkeypatch, strategy)
-    for setting in [(exact, "_FEW_TARGETS", 16), (forecast, "_QUICK_SEARCH", 0), (forecast, "_FAR_MORE", 1)]:
-        monkeypatch.setattr(*setting)
+    monkeypatch.setattr(exact, "_FEW_TARGETS", 16)
+    monkeypatch.setattr(exact, "mostly_larger", lambda *_: True)
     rows = (quads(40, 8) // 2).tolist()
     result = dodo.discover(frame_of(rows))
     assert_same(result, definitions.complete_search(rows))

@@ -67,6 +67,7 @@ def random_scenario(chance):
         "freeze_peer",
         "add_node",
         "partition",
+        "cut_link",
         "kill_client",
     ]
     return Scenario(
@@ -96,7 +97,7 @@ class Simulation:
         self.chance, self.scenario, self.work = chance, scenario, work
         self.now, self.events, self.order = 0.0, [], itertools.count()
         self.nodes = [f"node{number}" for number in range(scenario.nodes)]
-        self.processes, self.cut_off = {}, set()
+        self.processes, self.cut_off, self.cut_links = {}, set(), set()
         self.ledger, self.clients = Ledger(work.roots), 0
         self.runs, self.busy, self.troubled = Counter(), Counter(), Counter()
         self.reissued = self.recoveries = self.steals = self.messages = self.kills = 0
@@ -130,6 +131,8 @@ class Simulation:
     def send(self, sender, receiver, action, *arguments):
         self.messages += 1
         scenario, chance = self.scenario, self.chance
+        if frozenset([sender, receiver]) in self.cut_links:
+            return
         if (sender in self.cut_off) == (receiver in self.cut_off) and chance.random() >= scenario.drop:
             for _ in range(1 + (chance.random() < scenario.repeat)):
                 self.after(chance.expovariate(1 / scenario.delay), action, *arguments)
@@ -206,7 +209,9 @@ class Simulation:
         for order in client.tick(self.nodes, self.now):
             if isinstance(order, Spawn):
                 self.processes[order.peer] = Process(
-                    Peer(order.peer, self.scenario.tuning), order.node, self.scenario.threads
+                    Peer(order.peer, self.scenario.tuning, self.scenario.threads),
+                    order.node,
+                    self.scenario.threads,
                 )
                 self.after(self.chance.uniform(0.01, 0.1), self.started, client, order.peer)
             elif isinstance(order, Kill):
@@ -225,9 +230,12 @@ class Simulation:
             living = [
                 self.processes[peer].peer for peer in client.membership.ring.peers if peer in self.processes
             ]
-            assert self.kills or self.clients > 1 or all(peer.workload.is_empty for peer in living), (
-                "idle with work left"
-            )
+            assert (
+                self.kills
+                or self.clients > 1
+                or self.cut_links
+                or all(peer.workload.is_empty for peer in living)
+            ), "idle with work left"
             self.recoveries = max(self.recoveries, sum(peer._replication.recoveries for peer in living))
             self.steals = max(self.steals, sum(peer._loans.steals for peer in living))
         client.receive(name, status, self.now)
@@ -273,6 +281,10 @@ class Simulation:
     def partition(self):
         self.cut_off = set(filter(self.may_trouble, self.victims(self.chance.randint(1, 3))))
         self.after(self.chance.choice([0.5, 2, 6]), self.cut_off.clear)
+
+    def cut_link(self):
+        """Two peers never reach each other again, though both reach the client."""
+        self.cut_links.add(frozenset(self.victims(2)))
 
     def kill_client(self):
         if self.client:

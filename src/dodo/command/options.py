@@ -77,6 +77,7 @@ runs_a_search = with_options(
     ),
     click.option("--checkpoint", metavar="FILE", help="Keep progress here; the same command goes on from it."),
     click.option("--ray", metavar="ADDRESS", help="Run on the Ray cluster whose head is at HOST:PORT."),
+    click.option("--nodes", type=int, metavar="N", help="Use at most N nodes, and ask an autoscaler for them."),
     click.option(
         "--peer-timeout",
         type=float,

@@ -43,6 +43,7 @@ def discover(
     memory: int | str | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     ray: str | None = None,
+    nodes: int | None = None,
     peer_timeout: float | None = None,
     replication_interval: float | None = None,
     output: Output | None = None,
@@ -63,6 +64,7 @@ def discover(
         memory: The budget of the whole process, in bytes or such as "4GB". The default is half of all.
         checkpoint: A file that keeps the progress. The same call goes on from it.
         ray: The HOST:PORT of the head of a Ray cluster to run on.
+        nodes: The most nodes of the cluster to use. An autoscaler is asked for so many.
         peer_timeout: The seconds of silence after which a peer of the cluster is replaced.
         replication_interval: The seconds between copies of a peer's queue.
         output: A path or a binary file to which the results are written while the search runs.
@@ -87,7 +89,7 @@ def discover(
     """
     options = SearchOptions(algorithm, max_context, max_length, error)
     how = RunOptions.of(
-        time_limit=time_limit, threads=threads, memory=memory, checkpoint=checkpoint, ray=ray,
+        time_limit=time_limit, threads=threads, memory=memory, checkpoint=checkpoint, ray=ray, nodes=nodes,
         progress=progress, peer_timeout=peer_timeout, replication_interval=replication_interval,
     )  # fmt: skip
     format = choose_format(output, format)

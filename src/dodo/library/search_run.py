@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
+from dodo.claims.column_classes import ColumnClasses
 from dodo.errors import InputError, require_extra, require_seconds, require_whole_number
 from dodo.kernels.stop import StopFlag
 from dodo.ledger.ledger import Ledger
@@ -45,7 +46,7 @@ class RunOptions:
     @classmethod
     def of(
         cls, *, time_limit: float | None, threads: int | None, memory: int | str | None,
-        checkpoint: str | os.PathLike[str] | None, ray: str | None, progress: bool,
+        checkpoint: str | os.PathLike[str] | None, ray: str | None, nodes: int | None, progress: bool,
         **cluster_seconds: float | None,
     ) -> Self:  # fmt: skip
         """Validate the keywords of a public function. The time limit counts from now."""
@@ -55,8 +56,10 @@ class RunOptions:
         tuned: dict[str, Any] = {name: value for name, value in cluster_seconds.items() if value is not None}
         for name, value in tuned.items():
             require_seconds(name, value)
-            if ray is None:
-                raise InputError(f"{option(name)} is for a cluster; name one with {option('ray')}")
+        require_whole_number("nodes", nodes, least=1)
+        tuned |= {} if nodes is None else {"nodes": int(nodes)}
+        if tuned and ray is None:
+            raise InputError(f"{option(min(tuned))} is for a cluster; name one with {option('ray')}")
         if ray is not None:
             require_extra("ray", "ray", option("ray"))
         size, path = (
@@ -89,7 +92,8 @@ class SearchRun:
                 f"this run may need {size_text(self._budget.needed)}, more than {option('memory')} "
                 f"({size_text(how.memory)}); it keeps as little as it can"
             )
-        self.search = options.search(self.table.ranks, self._budget.caches)
+        self._classes = ColumnClasses(self.table.ranks)
+        self.search = options.search(self.table.ranks, self._budget.caches, self._classes)
         inputs = [*self.table.files, *filter(None, [how.checkpoint])]
         with ExitStack() as stack:
             sink = None if output is None else stack.enter_context(open_output(output, inputs))
@@ -121,7 +125,7 @@ class SearchRun:
         from dodo.runners.cluster.client import ClusterRun
 
         runner = ClusterRun(
-            how.ray, self.table.ranks, self._options, self.ledger,
+            how.ray, (self.table.ranks, self._classes), self._options, self.ledger,
             tuning=how.tuning, threads=how.threads, memory=how.memory, run_id=run_id,
         )  # fmt: skip
         self._nodes = runner.activities

@@ -122,6 +122,7 @@ def suggest(
     memory: int | str | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     ray: str | None = None,
+    nodes: int | None = None,
     peer_timeout: float | None = None,
     replication_interval: float | None = None,
     output: Output | None = None,
@@ -137,7 +138,7 @@ def suggest(
         max_context: The most columns in a context or a key. The default is 2, or 1 beyond 200 columns.
         output: A path or a binary file to write the rules to.
         format: "text", "rules", "jsonl" or "html". The default goes by the path's ending.
-        time_limit, threads, memory, checkpoint, ray, peer_timeout, replication_interval, progress:
+        time_limit, threads, memory, checkpoint, ray, nodes, peer_timeout, replication_interval, progress:
             As for `discover`.
         **reading: The options of `read_table`.
 
@@ -159,7 +160,7 @@ def suggest(
     require_whole_number("top", top, least=1)
     require_whole_number("max_context", max_context, least=0)
     how = RunOptions.of(
-        time_limit=time_limit, threads=threads, memory=memory, checkpoint=checkpoint, ray=ray,
+        time_limit=time_limit, threads=threads, memory=memory, checkpoint=checkpoint, ray=ray, nodes=nodes,
         progress=progress, peer_timeout=peer_timeout, replication_interval=replication_interval,
     )  # fmt: skip
     format = choose_format(output, format, _FORMATS)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from dodo.claims.column_classes import ColumnClasses
 from dodo.errors import InputError, require_whole_number
 from dodo.kernels.arrays import Array
 from dodo.option_names import option
@@ -49,21 +50,22 @@ class SearchOptions:
             return 24 + 8 * min(6, 6 if self.max_context is None else self.max_context + 1)
         return 24 if self.null_ranks is None else 44
 
-    def search(self, ranks: Array, memory: int) -> Search:
+    def search(self, ranks: Array, memory: int, classes: ColumnClasses | None = None) -> Search:
         """Make the search that these options ask for. Its caches may take `memory` bytes."""
+        classes = classes or ColumnClasses(ranks)
         # Declaring a search's kernels takes time, so only the one that runs is imported.
         if self.null_ranks is not None:
             from dodo.searches.supported.search import SupportedSearch
 
-            return SupportedSearch(ranks, self.null_ranks, self.max_context or 0, memory)
+            return SupportedSearch(ranks, classes, self.null_ranks, self.max_context or 0, memory)
         if self.algorithm == "ocd":
             from dodo.searches.ocd.search import OcdSearch
 
-            return OcdSearch(ranks, self.max_length, memory)
+            return OcdSearch(ranks, classes, self.max_length, memory)
         if allowed := allowed_violations(self.error, len(ranks)):
             from dodo.searches.approximate.search import ApproximateSearch
 
-            return ApproximateSearch(ranks, self.max_context, allowed)
+            return ApproximateSearch(ranks, classes, self.max_context, allowed)
         from dodo.searches.exact.search import ExactSearch
 
-        return ExactSearch(ranks, self.max_context, memory)
+        return ExactSearch(ranks, classes, self.max_context, memory)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -85,3 +85,17 @@ class RecordSearch(Search, Protocol):
     @property
     def decoder(self) -> Decoder:
         """Return what unpacks this search's outcomes. It must work without `prepare`."""
+
+
+@runtime_checkable
+class SharesCaches(Protocol):
+    """This search can pass what it has learned to the same search in another process.
+
+    News are facts about the table that only save time, so losing or repeating any changes no outcome.
+    """
+
+    def news(self) -> object | None:
+        """Return what the tasks here have learned since the last call, or None. It can be pickled."""
+
+    def learn(self, news: Any) -> None:
+        """Take in the news of another process, without passing them on."""

@@ -28,8 +28,9 @@ def pair_steps(ranks: Ranks, entry: int, partition: Partition, one: int, other: 
         int64(uint32(partition.rows[np.uint64(other)])),
     )
     start = entry * CELLS_AT_ONCE
+    rises: int = int64(lesser_cells(ranks, first, second, start))
     falls: int = int64(lesser_cells(ranks, second, first, start))
-    return falls << CELLS_AT_ONCE | int64(lesser_cells(ranks, first, second, start))
+    return falls << CELLS_AT_ONCE | rises
 
 
 @inner_kernel

@@ -4,6 +4,9 @@ Tasks run side by side, so each cache is only appended to or replaced whole. A r
 nothing else.
 """
 
+from collections import deque
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from dodo.claims.claims import Claims
@@ -18,6 +21,14 @@ from dodo.validation.row_scan import validate
 from dodo.validation.verdicts import HOLDS, UNKNOWN, Verdicts
 
 SAMPLED_ROWS = 64
+_MOST_UNTOLD, _MOST_CLAIMS_TOLD = 64, 1 << 14  # since a local run never asks for news
+
+
+class News(NamedTuple):
+    """This is what one validator has learned, for others."""
+
+    pairs: list[Array]
+    proven: list[Claims]
 
 
 class Validator:
@@ -34,6 +45,8 @@ class Validator:
         self._partition_memory = memory // 2
         sample = np.unique(np.linspace(0, len(ranks) - 1, SAMPLED_ROWS).astype(np.int32))
         self._learned: list[Array] = []
+        self._untold_pairs: deque[Array] = deque(maxlen=_MOST_UNTOLD)
+        self._untold_claims: deque[Claims] = deque(maxlen=_MOST_UNTOLD)
         self._idle_tallies: list[Array] = []  # clearing a new one can take longer than a scan
         self._latest = Pool.of(ranks, classes.positions, sample), 0
 
@@ -76,6 +89,7 @@ class Validator:
         self._idle_tallies.append(tally)
         if len(pairs):
             self._learned.append(pairs)
+            self._untold_pairs.append(pairs)
         return holds
 
     def holds(self, claims: Claims, stop: StopFlag) -> BoolArray:
@@ -96,7 +110,29 @@ class Validator:
             which, column = allowed[leading == first], None if first < 0 else first
             holds[which] = self.holds_within(claims[which], column, self.partition(column), stop)
         self.verdicts.remember(claims, holds)
+        self._untold_claims.append(claims[np.flatnonzero(holds)[:_MOST_CLAIMS_TOLD]])
         return holds
+
+    def record_proven(self, claims: Claims) -> None:
+        """Remember that claims hold on the whole table."""
+        self.verdicts.remember(claims, True)
+        self._untold_claims.append(claims[np.arange(min(len(claims), _MOST_CLAIMS_TOLD))])  # a copy
+
+    def news(self) -> News | None:
+        """Return the latest pairs and proven claims that were found here and have not been returned before."""
+        news = News(_drained(self._untold_pairs), _drained(self._untold_claims))
+        return news if any(news) else None
+
+    def learn(self, news: News) -> None:
+        """Take in the news of a validator of the same table."""
+        self._learned += news.pairs
+        for claims in news.proven:
+            self.verdicts.remember(claims, True)
+
+
+def _drained(untold: deque[Any]) -> list[Any]:
+    """Empty a queue to which other threads may append, and return what is not empty in it."""
+    return [one for one in (untold.popleft() for _ in range(len(untold))) if len(one)]
 
 
 def _leading_columns(contexts: Words) -> Array:

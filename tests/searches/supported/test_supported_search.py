@@ -7,6 +7,7 @@ import pytest
 from samples import frame_of, lawful_rows
 
 import dodo
+from dodo.claims.column_classes import ColumnClasses
 from dodo.claims.targets import FIXED, OPPOSITE, target_fields
 from dodo.kernels.stop import StopFlag
 from dodo.searches.supported import screen
@@ -18,7 +19,9 @@ pytestmark = pytest.mark.exactness
 
 def searched(rows, max_context, memory=1 << 26, backwards=False, **reading):
     table = dodo.read_table(frame_of(rows), **reading)._ranked
-    search = supported.SupportedSearch(table.ranks, table.null_ranks, max_context, memory)
+    search = supported.SupportedSearch(
+        table.ranks, ColumnClasses(table.ranks), table.null_ranks, max_context, memory
+    )
     search.prepare()
     found = []
     for task in sorted(search.roots(), reverse=backwards):
@@ -63,7 +66,7 @@ def test_the_screen_and_the_bounds_lose_nothing_on_long_tables(monkeypatch):
         monkeypatch.setattr(screen, "_MOST_PAIRED_ROWS", (0, 1 << 16)[seed % 2])
         rows = lawful_rows(seed, 20_000)
         table = dodo.read_table(frame_of(rows))._ranked
-        search = supported.SupportedSearch(table.ranks, table.null_ranks, 2, 0)
+        search = supported.SupportedSearch(table.ranks, ColumnClasses(table.ranks), table.null_ranks, 2, 0)
         every, targets = set(), search._targets
         for context in definitions.subsets(sorted(search._columns), 2):
             violations, expected = search.evidence.measure(context, targets, StopFlag())

@@ -21,9 +21,9 @@ _BYTES_TO_SORT = 64  # for each key that is not text
 
 def dense_ranks(keys: pl.Series, room: int, settings: ReadSettings) -> NDArray[np.uint32]:
     """Rank keys that are in memory, with about `room` more bytes. Integers that lie close need no sorting."""
-    if keys.dtype.is_integer() and keys.dtype not in (pl.UInt64, pl.Int128, pl.UInt128) and keys.count():
+    if keys.dtype.is_integer() and keys.count():
         least, greatest = cast(int, keys.min()), cast(int, keys.max())
-        if greatest - least < _SPARSEST * len(keys):
+        if greatest - least < _SPARSEST * len(keys) and least >= -(1 << 63) and greatest < 1 << 63:
             return _rank_by_counting(keys, least, greatest)
     if _BYTES_TO_SORT * len(keys) <= room:
         return keys.rank("dense").fill_null(0).to_numpy()

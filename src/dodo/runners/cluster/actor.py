@@ -9,24 +9,29 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
-import numpy as np
 import psutil
 import ray
 
+from dodo.claims.column_classes import ColumnClasses
 from dodo.errors import InputError
 from dodo.kernels.arrays import Array
 from dodo.kernels.stop import StopFlag
 from dodo.resources.budget import Budget
 from dodo.runners.cluster.messages import Message, PeerId, Poll, Status
 from dodo.runners.cluster.peer import Peer
+from dodo.runners.cluster.release import release
 from dodo.runners.cluster.tuning import Tuning
 from dodo.searches.options import SearchOptions
-from dodo.version import __version__
+from dodo.searches.tasks import SharesCaches
 
 _TICK_SECONDS = 0.02
-_BUSY_TICK_SECONDS = 0.2  # a peer with a queue has no short timer running
+_BUSY_TICK_SECONDS = 0.2  # a busy peer has no short timer running
+
+SharedTable = tuple[
+    Array, ColumnClasses
+]  # the classes take a pass over the ranks, so the client makes them once
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class Assignment:
     options: SearchOptions
     tuning: Tuning
     threads: int
-    memory: int | None
+    memory: int
 
 
 @dataclass(frozen=True)
@@ -49,16 +54,6 @@ class Answer:
     memory: int
 
 
-def _warm_up(ranks: Array, options: SearchOptions) -> None:
-    """Compile or load the kernels on a corner of the table, before the peer is expected to answer promptly."""
-    corner = np.column_stack([np.unique(column, return_inverse=True)[1] for column in ranks[:100, :6].T])
-    (corner := corner.astype(np.int32)).flags.writeable = False
-    search = options.search(corner, memory=1 << 24)
-    search.prepare()
-    for task in search.roots():
-        search.run(task, StopFlag())
-
-
 class PeerActor:
     """The Ray actor of one peer. Its public methods are called by the client and by other peers."""
 
@@ -66,6 +61,7 @@ class PeerActor:
         self._me = me
         self._find = cache(lambda peer: ray.get_actor(peer, namespace))
         self._changed = threading.Condition()
+        self._starting = threading.Lock()
         self._peer: Peer | None = None
         self._failure: str | None = None
         self._polled = time.monotonic()
@@ -73,34 +69,40 @@ class PeerActor:
 
     def describe(self) -> tuple[str, str, bool]:
         """Return the release, the node and whether the peer has started, in values that any release reads."""
-        return __version__, ray.get_runtime_context().get_node_id(), self._peer is not None
+        return release(), ray.get_runtime_context().get_node_id(), self._peer is not None
 
-    def start(self, assignment: Assignment, table: Array | PeerId) -> bool:
-        """Start work, given the ranks or a neighbour that has them. Return False if it did not send them."""
-        ranks: Any = table
-        try:
-            if isinstance(table, str):
-                ranks = ray.get(self._find(table).table.remote(), timeout=assignment.tuning.peer_timeout)
-        except (ValueError, ray.exceptions.RayError):
-            return False
-        self._ranks = np.asarray(ranks)
-        self._ranks.flags.writeable = False
-        _warm_up(self._ranks, assignment.options)
+    def start(self, assignment: Assignment, table: SharedTable | PeerId) -> bool:
+        """Start work, given the table or a neighbour that has it. Return False if it did not send it."""
+        with self._starting:  # the client repeats a call whose answer it has lost
+            if self._peer is None:
+                shared: Any = table
+                try:
+                    if isinstance(table, str):
+                        shared = ray.get(
+                            self._find(table).table.remote(), timeout=assignment.tuning.peer_timeout
+                        )
+                except (ValueError, ray.exceptions.RayError):
+                    return False
+                self._start(assignment, shared)
+        return True
+
+    def _start(self, assignment: Assignment, table: SharedTable) -> None:
+        self._table = ranks, classes = table
+        ranks.flags.writeable = False
         self._cpu_at_start = time.process_time()
-        budget = Budget.share(
-            assignment.memory, self._ranks, assignment.threads, assignment.options.bytes_per_row
-        )
-        self._search = assignment.options.search(self._ranks, budget.caches)
-        self._search.prepare()
+        options, tuning = assignment.options, assignment.tuning
+        budget = Budget.share(assignment.memory, ranks, assignment.threads, options.bytes_per_row)
+        self._search = search = options.search(ranks, budget.caches, classes)
+        search.prepare()
+        self._sharing = search if isinstance(search, SharesCaches) else None
         self._peer = Peer(
-            self._me, replace(assignment.tuning, held_bytes=min(assignment.tuning.held_bytes, budget.results))
+            self._me, replace(tuning, held_bytes=min(tuning.held_bytes, budget.results)), budget.threads
         )
         for _ in range(budget.threads):
             threading.Thread(target=self._work, args=[self._peer], daemon=True).start()
-        return True
 
-    def table(self) -> Array:
-        return self._ranks
+    def table(self) -> SharedTable:
+        return self._table
 
     def poll(self, poll: Poll) -> Answer:
         self._polled = time.monotonic()
@@ -114,6 +116,9 @@ class PeerActor:
         with self._event() as peer:
             for message in messages:
                 peer.receive(sender, message, time.monotonic())
+            news, peer.news = peer.news, []
+        for one in news if self._sharing else ():
+            cast(SharesCaches, self._sharing).learn(one)
 
     @contextmanager
     def _event(self) -> Iterator[Peer]:
@@ -132,11 +137,16 @@ class PeerActor:
 
     def _keep_time(self, orphan_timeout: float) -> None:
         while time.monotonic() < self._polled + orphan_timeout:
-            time.sleep(_BUSY_TICK_SECONDS if self._peer and self._peer.workload.queue else _TICK_SECONDS)
+            is_busy = self._peer and not self._peer.workload.has_idle_thread
+            time.sleep(_BUSY_TICK_SECONDS if is_busy else _TICK_SECONDS)
             if self._peer is not None:
-                with self._event():
-                    pass
+                with self._event() as peer:
+                    self._tell_news(peer)
         os._exit(0)
+
+    def _tell_news(self, peer: Peer) -> None:
+        if self._sharing and (news := self._sharing.news()):
+            peer.tell(news)
 
     def _work(self, peer: Peer) -> None:
         never = StopFlag()  # a peer is stopped by being killed
@@ -148,6 +158,7 @@ class PeerActor:
                     outcome = self._search.run(job.task, never)
                     with self._event():
                         peer.workload.finish(job, outcome)
+                        self._tell_news(peer)
         except InputError as error:
             self._failure = str(error)
         except BaseException:

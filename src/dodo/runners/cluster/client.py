@@ -1,34 +1,43 @@
 """The client carries out the coordinator's orders through Ray."""
 
 import logging
+import math
 import secrets
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from dodo.errors import InputError
-from dodo.kernels.arrays import Array
 from dodo.kernels.stop import StopFlag
 from dodo.ledger.ledger import Ledger
 from dodo.runners.cluster.activity import NodeActivity
-from dodo.runners.cluster.actor import Answer, Assignment, PeerActor
-from dodo.runners.cluster.connection import Connection, Node, within
+from dodo.runners.cluster.actor import Answer, Assignment, PeerActor, SharedTable
+from dodo.runners.cluster.connection import Connection, within
 from dodo.runners.cluster.coordinator import Coordinator, SendPoll
 from dodo.runners.cluster.membership import Kill, Spawn
 from dodo.runners.cluster.messages import PeerId
+from dodo.runners.cluster.release import release
+from dodo.runners.cluster.tenancy import Node, autoscaler_request, claim_on
 from dodo.runners.cluster.tuning import Tuning
 from dodo.searches.options import SearchOptions
-from dodo.version import __version__
 
 log = logging.getLogger("dodo")
 _NODES_SECONDS = 0.25
 _CLEAN_UP_SECONDS = 5
+_QUIET_SECONDS = 2  # of waiting for a node, as long as Ray may take to see that a dead peer's CPU is free
 _ACTOR: Any = ray.remote(PeerActor)
+
+
+class _Call(NamedTuple):
+    peer: PeerId
+    method: str
+    arguments: list[Any]
+    handle: Callable[[Any], None]
 
 
 class ClusterRun:
@@ -38,10 +47,10 @@ class ClusterRun:
     """
 
     def __init__(
-        self, address: str, ranks: Array, options: SearchOptions, ledger: Ledger, *, tuning: Tuning,
+        self, address: str, table: SharedTable, options: SearchOptions, ledger: Ledger, *, tuning: Tuning,
         threads: int | None, memory: int | None, run_id: str | None,
     ) -> None:  # fmt: skip
-        self._address, self._ranks, self._options, self._ledger = address, ranks, options, ledger
+        self._address, self._table, self._options, self._ledger = address, table, options, ledger
         self._tuning, self._threads, self._memory = tuning, threads, memory
         client = secrets.token_hex(4)
         self._namespace, self._lifetime = f"dodo-{run_id or client}", "detached" if run_id else None
@@ -49,7 +58,9 @@ class ClusterRun:
         self._nodes: dict[str, Node] = {}
         self._actors: dict[PeerId, Any] = {}
         self._activity_of: dict[PeerId, NodeActivity] = {}
-        self._calls: dict[Any, tuple[PeerId, Callable[[Any], None]]] = {}
+        self._calls: dict[Any, _Call] = {}
+        self._to_repeat: list[_Call] = []
+        self._waiting_since: float | None = None  # for a free node, until that has been said
         self.activities: dict[str, NodeActivity] = {}
 
     def __call__(self, stop: StopFlag) -> None:
@@ -70,28 +81,50 @@ class ClusterRun:
         connection.close()
 
     def _run(self, connection: Connection, stop: StopFlag) -> None:
+        self._stored = ray.put(self._table)
         membership, now = self._coordinator.membership, time.monotonic()
         nodes_at = now + _NODES_SECONDS
         while not (self._coordinator.done or stop.is_set()):
             before, now = now, time.monotonic()
             if now - before > 1:
                 membership.extend_deadlines(now - before)
-            for order in self._coordinator.tick(self._nodes, now):
+            full = {
+                name for name, node in self._nodes.items() if not claim_on(node, self._threads, self._memory)
+            }
+            for order in self._coordinator.tick(self._nodes, now, full):
                 self._carry_out(order)
-            for call in self._finished_calls():
-                peer, handle = self._calls.pop(call)
+            self._ask_for_nodes(connection, full, now)
+            for reference in self._finished_calls():
+                call = self._calls.pop(reference)
                 try:
-                    handle(ray.get(call))
+                    call.handle(ray.get(reference))
+                except ray.exceptions.ActorUnavailableError:
+                    # This may pass, so only the peer's silence ends it. A poll is repeated anyway.
+                    self._to_repeat += [call] * (call.method != "poll")
                 except ray.exceptions.RayError as error:
-                    cause = (
-                        "its peer died"
-                        if peer in membership.ring.peers
-                        else str(error).strip().splitlines()[-1]
+                    has_joined = call.peer in membership.ring.peers
+                    membership.died(
+                        call.peer, "its peer died" if has_joined else str(error).strip().splitlines()[-1]
                     )
-                    membership.died(peer, cause)
                     nodes_at = now  # a death with its node does not count against the node
             if now >= nodes_at:
                 self._nodes, nodes_at = connection.nodes(), now + _NODES_SECONDS
+                while self._to_repeat:
+                    self._call(*self._to_repeat.pop())
+
+    def _ask_for_nodes(self, connection: Connection, full: set[str], now: float) -> None:
+        """Keep the request to the autoscaler up to date, and say when the run waits for a node."""
+        served = self._coordinator.membership.served
+        if wanted := self._tuning.nodes:
+            taken = full - served if len(served) < wanted else ()
+            connection.request(autoscaler_request(wanted, self._nodes, taken, self._threads))
+        if served or self._waiting_since is None:
+            self._waiting_since = now
+        elif now > self._waiting_since + _QUIET_SECONDS:
+            self._waiting_since = math.inf
+            log.warning(
+                f"waiting up to {self._tuning.wait_timeout:g} seconds for a node with a free CPU and memory"
+            )
 
     def _finished_calls(self) -> list[Any]:
         pause = self._tuning.poll_interval / 4
@@ -106,8 +139,11 @@ class ClusterRun:
         peer = order.peer
         match order:
             case Spawn(node=node):
+                claim = claim_on(self._nodes[node], self._threads, self._memory)
+                assert claim is not None
                 self._actors[peer] = _ACTOR.options(
-                    num_cpus=0,  # a peer never waits for the work of others on its node to end
+                    num_cpus=claim.cpus,
+                    memory=claim.memory,
                     max_concurrency=4,
                     name=peer,
                     namespace=self._namespace,
@@ -115,8 +151,7 @@ class ClusterRun:
                     scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=False),
                 ).remote(peer, self._namespace, self._tuning.orphan_timeout)
                 self._track(peer, node)
-                threads = self._threads or max(1, self._nodes[node].cpus - 1)
-                assignment = Assignment(self._options, self._tuning, threads, self._memory)
+                assignment = Assignment(self._options, self._tuning, claim.cpus, claim.memory)
                 self._call(peer, "describe", [], partial(self._start, peer, assignment, order.neighbour))
             case Kill(reason=reason):
                 ray.kill(self._actors.pop(peer))
@@ -129,7 +164,9 @@ class ClusterRun:
 
     def _call(self, peer: PeerId, method: str, arguments: list[Any], handle: Callable[[Any], None]) -> None:
         if peer in self._actors:
-            self._calls[getattr(self._actors[peer], method).remote(*arguments)] = peer, handle
+            self._calls[getattr(self._actors[peer], method).remote(*arguments)] = _Call(
+                peer, method, arguments, handle
+            )
 
     def _track(self, peer: PeerId, node: str) -> NodeActivity:
         self._activity_of[peer] = self.activities.setdefault(node, NodeActivity(self._nodes[node].name))
@@ -138,10 +175,11 @@ class ClusterRun:
     def _start(
         self, peer: PeerId, assignment: Assignment, neighbour: PeerId | None, about: tuple[str, str, bool]
     ) -> None:
-        release, node, _ = about
-        if release != __version__:
+        theirs, node, _ = about
+        self._coordinator.membership.placed(peer, time.monotonic())
+        if theirs != release():
             raise InputError(
-                f"node {node[:8]} has DODO {release} and this machine {__version__}; install the same on all"
+                f"node {node[:8]} has DODO {theirs} and this machine {release()}; install the same on all"
             )
 
         def started(has_table: bool) -> None:
@@ -155,7 +193,7 @@ class ClusterRun:
                     + ", with the table from a neighbour" * bool(neighbour)
                 )
 
-        self._call(peer, "start", [assignment, neighbour or self._ranks], started)
+        self._call(peer, "start", [assignment, neighbour or self._stored], started)
 
     def _answered(self, peer: PeerId, answer: Answer) -> None:
         if answer.status is None:
@@ -177,13 +215,8 @@ class ClusterRun:
         deadline = time.monotonic() + self._tuning.peer_timeout
         for peer, call in calls.items():
             with suppress(ray.exceptions.RayError):
-                release, node, has_started = ray.get(call, timeout=max(0.1, deadline - time.monotonic()))
-                if (
-                    has_started
-                    and release == __version__
-                    and node in self._nodes
-                    and node not in self.activities
-                ):
+                theirs, node, has_started = ray.get(call, timeout=max(0.1, deadline - time.monotonic()))
+                if has_started and theirs == release() and node in self._nodes and node not in self.activities:
                     self._coordinator.adopt(peer, node, time.monotonic())
                     self._track(peer, node).state = "working"
                     log.info(f"attached to node {self._nodes[node].name}")

@@ -1,28 +1,26 @@
 """DODO connects to a running Ray cluster. It never starts one, since that would contact outside addresses."""
 
 import logging
+import os
 import socket
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
+from contextlib import suppress
 from typing import TypeVar
 
 import ray
+from ray._private.state import available_resources_per_node  # part of Ray's DeveloperAPI
+from ray.autoscaler.sdk import request_resources
 
 from dodo.errors import InputError
 from dodo.option_names import option
+from dodo.runners.cluster.tenancy import Node, Resources
 
 T = TypeVar("T")
 _CONNECT_SECONDS = 3
 _JOIN_SECONDS = 20
 _HEAD_SECONDS = 15  # Ray itself gives up after a minute, and ends the process
-
-
-@dataclass(frozen=True)
-class Node:
-    name: str
-    cpus: int
 
 
 def within(seconds: float, call: Callable[[], T]) -> T:
@@ -41,10 +39,14 @@ def within(seconds: float, call: Callable[[], T]) -> T:
 
 class Connection:
     def __init__(self, address: str) -> None:
+        self._is_ours, named_by = not ray.is_initialized(), option("ray")
+        if address == "auto" and self._is_ours and os.environ.get("RAY_ADDRESS"):
+            # Ray would obey it unchecked, and start a cluster for "local".
+            address, named_by = os.environ["RAY_ADDRESS"], "RAY_ADDRESS"
         self._address = address
-        self._is_ours = not ray.is_initialized()
+        self._requested: list[dict[str, int]] = []
         if address != "auto":
-            self._require_listener()
+            self._require_listener(named_by)
         if not self._is_ours:
             return
         try:
@@ -56,12 +58,11 @@ class Connection:
                 "same Ray, Python and authentication token"
             ) from None
 
-    def _require_listener(self) -> None:
+    def _require_listener(self, named_by: str) -> None:
         host, _, port = self._address.rpartition(":")
         if not (host and port.isdecimal() and int(port) < 1 << 16) or "/" in host:
             raise InputError(
-                f"{option('ray')} takes the head's HOST:PORT, as ray start prints it, or auto; "
-                f"not {self._address}"
+                f"{named_by} takes the head's HOST:PORT, as ray start prints it, or auto; not {self._address}"
             )
         try:
             socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
@@ -74,7 +75,7 @@ class Connection:
     def nodes(self) -> dict[str, Node]:
         """Return the nodes that are alive and offer a CPU, by their ids."""
         try:
-            nodes = within(_HEAD_SECONDS, ray.nodes)
+            nodes, free = within(_HEAD_SECONDS, ray.nodes), within(_HEAD_SECONDS, available_resources_per_node)
         except Exception:
             raise InputError(
                 f"lost the head of the Ray cluster at {self._address}; start the cluster again and repeat the "
@@ -82,12 +83,26 @@ class Connection:
             ) from None
         return {
             node["NodeID"]: Node(
-                f"{node['NodeID'][:8]} at {node['NodeManagerAddress']}", int(node["Resources"]["CPU"])
+                f"{node['NodeID'][:8]} at {node['NodeManagerAddress']}",
+                _resources(node["Resources"]),
+                _resources(free.get(node["NodeID"], {})),
             )
             for node in nodes
-            if node["Alive"] and node["Resources"].get("CPU")
+            if node["Alive"] and node["Resources"].get("CPU", 0) >= 1
         }
 
+    def request(self, bundles: list[dict[str, int]]) -> None:
+        """Ask the autoscaler, if there is one, for room for these bundles in place of the last."""
+        if bundles != self._requested:
+            self._requested = bundles
+            with suppress(TimeoutError):  # `nodes` reports a head that is gone
+                within(_HEAD_SECONDS, lambda: request_resources(bundles=bundles))
+
     def close(self) -> None:
+        self.request([])
         if self._is_ours:
             ray.shutdown()
+
+
+def _resources(amounts: dict[str, float]) -> Resources:
+    return Resources(int(amounts.get("CPU", 0)), int(amounts.get("memory", 0)))

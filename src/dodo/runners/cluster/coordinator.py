@@ -1,7 +1,7 @@
 """The coordinator polls the peers, records their outcomes, and reissues what is missing once all are idle."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -11,6 +11,8 @@ from dodo.runners.cluster.membership import Kill, Membership, NodeId, Spawn
 from dodo.runners.cluster.messages import Job, Loan, PeerId, Piece, Poll, Status
 from dodo.runners.cluster.tuning import Tuning
 from dodo.searches.tasks import Outcome, Task, shortest_rule
+
+_FINAL_TIMEOUTS = 6  # for which a complete run waits for its peers to find that all are idle
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class _Link:
     committed: tuple[Task, ...] = ()
     pieces: list[Piece] = field(default_factory=list)  # of an outcome that is not yet whole
     grant: Loan | None = None
+    workless_at: float = 0.0  # when it last said that it had no work
 
     def assemble(self, pieces: Iterable[Piece]) -> list[Outcome]:
         """Take pieces from the peer, and return the outcomes that they complete."""
@@ -53,6 +56,7 @@ class Coordinator:
         # Where a child's outcome is known before its parent's, queuing children would repeat it.
         self._ungranted = [Job(task, ledger.has_orphans) for task in ledger.missing()]
         self._grant_by: float | None = None
+        self._worked_at: float | None = None  # when work was last handed out, or seen on a peer
         self.reissued = 0
         self.done = False
 
@@ -74,13 +78,30 @@ class Coordinator:
         link.poll_at = now + (0 if link.pieces else pause)
         if link.grant and status.grant_taken == link.grant.number:
             link.grant = None
-        if status.all_idle_in == ring.number and not self._ungranted:
+        if status.is_working or self._worked_at is None:
+            self._worked_at = now
+        else:
+            link.workless_at = now
+        if not self._ungranted and (status.all_idle_in == ring.number or self._is_stalled(self._worked_at)):
+            for other in self._links.values():
+                other.grant = None
             self._ungranted = [Job(task, reissued=True) for task in self._ledger.missing()]
             self.reissued += len(self._ungranted)
             self.done = not self._ungranted
 
-    def tick(self, nodes: Iterable[NodeId], now: float) -> list[Spawn | Kill | SendPoll]:
-        orders: list[Spawn | Kill | SendPoll] = [*self.membership.tick(nodes, now)]
+    def _is_stalled(self, since: float) -> bool:
+        """Say whether no peer has had work for long. Peers that cannot reach each other never agree on that."""
+        patience = (
+            self._tuning.peer_timeout
+            if self._ledger.remaining
+            else _FINAL_TIMEOUTS * self._tuning.answer_timeout
+        )
+        return all(self._links[peer].workless_at > since + patience for peer in self.membership.ring.peers)
+
+    def tick(
+        self, nodes: Iterable[NodeId], now: float, full: Container[NodeId] = ()
+    ) -> list[Spawn | Kill | SendPoll]:
+        orders: list[Spawn | Kill | SendPoll] = [*self.membership.tick(nodes, now, full)]
         for order in orders:
             if isinstance(order, Kill) and (grant := self._links.pop(order.peer, _Link()).grant):
                 self._ungranted += grant.jobs
@@ -102,7 +123,7 @@ class Coordinator:
         if self.membership.is_warming_up and now < self._grant_by:
             return
         # A peer learns the new number in the same poll as its grant, so no idleness from before counts.
-        number, self._grant_by = self.membership.renumber(), now
+        number, self._grant_by, self._worked_at = self.membership.renumber(), now, now
         # Handing out starts afresh for each size of rule: tasks at one place in each share their caches.
         sizes = [list(jobs) for _, jobs in groupby(self._ungranted, lambda job: shortest_rule(job.task))]
         for place, link in enumerate(free):

@@ -34,7 +34,7 @@ class Loans:
     def receive(self, sender: PeerId, message: Message, now: float) -> None:
         match message:
             case AskLoan(attempt, wanted):
-                if count := min(wanted, len(self._workload.queue) // 2):
+                if count := min(wanted, (len(self._workload.queue) + bool(self._workload.pending)) // 2):
                     self._number += 1
                     self._workload.lent[self._number] = (
                         sender,

@@ -109,6 +109,13 @@ class Idleness(Message):
 
 
 @dataclass(frozen=True)
+class Learned(Message):
+    """These are the news of the sender's search. They only save time, so nothing confirms them."""
+
+    news: object
+
+
+@dataclass(frozen=True)
 class Poll:
     """The client sends a peer the ring, acknowledgements and new tasks, and asks for its status."""
 
@@ -144,3 +151,4 @@ class Status:
     all_idle_in: int | None  # the number of the ring
     counts: Counts
     can_wait: bool  # for longer than usual, until the next poll
+    is_working: bool  # it has a task to run, or an outcome to hand in

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from dodo.runners.cluster.downing import Downing
 from dodo.runners.cluster.loans import Loans
-from dodo.runners.cluster.messages import Counts, Message, PeerId, Poll, Ring, Status
+from dodo.runners.cluster.messages import Counts, Learned, Message, PeerId, Poll, Ring, Status
 from dodo.runners.cluster.replication import Replication
 from dodo.runners.cluster.stealing import Stealing
 from dodo.runners.cluster.tuning import Tuning
@@ -14,11 +14,13 @@ from dodo.runners.cluster.workload import Workload
 class Peer:
     """The state machine of one peer. After any event, call `tick` and send what it returns."""
 
-    def __init__(self, me: PeerId, tuning: Tuning) -> None:
+    def __init__(self, me: PeerId, tuning: Tuning, threads: int = 1) -> None:
+        self._me = me
+        self.news: list[object] = []  # from other peers, for the search to take
         self._outbox: list[tuple[PeerId, Message]] = []
         self._ring = Ring()
         self._clients: list[str] = []  # the last one is in charge
-        self.workload = Workload(tuning)
+        self.workload = Workload(tuning, threads)
         self._replication = Replication(me, self.workload, self._send, tuning)
         self._loans = Loans(self.workload, self._replication, self._send, tuning)
         self._stealing = Stealing(me, self.workload, self._send, tuning)
@@ -34,6 +36,13 @@ class Peer:
             self._loans.receive(sender, message, now)
             self._stealing.receive(sender, message)
             self._downing.receive(sender, message)
+            if isinstance(message, Learned):
+                self.news.append(message.news)
+
+    def tell(self, news: object) -> None:
+        """Pass the news of this peer's search to all the others."""
+        for other in self._ring.others(self._me):
+            self._send(other, Learned(news))
 
     def answer(self, poll: Poll, now: float) -> Status | None:
         """Answer a poll, or return None to a client that another has replaced."""
@@ -55,7 +64,14 @@ class Peer:
         counts = Counts(
             self.workload.tasks_run, self._loans.steals, self._replication.recoveries, len(self.workload.queue)
         )
-        return Status(self.workload.pieces(poll.partial), taken, self._downing.all_idle_in, counts, can_wait)
+        return Status(
+            self.workload.pieces(poll.partial),
+            taken,
+            self._downing.all_idle_in,
+            counts,
+            can_wait,
+            self.workload.is_working,
+        )
 
     def tick(self, now: float) -> list[tuple[PeerId, Message]]:
         if self._clients:

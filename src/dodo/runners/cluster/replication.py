@@ -27,6 +27,8 @@ class Replication:
         self._ring = Ring()
         self._version = 0
         self._due = 0.0
+        self._revision: tuple[int, ...] = ()  # of the work in the newest version
+        self._held_by: set[PeerId] = set()  # the neighbours that have confirmed that version
         self._held = 0  # the newest version that a neighbour has confirmed
         self._copies: dict[PeerId, tuple[Replica, float]] = {}
         self._final_versions: dict[PeerId, int] = {}  # of our copies of the dead
@@ -37,6 +39,7 @@ class Replication:
         """Send both neighbours a copy of this peer's work, and return its version."""
         self._version += 1
         self._due = now + self._tuning.replication_interval
+        self._revision, self._held_by = self._workload.revision, set()
         holders = self._ring.neighbours(self._me)
         replica = Replica(self._version, holders, self._workload.jobs())
         for holder in sorted(holders):
@@ -61,6 +64,7 @@ class Replication:
                 self._send(sender, ReplicaHeld(version))
             case ReplicaHeld(version):
                 self._held = max(self._held, version)
+                self._held_by |= {sender} if version == self._version else set()
             case CopyVersion(dead, version, wants_answer):
                 self._begin_recovery(dead, now)
                 ours = self._final_versions[dead]
@@ -86,7 +90,7 @@ class Replication:
                 )
                 for holder in sorted(recovery.other_holders):
                     self._send(holder, CopyVersion(dead, recovery.replica.version, wants_answer=True))
-        if now >= self._due:
+        if self._needs_copy(now):
             self.replicate(now)
             # A former neighbour's copy would only bring back work that is long done.
             oldest, neighbours = (
@@ -96,6 +100,13 @@ class Replication:
             self._copies = {
                 peer: copy for peer, copy in self._copies.items() if peer in neighbours or copy[1] > oldest
             }
+
+    def _needs_copy(self, now: float) -> bool:
+        """Say whether to send a copy. None is sent while the work is the same, so a change goes out at once."""
+        # A copy lists the tasks whose outcomes wait for the next poll, and a recovery would run them again.
+        if now < self._due + self._tuning.replication_interval * self._workload.holds_outcomes:
+            return False
+        return self._revision != self._workload.revision or not self._ring.neighbours(self._me) <= self._held_by
 
     def _begin_recovery(self, dead: PeerId, now: float) -> None:
         if dead in self._final_versions:

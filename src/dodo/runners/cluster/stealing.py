@@ -1,4 +1,4 @@
-"""In work stealing, a peer with an empty queue asks busy peers for enough tasks to reach the average."""
+"""In work stealing, a peer with an idle thread asks busy peers for enough tasks to reach the average."""
 
 import math
 import random
@@ -38,7 +38,7 @@ class Stealing:
                 self._awaited.discard(sender)
 
     def tick(self, ring: Ring, now: float) -> None:
-        if self._workload.queue or self._received != self._workload.received:
+        if not self._workload.has_idle_thread or self._received != self._workload.received:
             self._phase, self._until, self.failures = _Phase.RESTING, now, 0
             self._received = self._workload.received
             return

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 class Tuning:
     """All times are in seconds."""
 
+    nodes: int | None = None  # the most that get a peer
     peer_timeout: float = 30.0  # of silence, after which a peer is replaced
     replication_interval: float = 1.0
     answer_timeout: float = 0.5  # before a peer asks again, or goes on without the answer
@@ -15,6 +16,8 @@ class Tuning:
     shortest_backoff: float = 0.02
     longest_backoff: float = 0.32
     warm_up_timeout: float = 600.0
+    placement_timeout: float = 60.0  # for Ray to start a peer, where another job may have been quicker
+    wait_timeout: float = 600.0  # for a free node, while there is no peer
     start_grace: float = 10.0  # that the first peer waits for the others
     orphan_timeout: float = 3600.0  # without a client, after which a peer exits
     batch: int = 1  # tasks that a worker takes at once

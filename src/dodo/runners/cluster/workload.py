@@ -13,8 +13,8 @@ _HEADROOM = 16  # times the outcomes that are held
 
 
 class Workload:
-    def __init__(self, tuning: Tuning) -> None:
-        self._tuning = tuning
+    def __init__(self, tuning: Tuning, threads: int = 1) -> None:
+        self._tuning, self._threads = tuning, threads
         self.queue: list[Job] = []  # a heap, so short rules come first
         self.pending: list[Job] = []
         self.lent: dict[int, tuple[PeerId, Loan]] = {}
@@ -25,7 +25,30 @@ class Workload:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.queue or self.pending or self.lent or self._finished)
+        return not (self.is_working or self.lent)
+
+    @property
+    def is_working(self) -> bool:
+        return bool(self.queue or self.pending or self._finished)
+
+    @property
+    def has_idle_thread(self) -> bool:
+        return not self.queue and len(self.pending) < self._threads
+
+    @property
+    def holds_outcomes(self) -> bool:
+        return bool(self._finished)
+
+    @property
+    def revision(self) -> tuple[int, ...]:
+        """Numbers that change whenever the tasks in `jobs` do."""
+        return (
+            self.received,
+            self.tasks_run,
+            len(self.queue) + len(self.pending),
+            len(self.lent),
+            len(self._finished),
+        )
 
     @property
     def can_wait(self) -> bool:

@@ -40,9 +40,9 @@ _TASKS_PER_SIZE = 1024
 class ApproximateSearch:
     """This is a `Search` whose tasks are `Part`s, and whose claims may each be violated by `allowed` rows."""
 
-    def __init__(self, ranks: Ranks, max_context: int | None, allowed: int) -> None:
+    def __init__(self, ranks: Ranks, classes: ColumnClasses, max_context: int | None, allowed: int) -> None:
         self.ranks, self.allowed = ranks, allowed
-        self.classes = ColumnClasses(ranks)
+        self.classes = classes
         self.targets = list_targets(self.classes)
         self.expansion = Expansion(self.classes)
         self.decoder = ClaimDecoder(self.classes, len(ranks))
@@ -81,7 +81,7 @@ class ApproximateSearch:
                 )
                 stop.check()
                 if count != NO_ROOM:
-                    return FoundClaims(*(field[:count] for field in found)), path.levels[:, FAILURES]
+                    return FoundClaims._make(field[:count] for field in found), path.levels[:, FAILURES]
                 room *= 4
             return None
 

@@ -101,7 +101,7 @@ def _validated_contexts(
             candidates, pending = settle(candidates, pending, batch)
         if len(candidates) <= limit:
             constants = [claims[follows] for claims, follows in constant_sides(candidates)]
-            validator.verdicts.remember(Claims.join([candidates, *constants]), True)
+            validator.record_proven(Claims.join([candidates, *constants]))
             return candidates
 
 

@@ -1,7 +1,7 @@
 """The exact search finds every minimal `{X}: [] -> a`, `{X}: a ~ b` and `{X}: a ~ b desc`."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -44,9 +44,9 @@ _FEW_TARGETS = 400  # as 20 columns have, whose contexts are few enough for one 
 class ExactSearch:
     """This is the exact search, as a `Search` whose tasks are `Part`s. Its caches may take `memory` bytes."""
 
-    def __init__(self, ranks: Ranks, max_context: int | None, memory: int) -> None:
+    def __init__(self, ranks: Ranks, classes: ColumnClasses, max_context: int | None, memory: int) -> None:
         self.ranks, self._memory = ranks, memory
-        self.classes = ColumnClasses(ranks)
+        self.classes = classes
         self.targets = list_targets(self.classes)
         self.expansion = Expansion(self.classes)
         self.decoder = ClaimDecoder(self.classes)
@@ -124,6 +124,13 @@ class ExactSearch:
             return Outcome(task, children=tuple(child.encode() for child in part.smaller(self.classes)))
 
         return self._outcome(task, targets, self._reportable(found, part, stop))
+
+    def news(self) -> object | None:
+        return None if isinstance(self._decider, AllPairs) else self._decider.news()
+
+    def learn(self, news: Any) -> None:
+        if not isinstance(self._decider, AllPairs):  # a node with more memory may have all pairs
+            self._decider.learn(news)
 
     def _reportable(self, found: Claims, part: Part, stop: StopFlag) -> Claims:
         """Keep the claims that are of the part's sizes, are not trivial, and need their required columns."""

@@ -44,9 +44,9 @@ class _Candidates:
 class OcdSearch:
     """This is the ocd search, as a `Search`. Its caches may take `memory` bytes."""
 
-    def __init__(self, ranks: Ranks, max_length: int | None, memory: int) -> None:
+    def __init__(self, ranks: Ranks, classes: ColumnClasses, max_length: int | None, memory: int) -> None:
         self.ranks, self._memory = ranks, memory
-        self.classes = ColumnClasses(ranks)
+        self.classes = classes
         self.decoder = OcdDecoder()
         in_order = np.argsort(self.classes.positions)
         self._kept = in_order[self.classes.varying[in_order]]

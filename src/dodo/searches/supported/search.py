@@ -52,11 +52,11 @@ class SupportedSearch:
     and of context columns, so their order is part of the checkpoint format.
     """
 
-    def __init__(self, ranks: Ranks, null_ranks: Sequence[int], max_context: int, memory: int) -> None:
-        null_ranks = null_ranks[: ranks.shape[1]]  # a peer warms up on the first columns
+    def __init__(
+        self, ranks: Ranks, classes: ColumnClasses, null_ranks: Sequence[int], max_context: int, memory: int
+    ) -> None:
         self._room = memory // 4
         self.evidence = Evidence(ranks, null_ranks, min(memory // 4, _MOST_CACHED))
-        classes = ColumnClasses(ranks)
         self.stand_ins = StandIns.of(classes, ranks, null_ranks)
         ordered, grouping = (
             np.flatnonzero(self.evidence.varying & (stand_ins == np.arange(len(null_ranks))))

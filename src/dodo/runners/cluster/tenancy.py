@@ -1,0 +1,42 @@
+"""A peer claims from Ray the CPUs and the memory that it uses, so that other jobs and an autoscaler see it."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+_LEAST_MEMORY = 512 << 20
+
+
+class Resources(NamedTuple):
+    cpus: int
+    memory: int  # in bytes
+
+
+@dataclass(frozen=True)
+class Node:
+    name: str
+    total: Resources
+    free: Resources
+
+
+def claim_on(node: Node, threads: int | None, memory: int | None) -> Resources | None:
+    """Return what a peer would take on a node, or None if that is not free now.
+
+    By default it takes the free CPUs, but never all of several, and the same share of the node's memory.
+    """
+    total, free = node.total, node.free
+    cpus = min(threads, total.cpus) if threads else max(1, min(free.cpus, total.cpus - 1))
+    share = max(_LEAST_MEMORY, min(free.memory, total.memory * cpus // total.cpus))
+    size = min(memory or share, total.memory)
+    return Resources(cpus, size) if cpus <= free.cpus and size <= free.memory else None
+
+
+def autoscaler_request(
+    wanted: int, nodes: Mapping[str, Node], taken: Collection[str], threads: int | None
+) -> list[dict[str, int]]:
+    """Return the bundles that ask for `wanted` nodes beside those that other jobs have `taken`.
+
+    An autoscaler packs bundles onto nodes and ignores what is in use, so each bundle fills a node.
+    """
+    cpus = max((node.total.cpus for node in nodes.values()), default=threads or 1)
+    return [{"CPU": cpus}] * wanted + [{"CPU": nodes[node].total.cpus} for node in sorted(taken)]
