@@ -2,7 +2,18 @@ import argparse
 import multiprocessing
 import sys
 
-from benchmarks import checking, cluster, memory, reading, release, rival, scaling, searching, suggesting
+from benchmarks import (
+    checking,
+    cluster,
+    memory,
+    reading,
+    release,
+    rival,
+    scaling,
+    searching,
+    sorting,
+    suggesting,
+)
 from benchmarks.real_tables import REAL
 from benchmarks.tables import TABLES, WORK
 
@@ -21,6 +32,8 @@ SECTIONS = {
     "suggest": suggesting.suggest,
     "known-laws": suggesting.known_laws,
     "suggest-speed": suggesting.suggest_speed,
+    "sort-keys": sorting.sort_keys,
+    "sort-keys-at-scale": sorting.sort_keys_at_scale,
     "checkpoints": cluster.checkpoints,
     "two-peers": cluster.two_peers,
     "eight-peers": cluster.eight_peers,

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import dodo
 from benchmarks.measure import discover_command, median, once, print_table, start_up
 from benchmarks.tables import TABLES, WORK
+from dodo.claims.column_classes import ColumnClasses
 from dodo.kernels.stop import StopFlag
 from dodo.ledger.ledger import Ledger
 from dodo.runners.cluster.tuning import Tuning
@@ -49,6 +50,10 @@ def flights():
     return Job("nycflights13", dodo.read_table(TABLES["nycflights13"].path, null="NA"), SearchOptions())
 
 
+def lineitem(scale):
+    return Job(f"lineitem at scale {scale}", dodo.read_table(TABLES[f"lineitem_{scale}"].path), SearchOptions())
+
+
 def digits(columns):
     table = dodo.read_table(TABLES["digits"].path, columns=[f"column_{number}" for number in range(columns)])
     return Job(f"{columns} columns of digits, contexts of 2", table, SearchOptions(max_context=2))
@@ -66,15 +71,15 @@ def on_cluster(cluster, job, tuning=DEFAULT):
 
     ledger, timer, ends = Ledger(job.search().roots()), Timer(), []
     ledger.save = lambda outcomes: ends.append(time.perf_counter())
-    tuning = replace(tuning, start_grace=120)
+    tuning = replace(tuning, start_grace=120, placement_timeout=120)
     run = ClusterRun(
         cluster.address,
-        job.table._ranked.ranks,
+        (ranks := job.table._ranked.ranks, ColumnClasses(ranks)),
         job.plan,
         ledger,
         tuning=tuning,
         threads=1,
-        memory=None,
+        memory=2 << 30,
         run_id=None,
     )
     logger = logging.getLogger("dodo")
@@ -105,68 +110,31 @@ def two_peers(arguments):
 
 
 def eight_peers(arguments):
-    long, wide, small = flights(), digits(arguments.digit_columns), digits(arguments.digit_columns // 2)
-    dodo.discover(long.table, max_context=1), dodo.discover(wide.table, max_context=0)
-    with loopback_cluster(1) as nodes:
-        # One peer and eight take turns, since a shared machine's speed drifts.
-        trials = {wide.name: [], long.name: []}
-        for _ in range(3):
-            for node in nodes.workers:
-                nodes.kill(node)
-            time.sleep(3)  # until Ray has noticed
-            alone = {job.name: on_cluster(nodes, job)[1] for job in (long, wide)}
-            for _ in range(7):
-                nodes.add_node()
-            for job in (wide, long):
-                (one,), peers = alone[job.name], on_cluster(nodes, job)[1]
-                busiest = max(peer.cpu_seconds for peer in peers)
-                trials[job.name].append((one.cpu_seconds / busiest, one, peers))
+    """The busiest peer's CPU time against one peer's, which is all that two cores can show of eight nodes."""
+    tiny = Job("iris", dodo.read_table(TABLES["iris"].path, no_header=True), SearchOptions())
+    jobs = [flights(), lineitem("0.5"), lineitem("1"), digits(arguments.digit_columns)]
+    dodo.discover(jobs[0].table, max_context=1)
 
-        def shares():
-            for name, three in trials.items():
-                three.sort(key=lambda trial: trial[0])
-                gain, one, peers = three[1]
-                spread = f"1/{three[0][0]:.1f} to 1/{three[2][0]:.1f}"
-                seconds = one.cpu_seconds, one.cpu_seconds / gain
-                megabytes = one.memory / 2**20, max(peer.memory for peer in peers) / 2**20
-                yield name, *seconds, f"1/{gain:.1f}", spread, *megabytes
+    def busiest(job, count):
+        peers = on_cluster(nodes, job, replace(DEFAULT, nodes=count))[1]
+        assert len(peers) == count
+        time.sleep(2)  # until Ray sees that the CPUs are free
+        return max(peer.cpu_seconds for peer in peers), max(peer.memory for peer in peers) / 2**20
 
-        def settings():
-            for change in (
-                {},
-                {"batch": 8},
-                {"peers_asked": 0},
-                {"replication_interval": 0.05},
-                {"replication_interval": 1e6},
-            ):
-                seconds, peers = on_cluster(nodes, small, replace(DEFAULT, **change))
-                spent = [peer.cpu_seconds for peer in peers]
-                yield (
-                    describe(change),
-                    seconds,
-                    sum(spent),
-                    max(spent),
-                    sum(peer.counts.steals for peer in peers),
-                )
+    def shares():
+        fixed_one, fixed_eight = (busiest(tiny, count)[0] for count in (1, 8))
+        for job in jobs:
+            # One peer and eight take turns, since a shared machine's speed drifts.
+            trials = [(*busiest(job, 1), *busiest(job, 8)) for _ in range(arguments.runs)]
+            trials.sort(key=lambda trial: trial[0] / trial[2])
+            one, one_memory, eight, memory = trials[len(trials) // 2]
+            without = f"1/{(one - fixed_one) / (eight - fixed_eight):.1f}"
+            yield job.name, one, eight, f"1/{one / eight:.1f}", without, one_memory, memory
+        yield tiny.name, fixed_one, fixed_eight, "", "", "", ""
 
-        print_table(
-            "Eight peers",
-            [
-                "Table",
-                "One peer, CPU s",
-                "Busiest of eight",
-                "Share",
-                "Range",
-                "One peer, MB",
-                "Largest of eight",
-            ],
-            shares(),
-        )
-        print_table(
-            f"Settings, on eight peers and {small.name}",
-            ["Setting", "Seconds", "CPU s of all", "Of the busiest", "Steals"],
-            settings(),
-        )
+    header = ["Table", "One peer, CPU s", "Busiest of eight", "Share", "Less a tiny table's", "One peer, MB"]
+    with loopback_cluster(8, object_store_memory=1 << 30) as nodes:
+        print_table("Eight peers", [*header, "Largest of eight"], shares())
 
 
 def describe(change):
@@ -207,7 +175,7 @@ def simulated(arguments):
         seconds = statistics.mean(one.now - one.first_task_at for one in runs)
         return seconds, statistics.mean(float(one.runs.total() - len(one.runs)) for one in runs)
 
-    works = {job.name: timed_tasks(job) for job in (flights(), digits(arguments.digit_columns))}
+    works = {job.name: timed_tasks(job) for job in (flights(), lineitem("1"), digits(arguments.digit_columns))}
 
     def scaling():
         for name, work in works.items():
@@ -229,6 +197,12 @@ def simulated(arguments):
             change = {"replication_interval": interval}
             yield "A node dies", describe(change), *run(work, 8, change, fault="lose_node")
         yield "A node dies", "No copies", *run(work, 8, kind=WithoutCopies, fault="lose_node")
+        some = work.roots[:24]
+        seconds = {task: random.Random(task).uniform(2, 40) for task in some}
+        long = Work(some, {task: Outcome(task) for task in some}, seconds)
+        yield "None, with 24 long tasks", "Defaults", *run(long, 8)
+        yield "A node dies among them", "Defaults", *run(long, 8, fault="lose_node")
+        yield "A node dies among them", "No copies", *run(long, 8, kind=WithoutCopies, fault="lose_node")
         for change in ({"peer_timeout": 5}, {"peer_timeout": 30}):
             yield "A peer freezes", describe(change), *run(work, 8, change, fault="freeze_peer")
         for change in ({"answer_timeout": timeout} for timeout in (0.1, 0.5, 3)):

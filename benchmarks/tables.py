@@ -106,6 +106,7 @@ _MAKERS = {
     "nycflights13": _flights,
     "nycflights13_shuffled": _shuffled_flights,
     "lineitem_0.1": _lineitem("0.1"),
+    "lineitem_0.5": _lineitem("0.5"),
     "lineitem_1": _lineitem("1"),
     "digits": _digits,
 }
@@ -125,6 +126,7 @@ TABLES = {
         Public("nycflights13", {"null": "NA"}, (3_635, 13_610, 11_994), (1, 0, 13, 0)),
         Public("nycflights13_shuffled", {"null": "NA"}, (3_635, 13_610, 11_994)),
         Public("lineitem_0.1", {}, (4_204, 6_920, 6_638)),
+        Public("lineitem_0.5"),
         Public("lineitem_1"),
         Public("digits"),
         Public("sorted"),

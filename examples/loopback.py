@@ -32,10 +32,11 @@ _HEAD = {
 
 
 class Loopback:
-    def __init__(self):
+    def __init__(self, **settings):
         from ray.cluster_utils import Cluster
 
-        self._cluster = Cluster(initialize_head=True, head_node_args=_EVERY_NODE | _HEAD)
+        self._settings = _EVERY_NODE | settings
+        self._cluster = Cluster(initialize_head=True, head_node_args=self._settings | _HEAD)
         self.address, self.head = self._cluster.address, self._cluster.head_node
 
     @property
@@ -43,7 +44,7 @@ class Loopback:
         return sorted(self._cluster.worker_nodes, key=lambda node: node.node_id)
 
     def add_node(self):
-        return self._cluster.add_node(**_EVERY_NODE)
+        return self._cluster.add_node(**self._settings)
 
     def kill(self, node):
         node.kill_all_processes(check_alive=False, allow_graceful=False, wait=True)
@@ -78,10 +79,10 @@ def private_settings(loopback=True):
 
 
 @contextmanager
-def loopback_cluster(nodes):
+def loopback_cluster(nodes, **settings):
     assert "ray" not in sys.modules, "Ray has read its settings already"
     with private_settings():
-        cluster = Loopback()
+        cluster = Loopback(**settings)
         try:
             for _ in range(nodes - 1):
                 cluster.add_node()

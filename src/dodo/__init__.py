@@ -1,8 +1,8 @@
 """Find and check order dependencies in tables: facts such as "sorted by order id is also sorted by date".
 
 `suggest` gives the few rules of a table that are real, and `discover` all that hold. `check` tests given rules
-and shows the rows that break them, `export` writes them as SQL, and `order_by` shortens an ORDER BY list.
-`read_table` has the options with which they all read a table.
+and shows the rows that break them, `export` writes them as SQL, `order_by` shortens an ORDER BY list, and
+`sort_key` chooses the order of a Parquet file. `read_table` has the options with which they all read a table.
 """
 
 from importlib import import_module
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from dodo.library.ordering import OrderBy, SortKeys, order_by
     from dodo.library.result import Result, load
     from dodo.library.schemas import Schema, schema
+    from dodo.library.sort_keys import SortKey, SortKeyResult, sort_key
     from dodo.library.suggesting import Suggestion, Suggestions, suggest
     from dodo.reading.read import read_table
     from dodo.results.dependency import Dependency
@@ -27,8 +28,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CheckFailed", "CheckResult", "Column", "Dependency", "InputError", "Interrupted", "OrderBy", "Result",
-    "RuleCheck", "Schema", "SortKeys", "Suggestion", "Suggestions", "Table", "UndecidedError", "__version__",
-    "check", "discover", "export", "load", "order_by", "read_table", "schema", "suggest",
+    "RuleCheck", "Schema", "SortKey", "SortKeyResult", "SortKeys", "Suggestion", "Suggestions", "Table",
+    "UndecidedError", "__version__", "check", "discover", "export", "load", "order_by", "read_table", "schema",
+    "sort_key", "suggest",
 ]  # fmt: skip
 
 # Imported on first use, so that `dodo --help` waits for neither Numba nor Polars.
@@ -40,6 +42,7 @@ _HOMES = {
     "library.ordering": ["OrderBy", "SortKeys", "order_by"],
     "library.result": ["Result", "load"],
     "library.schemas": ["Schema", "schema"],
+    "library.sort_keys": ["SortKey", "SortKeyResult", "sort_key"],
     "library.suggesting": ["Suggestion", "Suggestions", "suggest"],
     "reading.read": ["read_table"],
     "results.dependency": ["Dependency"],

@@ -20,7 +20,9 @@ from dodo.ledger.ledger import Ledger
 from dodo.library import discovery, search_run, suggesting
 from dodo.runners.cluster.messages import ReplicaHeld
 from dodo.runners.cluster.replication import Replication
+from dodo.searches.exact.search import ExactSearch
 from dodo.searches.options import SearchOptions
+from dodo.searches.parts import Part
 from dodo.searches.tasks import shortest_rule
 
 
@@ -62,7 +64,14 @@ class GatedOptions(SearchOptions):
 
         def gated(task, stop):
             # Peers may steal long tasks before they are dealt short ones, so none waits until one has ended.
-            while shortest_rule(task) >= longest and any(gate.glob("ran-*")) and not (gate / "open").exists():
+            # A task that only cuts a band into others would leave a single peer waiting.
+            cuts = isinstance(search, ExactSearch) and search._is_undecided(Part.decode(task))
+            while (
+                not cuts
+                and shortest_rule(task) >= longest
+                and any(gate.glob("ran-*"))
+                and not (gate / "open").exists()
+            ):
                 if (gate / "raise").exists():
                     raise ZeroDivisionError
                 (gate / f"waiting-{os.getpid()}").touch()

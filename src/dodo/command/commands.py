@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 import dodo
-from dodo.command.options import null_order_option, reads_a_table, runs_a_search, with_options
+from dodo.command.options import has_limits, null_order_option, reads_a_table, runs_a_search, with_options
 from dodo.results.destination import open_output
 from dodo.rules.names import json_text
 
@@ -180,7 +180,7 @@ def export(rule: tuple[str, ...], output: str | None, **options: Any) -> int:
 @_format_option
 @reads_a_table
 def order_by(source: str, order: str | None, format: str, **options: Any) -> int:
-    """Shorten an ORDER BY list. Without one, show how TABLE is sorted and suggest sort keys.
+    """Shorten an ORDER BY list. Without one, show how TABLE is sorted, and the keys that sort most.
 
     \b
     dodo order-by orders.csv 'quarter, month, day desc'
@@ -194,6 +194,27 @@ def order_by(source: str, order: str | None, format: str, **options: Any) -> int
     fields = "given", "shortest", "rules", "also_sorted", "exact", "sql"
     _print([str(answer)] if format == "text" else (_record(one, fields, kind=kind) for kind, one in orders))
     return 0
+
+
+@commands.command("sort-key")
+@click.argument("source", metavar="TABLE")
+@click.option("--filter", metavar="A,B", help="Aim at the fewest row groups read by filters on these columns.")
+@click.option("--row-group-size", type=int, metavar="N", help="Rows in each row group.  [default: 122880]")
+@has_limits
+@_format_option
+@click.option("-o", "--output", metavar="FILE.parquet", help="Write the table here, sorted by the best key.")
+@reads_a_table
+def sort_key(source: str, format: str, **options: Any) -> int:
+    """Find the sort keys that make TABLE smallest as Parquet, or let filters skip the most of it.
+
+    \b
+    dodo sort-key orders.parquet
+    dodo sort-key orders.parquet --filter shipped,customer -o sorted.parquet
+    """
+    result = dodo.sort_key(source, **_given(options))
+    now = {"current_bytes": result.current.bytes, "current_reads": result.current.reads}
+    _print([str(result)] if format == "text" else (json_text(asdict(one) | now) for one in result))
+    return 0 if result.complete else STOPPED
 
 
 @commands.command("compile")

@@ -67,7 +67,7 @@ reads_a_table = with_options(
     ),
     null_order_option,
 )
-runs_a_search = with_options(
+has_limits = with_options(
     click.option(
         "--time-limit", type=float, metavar="SECONDS", help="Stop then, write what was found, and exit 3."
     ),
@@ -75,6 +75,9 @@ runs_a_search = with_options(
     click.option(
         "--memory", metavar="SIZE", help="For the whole process, such as 4GB.  [default: half of all]"
     ),
+)
+runs_a_search = with_options(
+    has_limits,
     click.option("--checkpoint", metavar="FILE", help="Keep progress here; the same command goes on from it."),
     click.option("--ray", metavar="ADDRESS", help="Run on the Ray cluster whose head is at HOST:PORT."),
     click.option("--nodes", type=int, metavar="N", help="Use at most N nodes, and ask an autoscaler for them."),

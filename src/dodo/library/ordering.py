@@ -51,7 +51,8 @@ class SortKeys:
         now = "The rows are now sorted by" if self.current else "The rows are not sorted by any column now."
         best = "Sort keys of one or two columns that sort the most"
         best = best if self.suggested else "No sort key of one or two columns sorts any other column."
-        return _text(self._table, [(now, [self.current] if self.current else []), (best, self.suggested)])
+        text = _text(self._table, [(now, [self.current] if self.current else []), (best, self.suggested)])
+        return f"{text}\nFor the key that makes a Parquet file small or quick to filter, use dodo sort-key."
 
 
 def _text(table: RankedTable, parts: list[tuple[str, list[OrderBy]]]) -> str:
@@ -61,8 +62,7 @@ def _text(table: RankedTable, parts: list[tuple[str, list[OrderBy]]]) -> str:
         sections += section(heading, lines) or ["", heading]
     every = [one for _, orders in parts for one in orders]
     names = {name for one in every for name in one._names}
-    # Of the suggestions, only the best is likely to be acted on.
-    rules = [rule for _, orders in parts for one in orders[:1] for rule in one.rules]
+    rules = [rule for one in every for rule in one.rules]
     return order_by_text(table, sections, list(dict.fromkeys(rules)), names)
 
 
@@ -117,7 +117,7 @@ def order_by(  # type: ignore[misc]
         require_columns((item.column for item in items if item.column is not None), table.names)
         return _describe(table, known, items)
 
-    from dodo.sorting.sort_keys import best_sort_keys
+    from dodo.sorting.most_sorted import best_sort_keys
 
     present = tuple(SortedRows(table, _ROW).present_list())
     current = _describe(table, known, present, [Rule((), _ROW, Relation.ORDERS, present)]) if present else None

@@ -1,6 +1,7 @@
 """Once the rows are sorted, comparing neighbours tells which other columns and lists are sorted too."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from dodo.validation.row_keys import RowKeys
 
 EXACT_COLUMNS = 16
 _FEW_TIES = 10
+_SAMPLED_ROWS = 1000
 
 Steps = NDArray[np.int8]  # from each row to the next, whether a column rises (1), stays (0) or falls (-1)
 
@@ -21,7 +23,9 @@ class SortedRows:
     def __init__(self, table: RankedTable, items: Sequence[Item]) -> None:
         everything = RowKeys(table)
         self._table, self._items = table, items
-        self._keys = RowKeys(table, everything.order(map(everything.of_item, items)))
+        self.rows = everything.order(map(everything.of_item, items))
+        self._keys = RowKeys(table, self.rows)
+        self._some_keys = RowKeys(table, self.rows[:: table.rows // _SAMPLED_ROWS + 1])
         self._steps = [self._steps_of(item) for item in items]
         self._tied = np.ones(table.rows - 1, bool)
         for steps in self._steps:
@@ -32,13 +36,23 @@ class SortedRows:
         return steps
 
     def also_sorted(self) -> list[Item]:
-        """Return the other columns that are in order too, however ties fall."""
+        """Return the other columns that are in order too, however ties fall. A constant is none of them."""
         found, listed = [], {item.column for item in self._items}
         for name in (name for name in self._table.names if name not in listed):
+            if _direction(np.sign(np.diff(self._some_keys.of_item(Item(name))[0]))) is None:
+                continue
             steps = self._steps_of(Item(name))
-            if not steps[self._tied].any() and (direction := _direction(steps)) is not None:
+            if steps.any() and not steps[self._tied].any() and (direction := _direction(steps)) is not None:
                 found.append(Item(name, direction))
         return found
+
+    def beginning_that_sorts(self, item: Item) -> tuple[Item, ...]:
+        """Return the shortest beginning of the list that sorts a column which the whole list sorts."""
+        moves = self._steps_of(item) != 0
+        for length, steps in enumerate(self._steps, 1):
+            if not (moves := moves & (steps == 0)).any():
+                return tuple(self._items[:length])
+        return tuple(self._items)
 
     def shortest(self) -> list[Item]:
         """Return a shortest sub-list that orders the rows alike, preferring the earliest columns."""
@@ -98,6 +112,6 @@ class SortedRows:
             tied &= steps[str(item.column)] == 0
 
 
-def _direction(steps: Steps) -> bool | None:
+def _direction(steps: NDArray[Any]) -> bool | None:
     """Return True if the steps only fall, False if they never do, and None if they go both ways."""
     return False if steps.min(initial=0) == 0 else True if steps.max() <= 0 else None

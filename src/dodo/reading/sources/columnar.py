@@ -26,15 +26,23 @@ _WORTH_ENCODING, _REPEATS = 4096, 4  # rows, and rows for each value
 
 def read_arrow_file(path: Path, settings: ReadSettings) -> RawTable:
     """Read a file in either of Arrow's IPC formats, the file format or the stream format."""
-    with pa.OSFile(str(path)) as file:
-        is_stream = file.read(6) != b"ARROW1"
-        file.seek(0)
-        try:
-            table = (pa.ipc.open_stream if is_stream else pa.ipc.open_file)(file).read_all()
-        except pa.ArrowNotImplementedError:
-            with _through_polars(path) as stream:
-                return read_frame((pl.read_ipc_stream if is_stream else pl.read_ipc)(stream), settings)
+    try:
+        table = read_ipc(path)
+    except pa.ArrowNotImplementedError:
+        with _through_polars(path) as stream:
+            return read_frame((pl.read_ipc_stream if _is_stream(path) else pl.read_ipc)(stream), settings)
     return read_arrow(table, settings)
+
+
+def read_ipc(path: Path) -> Any:
+    """Return the Arrow table in an IPC file."""
+    with pa.OSFile(str(path)) as file:
+        return (pa.ipc.open_stream if _is_stream(path) else pa.ipc.open_file)(file).read_all()
+
+
+def _is_stream(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(6) != b"ARROW1"
 
 
 def read_parquet(path: Path, settings: ReadSettings) -> RawTable:

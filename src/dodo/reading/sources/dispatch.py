@@ -29,11 +29,12 @@ from dodo.reading.sources.spreadsheet import read_spreadsheet
 
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")  # the endings by which a folder's delimited files are known
 _PARQUET = (".parquet", ".pq")
+ARROW_ENDINGS = (".arrow", ".arrows", ".ipc", ".feather")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # These readers open the file themselves. They are keyed by its ending.
 _PATH_READERS: dict[str, Callable[[Path, ReadSettings], RawTable]] = {
     **dict.fromkeys(_PARQUET, read_parquet),
-    **dict.fromkeys((".arrow", ".arrows", ".ipc", ".feather"), read_arrow_file),
+    **dict.fromkeys(ARROW_ENDINGS, read_arrow_file),
     **dict.fromkeys(_WORKBOOKS, read_spreadsheet),
 }
 # These take a stream and a name for messages, so their files may be gzipped. Other endings are delimited text.

@@ -1,0 +1,128 @@
+"""A beam search finds the sort keys that make a Parquet file small, or let filters skip its row groups.
+
+Each round adds a column to the best keys so far. An estimate from the ranks picks the few longer keys that are
+written, and their real sizes choose the next beam.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from dodo.kernels.arrays import Array
+from dodo.rules.rule import Item
+from dodo.sorting.row_groups import SortedSample, share_read, spread_groups
+from dodo.sorting.size_estimate import estimated_bytes
+from dodo.tables.parquet_table import ParquetTable
+from dodo.validation.row_keys import RowKeys
+
+Key = tuple[Item, ...]
+LONGEST_KEY = 4
+SAMPLED_ROWS = 400_000  # of a longer table, the search sees row groups with about so many
+_BEAM, _WRITTEN = 3, 5  # keys in each round
+_ROWS_FOR_READS, _LEAST_PER_GROUP = 100_000, 200
+_WORTH_A_COLUMN = 0.998  # of the size without it
+
+
+def cost(size: float, reads: Array) -> tuple[float, float]:
+    """Return what orders the keys: the share of row groups that the filters read, to a percent, then size."""
+    return round(float(reads.mean()), 2) if len(reads) else 0, size
+
+
+@dataclass(frozen=True)
+class _Trial:
+    key: Key
+    reads: Array  # of the filtered columns
+    estimate: Array  # the bytes of each ranked column in the sample, by the ranks
+    correction: Array  # by which the estimate must be multiplied, as far as is known
+    size: float  # of the sample
+    sample: SortedSample | None = None  # once it has been written
+
+    @property
+    def cost(self) -> tuple[float, float]:
+        return cost(self.size, self.reads)
+
+
+class KeySearch:
+    """This searches for keys of the columns `candidates`. `filtered` has the positions that filters ask for."""
+
+    def __init__(
+        self, table: ParquetTable, candidates: Sequence[str], filtered: Sequence[int], group_size: int
+    ) -> None:
+        self._table, self._ranked, self._filtered = table, table.ranked, [*filtered]
+        self._items = [Item(name) for name in candidates if name not in table.unsortable]
+        self._group_size, rows = group_size, table.ranked.rows
+        # Row groups differ too much in their ranges for a few to stand for all, so some rows of each are used.
+        self._step = max(1, min(rows // _ROWS_FOR_READS, group_size // _LEAST_PER_GROUP))
+        self._thinned = np.sort(np.random.default_rng(0).choice(rows, rows // self._step, replace=False))
+        self.is_complete = True
+
+    def best_keys(self, pool: Executor, deadline: float | None) -> list[Key]:
+        """Return the keys that were written, best first. At the deadline, that is those so far."""
+
+        def in_time(step: Callable[..., _Trial | None], *arguments: object) -> _Trial | None:
+            self.is_complete &= deadline is None or time.monotonic() < deadline
+            return step(*arguments) if self.is_complete else None
+
+        start = SortedSample.unsorted(
+            self._ranked, spread_groups(self._ranked.rows, self._group_size, SAMPLED_ROWS)
+        )
+        beam, found = [self._written(start)], []
+        for _ in range(LONGEST_KEY):
+            parents = {trial.key: trial for trial in beam}
+            pairs = [(trial, item) for trial in beam for item in self._items if item not in trial.key]
+            guesses = filter(None, pool.map(lambda pair: in_time(self._estimated, *pair), pairs))
+            ranked = sorted(guesses, key=lambda trial: trial.cost)
+            # A filtered column may do little alone, and much before another.
+            leads = [trial for trial in ranked if len(trial.key) == 1 and self._is_filtered(trial.key[0])]
+            keys = dict.fromkeys(trial.key for trial in [*ranked[:_WRITTEN], *leads])
+            samples = (partial(self._written_after, parents[key[:-1]], key[-1]) for key in keys)
+            written = sorted(filter(None, pool.map(in_time, samples)), key=lambda trial: trial.cost)
+            found += [(one.cost, one.key) for one in written if self._improves(one, parents[one.key[:-1]])]
+            beam = [
+                one
+                for place, one in enumerate(written)
+                if place < _BEAM or (len(one.key) == 1 and self._is_filtered(one.key[0]))
+            ]
+        return [key for _, key in sorted(found, key=lambda pair: pair[0])]
+
+    def _is_filtered(self, item: Item) -> bool:
+        return self._ranked.positions[str(item.column)] in self._filtered
+
+    def _improves(self, longer: _Trial, shorter: _Trial) -> bool:
+        return not shorter.key or longer.cost < cost(_WORTH_A_COLUMN * shorter.size, shorter.reads)
+
+    def _estimated(self, parent: _Trial, item: Item) -> _Trial | None:
+        """Estimate a longer key. It keeps no sample, since those of a whole round would fill the memory."""
+        assert parent.sample is not None
+        if (sample := parent.sample.extended(self._ranked, item)) is None:
+            return None
+        estimate = estimated_bytes(self._ranked, sample.groups)
+        size = parent.size + float((estimate - parent.estimate) @ parent.correction)
+        return _Trial(sample.key, self._reads(sample.key), estimate, parent.correction, size)
+
+    def _written_after(self, parent: _Trial, item: Item) -> _Trial | None:
+        assert parent.sample is not None
+        sample = parent.sample.extended(self._ranked, item)
+        return None if sample is None else self._written(sample)
+
+    def _written(self, sample: SortedSample) -> _Trial:
+        footer = self._table.write(sample.groups, sample.key, sink := pa.MockOutputStream())
+        estimate = estimated_bytes(self._ranked, sample.groups)
+        real = self._table.bytes_by_position(footer)
+        # Where next to nothing is left of a column, the fixed cost of its pages would make the ratio absurd.
+        correction = np.clip(real / np.maximum(estimate, 1), 0.1, 2)
+        return _Trial(sample.key, self._reads(sample.key), estimate, correction, sink.size(), sample)
+
+    def _reads(self, key: Key) -> Array:
+        if not self._filtered:
+            return np.empty(0)
+        keys = RowKeys(self._ranked, self._thinned)
+        rows = self._thinned[keys.order(map(keys.of_item, key))]
+        groups = np.split(rows, np.arange(self._group_size, self._ranked.rows, self._group_size) // self._step)
+        reads: Array = share_read(self._ranked, [group for group in groups if len(group)])[self._filtered]
+        return reads

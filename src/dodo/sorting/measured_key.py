@@ -1,0 +1,48 @@
+"""A finalist among sort keys is measured here on all the rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from dodo.kernels.arrays import Array
+from dodo.rules.rule import Item, Relation, Rule
+from dodo.sorting.row_groups import share_read, spread_groups
+from dodo.sorting.sorted_rows import SortedRows
+from dodo.tables.parquet_table import ParquetTable
+
+WRITTEN_ROWS = 1_000_000  # of a longer table, the size comes from row groups with about so many
+
+
+@dataclass(frozen=True)
+class MeasuredKey:
+    """The key is empty for the order that the table has now."""
+
+    key: tuple[Item, ...]
+    size: int  # of the file, in bytes
+    reads: Array  # by position
+    free: list[Rule]  # each says that a beginning of the key sorts another column
+    groups_written: int
+    groups: int
+
+
+def measure(table: ParquetTable, key: tuple[Item, ...], group_size: int) -> MeasuredKey:
+    """Drop the columns that a key does not need, and measure the file that it gives."""
+    ranked = table.ranked
+    rows, free = np.arange(ranked.rows), []
+    if key:
+        in_order = SortedRows(ranked, key)
+        rows, shortest = in_order.rows, tuple(in_order.shortest())
+        in_order = in_order if shortest == key else SortedRows(ranked, key := shortest)
+        sorted_too = (item for item in in_order.also_sorted() if item.column not in table.unsortable)
+        free = [Rule((), in_order.beginning_that_sorts(item), Relation.ORDERS, (item,)) for item in sorted_too]
+    every = row_groups(rows, group_size)
+    some = [rows[start:end] for start, end in spread_groups(ranked.rows, group_size, WRITTEN_ROWS)]
+    table.write(some, key, sink := pa.MockOutputStream())
+    size = round(sink.size() * ranked.rows / sum(map(len, some)))
+    return MeasuredKey(key, size, share_read(ranked, every), free, len(some), len(every))
+
+
+def row_groups(rows: Array, size: int) -> list[Array]:
+    """Cut a list of rows into row groups."""
+    return np.split(rows, range(size, len(rows), size))
