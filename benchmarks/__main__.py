@@ -22,6 +22,7 @@ SECTIONS = {
     "reading": reading.reading,
     "memory": memory.memory,
     "complete": searching.complete,
+    "short-first": searching.short_first,
     "ocd": searching.ocd,
     "large": scaling.large,
     "threads": scaling.threads,
@@ -58,7 +59,7 @@ parser.add_argument("--kept-aside", action="store_true", help="for suggest: the 
 parser.add_argument(
     "--verbose", action="store_true", help="for suggest and known-laws: the rules behind figures"
 )
-parser.add_argument("--runs", type=int, default=3, help="of each program, beside another release")
+parser.add_argument("--runs", type=int, default=3, help="of each, for release, threads and eight-peers")
 parser.add_argument("--cap", type=int, default=600, metavar="SECONDS", help="for Desbordante and the baseline")
 parser.add_argument("--gigabytes", type=int, default=16, help="for Desbordante")
 parser.add_argument(

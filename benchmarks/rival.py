@@ -40,14 +40,16 @@ def desbordante(arguments):
     def rows():
         for name in arguments.tables or [name for name in COUNTED if "shuffled" not in name]:
             theirs = desbordante_run(name, arguments)
-            ours, net, _ = checked_run(name)
+            ours, _, _ = checked_run(name)
             end = ending(theirs)
-            ratio = "over " * bool(theirs.code) + f"{theirs.seconds / net:,.0f}" if theirs.seconds > 2 else ""
+            ratio = (
+                "over " * bool(theirs.code) + f"{theirs.seconds / ours.seconds:.3g}" if end != "failed" else ""
+            )
             if end != "failed":
                 times.append((name, ours.seconds, theirs.seconds, theirs.code == 0))
-            yield name, ours.seconds, net, ours.megabytes, theirs.seconds, theirs.megabytes, end, ratio
+            yield name, ours.seconds, ours.megabytes, theirs.seconds, theirs.megabytes, end, ratio
 
-    header = ["Table", "DODO, s", "Less start-up", "MB", "Desbordante, s", "MB", "Its end", "Times as fast"]
+    header = ["Table", "DODO, s", "MB", "Desbordante, s", "MB", "Its end", "Times as fast"]
     print_table("Beside Desbordante", header, rows())
     if arguments.plot:
         plot(times, arguments.plot)

@@ -8,9 +8,9 @@ from functools import partial
 import polars as pl
 
 import dodo
-from benchmarks.measure import discover_command, once, print_table, repeated, start_up
+from benchmarks.measure import DODO, OUTPUT, discover_command, once, print_table, repeated, start_up
 from benchmarks.searching import beside_baseline, checked_run
-from benchmarks.tables import TABLES, WORK
+from benchmarks.tables import TABLES, WORK, lineitem_parquet
 
 
 def large(arguments):
@@ -20,7 +20,6 @@ def large(arguments):
         for name, *flags in (
             ["lineitem_0.1"],
             ["lineitem_1"],
-            ["lineitem_1", "--memory", "1.5GB"],
             ["lineitem_1", "--memory", "1GB"],
             ["digits", "--max-context", "1"],
         ):
@@ -36,6 +35,9 @@ def large(arguments):
         ["Table", "Rules", "DODO, s", "Less start-up", "MB", "Baseline, s", "MB", "Ratio"],
         rows(),
     )
+    parquet = once([DODO, "discover", lineitem_parquet("1"), "--threads", 2, "-o", OUTPUT])
+    row = ["lineitem_1", parquet.seconds, parquet.megabytes, runs["lineitem_1"][1]]
+    print_table("From Parquet", ["Table", "Seconds", "MB", "MB from CSV"], [row])
     factors = (more / fewer for more, fewer in zip(runs["lineitem_1"], runs["lineitem_0.1"], strict=True))
     print_table("Ten times the rows", ["Table", "Times the time", "Times the memory"], [["lineitem", *factors]])
 
@@ -60,7 +62,10 @@ def threads(arguments):
         return times[0], times[1], times[2]
 
     def rows():
-        for name, trials in (("nycflights13", 9), ("lineitem_1", 3)):
+        for name, trials in (
+            ("nycflights13", 2 * arguments.runs - 1),
+            ("lineitem_1", max(1, arguments.runs - 2)),
+        ):
             times = [trial(name, number) for number in range(trials)]
             one, two, beside = map(statistics.median, zip(*times, strict=True))
             yield name, one, two, one / two, 2 * one / beside, f"{beside / 2 / two:.0%}"

@@ -1,15 +1,16 @@
 """Start-up and the searches, beside a baseline."""
 
+import json
 import os
 import shlex
 import signal
-import sys
 import tempfile
 from pathlib import Path
 
 import polars as pl
 
 from benchmarks.measure import (
+    DODO,
     OUTPUT,
     discover_command,
     median,
@@ -51,20 +52,32 @@ def beside_baseline(name, net, arguments):
 
 
 def start(arguments):
-    start_up()
-    bare = [sys.executable, HERE / "bare_script.py"]
-    once(bare)
-    pairs = [(once(discover_command("iris")), once(bare)) for _ in range(9)]
-    warm, least = (median(side).seconds for side in zip(*pairs, strict=True))
     with tempfile.TemporaryDirectory() as empty:
-        cold = [
-            once(discover_command(name), env=os.environ | {"NUMBA_CACHE_DIR": empty})
-            for name in ("abalone", "iris")
-        ]
-    row = [sum(run.seconds for run in cold), warm, least, warm / least]
+        compiling = once([DODO, "compile"], env=os.environ | {"NUMBA_CACHE_DIR": empty})
+    warm = start_up()
     print_table(
-        "Start-up", ["First runs, compiling, s", "Warm run on iris, s", "Bare script, s", "Ratio"], [row]
+        "Start-up",
+        ["`dodo compile`, s", "Warm run on iris, s", "MB"],
+        [[compiling.seconds, warm.seconds, warm.megabytes]],
     )
+
+
+def short_first(arguments):
+    """A stopped run says up to which size it is complete. The run that is bounded there shows what it lost."""
+
+    def rows():
+        for flags, limit in (([], 12), ([], 30), (["--error", 0.01], 30)):
+            once(discover_command("quads", *flags, "--time-limit", limit), codes=[3])
+            size = json.loads(pl.read_parquet_metadata(OUTPUT)["dodo"])["complete_up_to"]
+            bounded = (
+                once(discover_command("quads", *flags, "--max-context", bound), cap=limit, codes=())
+                for bound in (size, size + 1)
+            )
+            times = [f"over {limit}" if one.code else one.seconds for one in bounded]
+            yield " ".join(map(str, [*flags, "--time-limit", limit])), size, *times
+
+    start_up()
+    print_table("Short rules first", ["Flags", "Complete up to", "Bounded there, s", "One more, s"], rows())
 
 
 def complete(arguments):

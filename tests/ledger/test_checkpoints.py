@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from gated import wait_for
 from samples import endless_frame, frame_of, numbered
-from stored_runs import ROWS, STORED, STORED_RUNS
+from stored_runs import LONGER_ROWS, ROWS, STORED, STORED_RUNS
 
 import dodo
 from dodo.claims.column_classes import ColumnClasses
@@ -75,7 +75,7 @@ def test_a_killed_run_repeats_only_unfinished_tasks(algorithm, table, tmp_path, 
     assert 0 < before < len(tasks) == len(set(tasks))
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in STORED.glob("*.dodo")))
+@pytest.mark.parametrize("name", sorted(path.name for path in STORED.glob("[!s]*.dodo")))
 @pytest.mark.slow
 def test_stored_checkpoints_resume(name, table, tmp_path, caplog):
     """These files stand for what users have kept. Add to them, and never write them again."""
@@ -85,6 +85,13 @@ def test_stored_checkpoints_resume(name, table, tmp_path, caplog):
     assert "tasks are done" in caplog.text
     assert "and 0 wait" not in caplog.text
     assert sorted(numbered(result)) == sorted(expected())
+
+
+def test_a_stored_checkpoint_of_suggest_resumes(tmp_path, caplog):
+    caplog.set_level("INFO")
+    found = dodo.suggest(frame_of(LONGER_ROWS), checkpoint=shutil.copy(STORED / "suggest-2.dodo", tmp_path))
+    assert ("tasks are done" in caplog.text, "and 0 wait" in caplog.text) == (True, False)
+    assert list(found) == list(dodo.suggest(frame_of(LONGER_ROWS))) != []
 
 
 def test_large_outcomes_are_stored_in_pieces(table, tmp_path, monkeypatch):

@@ -34,7 +34,8 @@ def test_the_shortest_list_equals_the_definition_and_sorts_alike_in_sqlite():
         frame, side = frame_of(rows), random_side(chance, len(rows[0]), 6) or [(0, False)]
         answer = dodo.order_by(frame, side_text(side))
         assert parsed(answer.shortest) == definitions.shortest_list(rows, side), seed
-        others = sorted(set(range(frame.width)) - {column for column, _ in side})
+        varying = {column for column in range(frame.width) if len({row[column] for row in rows}) > 1}
+        others = sorted(varying - {column for column, _ in side})
         free = [
             [(c, d) for d in (False, True) if definitions.holds(rows, [], side, "->", [(c, d)])][:1]
             for c in others
@@ -126,3 +127,16 @@ def test_nulls_last_changes_the_advice():
     assert dodo.order_by(frame, "shipped, id").also_sorted == []
     assert dodo.order_by(frame, "shipped").also_sorted == ["id"]
     assert dodo.order_by(frame, "order by shipped nulls last;").also_sorted == []
+
+
+def test_every_suggestion_is_justified_and_a_constant_is_not_also_sorted():
+    days = [row * 7 % 40 for row in range(40)]
+    columns = {
+        "day": days,
+        "week": [day // 7 for day in days],
+        "n": [*range(40)],
+        "tens": [n // 10 for n in range(40)],
+    }
+    answer = dodo.order_by(pl.DataFrame(columns | {"year": [2025] * 40}))
+    assert sorted(one.also_sorted for one in answer.suggested) == [["tens"], ["week"]]
+    assert all(phrase in str(answer) for phrase in ("  day -> week\n", "  n -> tens\n", "dodo sort-key"))

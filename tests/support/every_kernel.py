@@ -19,5 +19,7 @@ for frame in (long, long[:50], pl.DataFrame(chance.integers(0, 9, (50, 70)))):
     ):
         dodo.discover(frame, **options).summary()
 dodo.suggest(long.with_columns(f=long["e"] // 3, g=long["a"] + long["b"]))
+dodo.sort_key(long, filter="a")
+dodo.order_by(long)
 dodo.check(long, ["{a}: b ~ c", "b -> c within 3"])
 sys.exit("numba" in sys.modules)

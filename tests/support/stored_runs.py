@@ -15,6 +15,7 @@ ROWS = [
     for row in range(26)
 ]
 ROWS = [[*row, row[0], 5 - row[1], 1] for row in ROWS]
+LONGER_ROWS = [[row // 5, row // 35, row % 4, row // 4 + 90 * (row % 4), row * row % 31] for row in range(400)]
 STORED_RUNS = {
     "complete": ({"max_context": 4}, cache(lambda: definitions.complete_search(ROWS, 4))),
     "ocd": ({"algorithm": "ocd", "max_length": 5}, lambda: definitions.ocd_search(ROWS, 5)),

@@ -19,7 +19,8 @@ from dodo.option_names import option
 from dodo.searches.options import SearchOptions
 from dodo.searches.tasks import Outcome, Task
 
-FORMAT_VERSION = 1
+# Format 2 adds task ids that count columns down, which a reader of format 1 would take for other tasks.
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"DODO")
 _SCHEMA = f"""
     pragma page_size = 16384;
@@ -116,6 +117,8 @@ class Checkpoint:
     def save(self, outcomes: Sequence[Outcome]) -> None:
         """Store outcomes in one transaction, so that each is there whole or not at all."""
         with self._explaining(), self._database:
+            if any(outcome.children for outcome in outcomes):
+                self._database.execute(f"pragma user_version = {FORMAT_VERSION}")
             for outcome in outcomes:
                 pieces = pack_outcome(outcome)
                 for number, piece in enumerate(pieces):

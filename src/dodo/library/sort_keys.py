@@ -127,13 +127,17 @@ def sort_key(
     filtered: list[int] = [ranked.positions[name] for name in dict.fromkeys(names)]
     search = KeySearch(table, candidates, filtered, size)
     budget = Budget.share(allowed, ranked.ranks, threads or cores(), _BYTES_FOR_A_ROW)
+    measured = partial(measure, table, group_size=size, sizes=search.file_sizes)
+
+    def rank(one: MeasuredKey) -> tuple[tuple[float, float], int]:
+        return cost(one.size, one.reads[filtered]), len(one.key)
+
     with ThreadPoolExecutor(budget.threads) as pool:
-        keys = search.best_keys(pool, deadline)[:_KEYS]
-        # Sorting by the key that the rows follow already keeps their order, so it is never worse than that.
-        keys = [*dict.fromkeys([(), *keys, _present_key(table, candidates)])]
-        current, *measured = pool.map(partial(measure, table, group_size=size), keys)
-    best = [*{one.key: one for one in measured}.values()]
-    best = sorted(best, key=lambda one: (cost(one.size, one.reads[filtered]), len(one.key)))[:_KEYS]
+        current, *best = pool.map(measured, [(), *search.best_keys(pool, deadline)[:_KEYS]])
+    # Sorting by the key that the rows follow already keeps their order.
+    if all(rank(current) <= rank(one) for one in best) and (key := _present_key(table, candidates)):
+        best.append(measured(key))
+    best = sorted({one.key: one for one in best}.values(), key=rank)[:_KEYS]
     if not search.is_complete:
         log.warning("The search was stopped early, so a better key may exist.")
     if output is not None:

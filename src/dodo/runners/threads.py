@@ -52,6 +52,6 @@ def run_on_threads(search: Search, ledger: Ledger, threads: int, stop: StopFlag)
         stop.set()
         for _ in workers:
             tasks.put(b"")  # sorts before every task, and ends a worker
-        # A worker that is compiling may take seconds to notice. The command's exit will end it sooner.
+        # A worker that waits for a compiler may take seconds to notice. The command's exit will end it sooner.
         for worker in () if is_command() else workers:
             worker.join()

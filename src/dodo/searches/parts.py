@@ -48,7 +48,7 @@ class Part:
     @classmethod
     def decode(cls, task: Task) -> "Part":
         smallest, start, end, first_free, largest, *required = decode_task(task).tolist()
-        # Checkpoints of release 0.1 count columns up.
+        # Checkpoints of format 1 count columns up.
         first_free, *required = (min(number, _LAST_NUMBER - number) for number in (first_free, *required))
         return cls(smallest, range(start, end), Region(largest, first_free, tuple(required)))
 

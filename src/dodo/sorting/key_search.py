@@ -22,8 +22,8 @@ from dodo.validation.row_keys import RowKeys
 
 Key = tuple[Item, ...]
 LONGEST_KEY = 4
-SAMPLED_ROWS = 400_000  # of a longer table, the search sees row groups with about so many
-_BEAM, _WRITTEN = 3, 5  # keys in each round
+_WHOLE_ROWS, _SAMPLED_ROWS = 400_000, 250_000  # of a longer table, the search sees row groups with the latter
+_BEAM, _WRITTEN = 3, 4  # keys in each round, and one fewer of each on a longer table
 _ROWS_FOR_READS, _LEAST_PER_GROUP = 100_000, 200
 _WORTH_A_COLUMN = 0.998  # of the size without it
 
@@ -60,6 +60,7 @@ class KeySearch:
         self._step = max(1, min(rows // _ROWS_FOR_READS, group_size // _LEAST_PER_GROUP))
         self._thinned = np.sort(np.random.default_rng(0).choice(rows, rows // self._step, replace=False))
         self.is_complete = True
+        self.file_sizes: dict[Key, int] = {}  # for the keys with which the whole table has been written
 
     def best_keys(self, pool: Executor, deadline: float | None) -> list[Key]:
         """Return the keys that were written, best first. At the deadline, that is those so far."""
@@ -68,9 +69,10 @@ class KeySearch:
             self.is_complete &= deadline is None or time.monotonic() < deadline
             return step(*arguments) if self.is_complete else None
 
-        start = SortedSample.unsorted(
-            self._ranked, spread_groups(self._ranked.rows, self._group_size, SAMPLED_ROWS)
-        )
+        rows = self._ranked.rows
+        is_long = rows > _WHOLE_ROWS
+        bounds = spread_groups(rows, self._group_size, _SAMPLED_ROWS if is_long else rows)
+        start = SortedSample.unsorted(self._ranked, bounds)
         beam, found = [self._written(start)], []
         for _ in range(LONGEST_KEY):
             parents = {trial.key: trial for trial in beam}
@@ -79,14 +81,14 @@ class KeySearch:
             ranked = sorted(guesses, key=lambda trial: trial.cost)
             # A filtered column may do little alone, and much before another.
             leads = [trial for trial in ranked if len(trial.key) == 1 and self._is_filtered(trial.key[0])]
-            keys = dict.fromkeys(trial.key for trial in [*ranked[:_WRITTEN], *leads])
+            keys = dict.fromkeys(trial.key for trial in [*ranked[: _WRITTEN - is_long], *leads])
             samples = (partial(self._written_after, parents[key[:-1]], key[-1]) for key in keys)
             written = sorted(filter(None, pool.map(in_time, samples)), key=lambda trial: trial.cost)
             found += [(one.cost, one.key) for one in written if self._improves(one, parents[one.key[:-1]])]
             beam = [
                 one
                 for place, one in enumerate(written)
-                if place < _BEAM or (len(one.key) == 1 and self._is_filtered(one.key[0]))
+                if place < _BEAM - is_long or (len(one.key) == 1 and self._is_filtered(one.key[0]))
             ]
         return [key for _, key in sorted(found, key=lambda pair: pair[0])]
 
@@ -113,6 +115,8 @@ class KeySearch:
     def _written(self, sample: SortedSample) -> _Trial:
         footer = self._table.write(sample.groups, sample.key, sink := pa.MockOutputStream())
         estimate = estimated_bytes(self._ranked, sample.groups)
+        if sum(map(len, sample.groups)) == self._ranked.rows:
+            self.file_sizes[sample.key] = sink.size()
         real = self._table.bytes_by_position(footer)
         # Where next to nothing is left of a column, the fixed cost of its pages would make the ratio absurd.
         correction = np.clip(real / np.maximum(estimate, 1), 0.1, 2)

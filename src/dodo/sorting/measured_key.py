@@ -1,5 +1,6 @@
 """A finalist among sort keys is measured here on all the rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from dodo.sorting.row_groups import share_read, spread_groups
 from dodo.sorting.sorted_rows import SortedRows
 from dodo.tables.parquet_table import ParquetTable
 
-WRITTEN_ROWS = 1_000_000  # of a longer table, the size comes from row groups with about so many
+WRITTEN_ROWS = 750_000  # of a longer table, the size comes from row groups with about so many
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,10 @@ class MeasuredKey:
     groups: int
 
 
-def measure(table: ParquetTable, key: tuple[Item, ...], group_size: int) -> MeasuredKey:
-    """Drop the columns that a key does not need, and measure the file that it gives."""
+def measure(
+    table: ParquetTable, key: tuple[Item, ...], group_size: int, sizes: Mapping[tuple[Item, ...], int]
+) -> MeasuredKey:
+    """Drop the columns that a key does not need, and measure the file that it gives unless `sizes` has it."""
     ranked = table.ranked
     rows, free = np.arange(ranked.rows), []
     if key:
@@ -38,8 +41,9 @@ def measure(table: ParquetTable, key: tuple[Item, ...], group_size: int) -> Meas
         free = [Rule((), in_order.beginning_that_sorts(item), Relation.ORDERS, (item,)) for item in sorted_too]
     every = row_groups(rows, group_size)
     some = [rows[start:end] for start, end in spread_groups(ranked.rows, group_size, WRITTEN_ROWS)]
-    table.write(some, key, sink := pa.MockOutputStream())
-    size = round(sink.size() * ranked.rows / sum(map(len, some)))
+    if (size := sizes.get(key)) is None:
+        table.write(some, key, sink := pa.MockOutputStream())
+        size = round(sink.size() * ranked.rows / sum(map(len, some)))
     return MeasuredKey(key, size, share_read(ranked, every), free, len(some), len(every))
 
 

@@ -45,7 +45,10 @@ def best_sort_keys(table: RankedTable, most: int) -> list[list[Item]]:
 
         which, seconds, directions = grid(np.flatnonzero(~ordered), varying, relations)
         goals, agree = goals[which], np.where(turns[which] == directions, SAME, OPPOSITE)
-        works = hold(target_of(seconds, goals, agree), singletons[first])
+        # What holds without a context holds in any, and those verdicts serve every first column.
+        targets = target_of(np.minimum(seconds, goals), np.maximum(seconds, goals), agree)
+        works = hold(targets, np.zeros_like(singletons[0]))
+        works[~works] = hold(targets[~works], singletons[first])
         works[works] = hold(fixed_target(goals[works]), singletons[first] | singletons[seconds[works]])
         gains: dict[tuple[int, bool], int] = defaultdict(int)
         for second, direction, goal in zip(

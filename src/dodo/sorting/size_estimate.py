@@ -17,6 +17,7 @@ _RUN = 8  # equal indices, from which Parquet stores a run
 _SLOTS = 1 << 20  # for each column; values that share one pass for equal
 _DISTINCT, _RUNS, _REPEATED, _FORESEEN, _RECENT, _OTHER = range(6)
 _RECENT_ROWS = 256
+_PARTS, _LARGE_GROUP = 3, 50_000
 _SHARE_OF_WIDTH = np.array([0.6, 0.45, 0.9, 1])  # that the last four cost
 _RUN_BYTES, _NUMBER_BYTES, _TEXT_SHARE = 2, 3, 0.3
 
@@ -29,15 +30,16 @@ def count_patterns(table: RankedTable, rows: Array) -> Array:
 
 
 def estimated_bytes(table: RankedTable, groups: list[Array]) -> Array:
-    """Estimate each column's bytes in these row groups."""
+    """Estimate each column's bytes in these row groups, from a part of each if they are large."""
     value_bytes = np.array([_value_bytes(values) for values in table.values])
     total = np.zeros(len(table.columns))
-    for rows in groups:
-        counts = count_patterns(table, rows)
-        width = np.ceil(np.log2(counts[:, _DISTINCT])) / 8
+    parts = _PARTS if len(groups[0]) >= _LARGE_GROUP else 1
+    for place, rows in enumerate(groups):
+        counts = count_patterns(table, np.array_split(rows, parts)[place % parts])
+        width = np.ceil(np.log2(np.maximum(1, counts[:, _DISTINCT]))) / 8
         total += counts[:, _DISTINCT] * value_bytes + counts[:, _RUNS] * _RUN_BYTES
         total += width * (counts[:, _REPEATED:] @ _SHARE_OF_WIDTH)
-    return total
+    return parts * total
 
 
 def _value_bytes(values: pl.Series | None) -> float:

@@ -50,7 +50,7 @@ class ParquetTable:
         return np.array([sizes[written[name]] for name in self.ranked.names])
 
     def _take(self, rows: NDArray[Any]) -> Any:
-        ranks, arrays = self.ranked.ranks.take(rows, axis=0), []
+        ranks, arrays = self.ranked.ranks.take(rows, axis=0).view(np.uint32), []
         for name, field in zip(self.names, self.schema, strict=True):
             if name in self.whole:
                 arrays.append(self.whole[name].take(rows))
