@@ -226,18 +226,12 @@ class Simulation:
     def answer(self, client, name, status):
         if client is not self.client:
             return
+        living = [self.processes[peer].peer for peer in client.membership.ring.peers if peer in self.processes]
         if status.all_idle_in == client.membership.ring.number:
-            living = [
-                self.processes[peer].peer for peer in client.membership.ring.peers if peer in self.processes
-            ]
-            assert (
-                self.kills
-                or self.clients > 1
-                or self.cut_links
-                or all(peer.workload.is_empty for peer in living)
-            ), "idle with work left"
-            self.recoveries = max(self.recoveries, sum(peer._replication.recoveries for peer in living))
-            self.steals = max(self.steals, sum(peer._loans.steals for peer in living))
+            is_calm = not (self.kills or self.clients > 1 or self.cut_links)
+            assert not is_calm or all(peer.workload.is_empty for peer in living), "idle with work left"
+        self.recoveries = max(self.recoveries, sum(peer._replication.recoveries for peer in living))
+        self.steals = max(self.steals, sum(peer._loans.steals for peer in living))
         client.receive(name, status, self.now)
 
     # Faults

@@ -26,8 +26,8 @@ from dodo.runners.cluster.tuning import Tuning
 from dodo.searches.options import SearchOptions
 from dodo.searches.tasks import SharesCaches
 
-_TICK_SECONDS = 0.02
-_BUSY_TICK_SECONDS = 0.2  # a busy peer has no short timer running
+_TICK_SECONDS = 0.05
+_BUSY_TICK_SECONDS = 0.4  # a busy peer has no short timer running
 
 SharedTable = tuple[
     Array, ColumnClasses

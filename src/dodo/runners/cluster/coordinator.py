@@ -12,7 +12,7 @@ from dodo.runners.cluster.messages import Job, Loan, PeerId, Piece, Poll, Status
 from dodo.runners.cluster.tuning import Tuning
 from dodo.searches.tasks import Outcome, Task, shortest_rule
 
-_FINAL_TIMEOUTS = 6  # for which a complete run waits for its peers to find that all are idle
+_POLLS_IN_A_TASK = 8
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class _Link:
     committed: tuple[Task, ...] = ()
     pieces: list[Piece] = field(default_factory=list)  # of an outcome that is not yet whole
     grant: Loan | None = None
+    news_at: float | None = None  # when it last had an outcome or a grant
     workless_at: float = 0.0  # when it last said that it had no work
 
     def assemble(self, pieces: Iterable[Piece]) -> list[Outcome]:
@@ -72,9 +73,11 @@ class Coordinator:
             return
         self.membership.heard(peer, now)
         link.committed = tuple(outcome.task for outcome in outcomes)
-        pause = self._tuning.poll_interval
-        if status.can_wait and not link.grant:
-            pause = min(self._tuning.busy_poll_interval, self._tuning.longest_poll_interval)
+        # Each poll costs the peer CPU time, so one that has had nothing new for long is asked less often.
+        link.news_at = now if outcomes or link.grant or link.news_at is None else link.news_at
+        longest = min(self._tuning.busy_poll_interval, self._tuning.longest_poll_interval)
+        pause = longest if status.can_wait and not link.grant else (now - link.news_at) / _POLLS_IN_A_TASK
+        pause = max(self._tuning.poll_interval, min(longest, pause))
         link.poll_at = now + (0 if link.pieces else pause)
         if link.grant and status.grant_taken == link.grant.number:
             link.grant = None
@@ -82,6 +85,9 @@ class Coordinator:
             self._worked_at = now
         else:
             link.workless_at = now
+        if outcomes and not self._ledger.remaining:
+            for other in self._links.values():
+                other.poll_at = other.news_at = now
         if not self._ungranted and (status.all_idle_in == ring.number or self._is_stalled(self._worked_at)):
             for other in self._links.values():
                 other.grant = None
@@ -91,11 +97,7 @@ class Coordinator:
 
     def _is_stalled(self, since: float) -> bool:
         """Say whether no peer has had work for long. Peers that cannot reach each other never agree on that."""
-        patience = (
-            self._tuning.peer_timeout
-            if self._ledger.remaining
-            else _FINAL_TIMEOUTS * self._tuning.answer_timeout
-        )
+        patience = self._tuning.peer_timeout if self._ledger.remaining else self._tuning.poll_interval
         return all(self._links[peer].workless_at > since + patience for peer in self.membership.ring.peers)
 
     def tick(

@@ -53,7 +53,9 @@ class Downing:
         if not self._is_idle or self.all_idle_in is not None:
             self._give_up()
         elif self._received is None and self._failures != self._stealing.failures:
-            self._begin_round(now)
+            self._failures = self._stealing.failures
+            if not self._stealing.saw_work:  # a round would only disturb the peers that work
+                self._begin_round(now)
         while self._received is not None and len(self._received) == len(self._ring.peers):
             if self._confirms(self._received):
                 self.all_idle_in = self._ring.number

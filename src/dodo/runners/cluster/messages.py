@@ -50,6 +50,7 @@ class AskLoad(Message):
 class Load(Message):
     attempt: int
     queued: int
+    is_working: bool
 
 
 @dataclass(frozen=True)

@@ -25,14 +25,16 @@ class Stealing:
         self._awaited: set[PeerId] = set()
         self._loads: dict[PeerId, int] = {}
         self._received = 0
+        self.saw_work = False  # on some peer, in the latest attempt
         self.failures = 0  # since it last had work
 
     def receive(self, sender: PeerId, message: Message) -> None:
         match message:
             case AskLoad(attempt):
-                self._send(sender, Load(attempt, len(self._workload.queue)))
-            case Load(self._attempt, queued) if self._phase is _Phase.ASKING_LOADS:
+                self._send(sender, Load(attempt, len(self._workload.queue), self._workload.is_working))
+            case Load(self._attempt, queued, is_working) if self._phase is _Phase.ASKING_LOADS:
                 self._loads[sender] = queued
+                self.saw_work |= is_working
                 self._awaited.discard(sender)
             case NoLoan(self._attempt):
                 self._awaited.discard(sender)
@@ -44,7 +46,7 @@ class Stealing:
             return
         self._awaited -= ring.dead
         if self._phase is _Phase.RESTING and now >= self._until:
-            self._attempt, self._loads = self._attempt + 1, {}
+            self._attempt, self._loads, self.saw_work = self._attempt + 1, {}, False
             others = ring.others(self._me)
             asked = self._chance.sample(others, min(len(others), self._tuning.peers_asked))
             self._ask(_Phase.ASKING_LOADS, dict.fromkeys(asked, AskLoad(self._attempt)), now)

@@ -14,7 +14,7 @@ class Tuning:
     poll_interval: float = 0.1
     busy_poll_interval: float = 1.0  # for a peer that says it can wait
     shortest_backoff: float = 0.02
-    longest_backoff: float = 0.32
+    longest_backoff: float = 1.28
     warm_up_timeout: float = 600.0
     placement_timeout: float = 60.0  # for Ray to start a peer, where another job may have been quicker
     wait_timeout: float = 600.0  # for a free node, while there is no peer
