@@ -190,6 +190,21 @@ def test_two_peers_that_cannot_reach_each_other_finish():
         assert (run.kills, len(run.cut_links)) == (0, 1)
 
 
+def test_tasks_are_issued_again_when_no_peer_can_confirm_a_grant():
+    coordinator, granted = Coordinator("client", Ledger([bytes(4), bytes(5), bytes(6)]), TUNING), set()
+    for spawn in coordinator.tick("abc", 0):
+        coordinator.membership.ready(spawn.peer, 0)
+    for second in range(1, 12):
+        for order in coordinator.tick("abc" if second == 1 else "ab", second):
+            if isinstance(order, SendPoll):
+                if order.poll.grant and order.peer != "client-3":
+                    granted |= {job.task for job in order.poll.grant.jobs}
+                coordinator.receive(
+                    order.peer, messages.Status((), None, None, messages.Counts(), False, False), second
+                )
+    assert bytes(6) in granted  # which was first dealt to the peer that is gone
+
+
 def test_an_idle_peer_takes_the_one_task_that_waits_behind_a_long_one():
     peer = peer_in_ring("a")
     peer.workload.receive([Job(b"long"), Job(b"waiting")])

@@ -88,7 +88,11 @@ class Coordinator:
         if outcomes and not self._ledger.remaining:
             for other in self._links.values():
                 other.poll_at = other.news_at = now
-        if not self._ungranted and (status.all_idle_in == ring.number or self._is_stalled(self._worked_at)):
+        # A peer that cannot reach its neighbours never confirms a grant, and would get no further one.
+        is_blocked = not self._ungranted or all(self._links[other].grant for other in ring.peers)
+        if (status.all_idle_in == ring.number and not self._ungranted) or (
+            is_blocked and self._is_stalled(self._worked_at)
+        ):
             for other in self._links.values():
                 other.grant = None
             self._ungranted = [Job(task, reissued=True) for task in self._ledger.missing()]
