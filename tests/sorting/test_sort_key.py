@@ -160,6 +160,45 @@ def test_text_becomes_a_type_only_where_nothing_is_lost(file, tmp_path):
     assert (1, "010", "10 €", 3.5, dt.date(2025, 2, 15), str(2**70), "NA") in pl.read_parquet(path).rows()
 
 
+@pytest.mark.parametrize(
+    ("texts", "written"),
+    [
+        (["2024-01-02 03:04:05.25", ""], [dt.datetime(2024, 1, 2, 3, 4, 5, 250_000), None]),
+        (["2024-01-02T03:04+02:00", ""], [dt.datetime(2024, 1, 2, 1, 4, tzinfo=dt.UTC), None]),
+        (["2024-01-02 03:04:05.123456789", "2024-01-02 03:04:06"], None),
+        (["0.30000000000000004", "0.10000000000000001", "2.50", "1E-7"], [0.1 + 0.2, 0.1, 2.5, 1e-7]),
+        (["9007199254740993", "1.5"], None),
+        (["0.1234567890123456789", "1.5"], None),
+        (["1e400", "1e-400", "1"], None),
+        (["+4930123", "+4940123"], None),
+        (["TRUE", "false"], [True, False]),
+    ],
+)  # fmt: skip
+def test_a_column_of_text_is_written_with_its_exact_values(texts, written, file, tmp_path):
+    source = file("id,v\n" + "".join(f"{row},{text}\n" for row, text in enumerate(texts)))
+    dodo.sort_key(source, filter="v", columns=["v"], row_group_size=1, output=(path := tmp_path / "o.parquet"))
+    assert pq.read_table(path).sort_by("id")["v"].to_pylist() == (written or texts)
+    assert assert_sorted_as_declared(path) == ["v"]
+
+
+@pytest.mark.parametrize(
+    ("column", "options", "written"),
+    [
+        (pa.array(["b", "a", "none"]).dictionary_encode(), {"null": "none"}, [None, "a", "b"]),
+        (pa.array([" b", "a", "c "]).dictionary_encode(), {"trim": True}, ["a", "b", "c"]),
+        (pa.array([1.0, -0.0, 999.0]), {"null": "999"}, [None, -0.0, 1.0]),
+    ],
+)
+def test_options_of_reading_change_the_values_as_they_change_the_order(column, options, written, tmp_path):
+    dodo.sort_key(pa.table({"v": column}), output=(path := tmp_path / "sorted.parquet"), **options)
+    assert repr(pq.read_table(path)["v"].to_pylist()) == repr(written)
+
+
+def test_nan_in_a_pandas_frame_is_written_as_null(tmp_path):
+    dodo.sort_key(pd.DataFrame({"v": [2.5, np.nan, 1.5]}), output=(path := tmp_path / "sorted.parquet"))
+    assert pq.read_table(path)["v"].to_pylist() == [None, 1.5, 2.5]
+
+
 def test_a_pandas_frame_keeps_its_index(tmp_path):
     frame = pd.DataFrame({"a": [2, 1, 2, 1], "tags": [[1], [2], [], [4]]}, index=[*"wxyz"])
     dodo.sort_key(frame, output=(path := tmp_path / "sorted.parquet"))

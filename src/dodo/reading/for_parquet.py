@@ -1,6 +1,7 @@
 """A source is read here as a Parquet file would hold it: with every column, and ranked in Parquet's order."""
 
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -23,8 +24,8 @@ from dodo.tables.ranked import RankedTable
 from dodo.tables.scales import typed_values
 from dodo.tables.values import as_text
 
-# A number would lose a part of such a text: a leading zero, or a unit such as a currency.
-_MORE_THAN_A_NUMBER = r"^\s*[+-]?0[0-9]|[^0-9eE\s.,'’+−-]"
+# A number would lose a part of such a text: a leading zero or plus, or a unit such as a currency.
+_MORE_THAN_A_NUMBER = r"^\s*(-?0[0-9]|\+)|[^0-9eE\s.,'’+−-]"
 _IS_PLAIN = (
     pa.types.is_integer, pa.types.is_float32, pa.types.is_float64, pa.types.is_boolean, pa.types.is_string,
     pa.types.is_large_string, pa.types.is_string_view, pa.types.is_date32, pa.types.is_timestamp,
@@ -51,18 +52,15 @@ def read_for_parquet(source: Any, settings: ReadSettings) -> tuple[ParquetTable,
         field = None if name in settings.types else originals.field(given[name])
         if field is not None and (values is None or not any(test(field.type) for test in _IS_PLAIN)):
             column = originals.column(field.name)
-            whole[name] = (column if kept is None else column.take(kept - 1)).combine_chunks()
-        elif values is None:
-            continue
-        elif field is None or not _fits(values, field):
+            column = (column if kept is None else column.take(kept - 1)).combine_chunks()
+            if values is None or not _is_changed(table, name, column.null_count, settings):
+                whole[name] = column
+        if name not in whole and values is not None and (field is None or not _fits(values, field)):
             field = pa.field(name, as_arrow(values.clear()).type)
-        if (
-            values is not None
-            and values.dtype.is_float()
-            and not cells[name].text_size
-            and _has_odd_floats(cells[name])
-        ):
-            floats = cells[name].at_rows(np.arange(table.rows))
+        if field is None:
+            continue
+        if values is not None and values.dtype.is_float() and _has_odd_floats(cells[name]):
+            floats = _floats_at_rows(table, name, cells[name], originals.nan_is_null)
             whole.setdefault(name, as_arrow(floats).cast(field.type))
             unsortable |= {name} if floats.is_nan().any() else set()
         fields[name] = field.with_name(name if has_repeats else given[name])
@@ -129,26 +127,52 @@ def _typed(values: pl.Series, scale: Any, kind: str) -> pl.Series | None:
     """Return the values in the type that their scale has, or None if Parquet's type would round any."""
     typed = typed_values(scale, kind)
     typed = typed.cast(pl.Int64, strict=False) if kind == "integer" else typed
-    if scale.keys.dtype == pl.String or typed.null_count() or typed.n_unique() < len(typed):
+    if typed.null_count() or typed.n_unique() < len(typed):
         return None
-    if kind == "timestamp" and (scale.keys.cast(pl.Int128) % 10 ** max(0, -6 - scale.exponent) != 0).any():
-        return None
+    if scale.keys.dtype == pl.String:
+        differs = typed.cast(pl.String) != scale.keys
+        if not all(map(_is_print_of, scale.keys.filter(differs), typed.filter(differs))):
+            return None
+    if kind == "timestamp":
+        microsecond = pl.Series([10 ** max(0, -6 - scale.exponent)], dtype=pl.Int128)
+        if (scale.keys.cast(pl.Int128) % microsecond != 0).any():
+            return None
     return typed.clear(len(values)).scatter(values.is_not_null().arg_true(), typed)
+
+
+def _is_print_of(text: str, number: float) -> bool:
+    """Say whether a decimal is what a program prints for this float, with however many digits."""
+    exact = Decimal(text)
+    return exact in (Decimal(repr(number)), Decimal(f"{number:.{len(exact.as_tuple().digits) - 1}e}"))
 
 
 def _fits(values: pl.Series, field: Any) -> bool:
     """Say whether values can go back into the type that the source gave them."""
     if values.null_count() and not field.nullable:
         return False
+    ends = pl.concat([values.head(2), values.tail(2)])  # they ascend, with any null at one end
     try:
-        as_arrow(pl.concat([values.head(2), values.tail(2)])).cast(
-            field.type
-        )  # they ascend, with any null at one end
+        as_arrow(ends).cast(field.type)
     except pa.ArrowException:
         return False
     return True
 
 
+def _is_changed(table: RankedTable, name: str, source_nulls: int, settings: ReadSettings) -> bool:
+    """Say whether the options of reading changed a column, so that its ranks do not fit the source."""
+    column = table.columns[table.positions[name]]
+    has_new_nulls = bool(settings.nulls) and column.nulls != source_nulls
+    return has_new_nulls or (settings.trim and column.type == "text")
+
+
 def _has_odd_floats(cells: Cells) -> bool:
     """Say whether a column has NaN or -0.0, which share their ranks with null and with 0.0."""
-    return any((part.is_nan() | ((part == 0) & (1 / part < 0))).any() for _, part in cells.value_chunks())
+    parts = (part for _, part in cells.value_chunks() if part.dtype.is_float())
+    return any((part.is_nan() | ((part == 0) & (1 / part < 0))).any() for part in parts)
+
+
+def _floats_at_rows(table: RankedTable, name: str, cells: Cells, nan_is_null: bool) -> pl.Series:
+    """Return the source's own floats, with null wherever reading saw one. NaN stays if the source means it."""
+    floats, position = cells.at_rows(np.arange(table.rows)), table.positions[name]
+    is_null = pl.Series(table.ranks[:, position] == table.null_ranks[position])
+    return floats.set(is_null if nan_is_null else is_null & floats.is_not_nan().fill_null(True), None)

@@ -20,6 +20,7 @@ class Originals:
 
     schema: Any
     column: Callable[[str], Any]
+    nan_is_null: bool = False
 
     def field(self, name: str) -> Any:
         """Return the one field of this name, or None."""
@@ -29,7 +30,7 @@ class Originals:
 
 def originals_of(source: Any) -> Originals:
     """Return the columns of Parquet files, an Arrow file or a frame. Any other source has none."""
-    pandas = sys.modules.get("pandas")
+    is_pandas = "pandas" in sys.modules and isinstance(source, sys.modules["pandas"].DataFrame)
     with suppress(pa.ArrowException, ValueError, TypeError, OverflowError):  # what Arrow cannot hold as it is
         if isinstance(source, Files) and source.are_parquet:
             return _of_parquet([pq.read_metadata(file) for file in source.files], source)
@@ -37,11 +38,11 @@ def originals_of(source: Any) -> Originals:
             source = read_ipc(source.files[0])
         elif isinstance(source, pl.DataFrame):
             source = source.to_arrow(compat_level=pl.CompatLevel.oldest())
-        elif pandas and isinstance(source, pandas.DataFrame):
+        elif is_pandas:
             source = pa.Table.from_pandas(source).replace_schema_metadata()
         if isinstance(source, pa.Table):
-            return Originals(source.schema, source.column)
-    return Originals(pa.schema([]), pa.table({}).column)
+            return Originals(source.schema, source.column, is_pandas)
+    return Originals(pa.schema([]), pa.table({}).column, is_pandas)
 
 
 def _of_parquet(footers: list[Any], source: Files) -> Originals:
