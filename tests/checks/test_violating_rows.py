@@ -1,6 +1,7 @@
 import csv
 import pickle
 
+import duckdb
 import pandas as pd
 import polars as pl
 import pytest
@@ -51,3 +52,20 @@ def test_rows_are_never_taken_from_a_source_that_has_changed(file):
     file("a,b\n1,1\n2,2\n3,0\n")
     with pytest.raises(dodo.InputError, match="has changed"):
         result.violating_rows()
+
+
+@pytest.mark.parametrize("in_database", [False, True])
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet"])
+@pytest.mark.parametrize("rule", ["id -> v", "id -> v desc"])
+def test_every_type_of_duckdb_can_be_written(rule, ending, in_database, tmp_path):
+    with duckdb.connect(path := tmp_path / "t.duckdb") as database:
+        database.execute(
+            "create table t as select id, -id as v, rest.* from range(2) as ids(id), test_all_types() as rest"
+        )
+    output = tmp_path / f"bad.{ending}"
+    result = dodo.check(path, rule, table="t", in_database=in_database, violations=output)
+    written = {"csv": pl.read_csv, "jsonl": pl.read_ndjson, "parquet": pl.read_parquet}[ending]
+    if result:
+        assert "desc" in rule and not len(result.violating_rows())
+    else:
+        assert written(output, **{"infer_schema": False} if ending == "csv" else {})["rule"][0] == rule

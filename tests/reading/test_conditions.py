@@ -186,3 +186,60 @@ def test_suggestions_name_the_rows_of_the_source():
     )
     suggestions = dodo.suggest(frame, where="day > 3")
     assert suggestions[0].rows == [8] and "row 8 " in str(suggestions)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "literal"),
+    [
+        ("18446744073709551001", "18446744073709551002", "{}"),
+        ("-9223372036854775809", "-9223372036854775808", "{}"),
+        ("12345678901234567.88", "12345678901234567.89", "{}"),
+        ("0.1234567890123456788", "0.1234567890123456789", "{}"),
+        ("0.3", "0.30000000000000004", "'{}'"),
+        ("2025-01-02 03:04:05.000000001", "2025-01-02 03:04:05.000000002", "'{}'"),
+    ],
+)
+def test_a_condition_rounds_no_value(low, high, literal, file, tmp_path):
+    table = file(f"id,v\n1,{low}\n2,{high}\n3,\n")
+    for condition in (f"v > {literal.format(low)}", f"v = {literal.format(high)}"):
+        (column,) = dodo.schema(table, where=condition, columns="id")
+        assert (column.least, column.distinct) == ("2", 1)
+    for row, value in enumerate((low, high)):
+        pl.DataFrame({"id": [row]}).write_parquet(tmp_path / "lake" / f"v={value}" / "a.parquet", mkdir=True)
+    assert dodo.check(tmp_path / "lake", "v <-> id", in_database=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [(f"v\n{10**40}\n1\n", "too many digits"), ("v,V\n1,2\n", "cannot tell v, V apart")]
+)
+def test_a_condition_that_would_see_other_values_is_refused(text, message, file):
+    with pytest.raises(dodo.InputError, match=message):
+        dodo.schema(file(text), where="v > 1")
+
+
+def test_nanoseconds_that_duckdb_drops_get_a_warning(file, caplog):
+    dodo.schema(file("v\n2025-01-02 03:04:05.000001+01:00\n"), where="v is not null")
+    assert not caplog.text
+    dodo.schema(file("v\n2025-01-02 03:04:05.000000001+01:00\n"), where="v is not null")
+    assert "without its nanoseconds" in caplog.text
+
+
+def test_within_holds_on_a_column_that_a_condition_leaves_empty(file):
+    assert dodo.check(file("id,v\n1,\n2,3\n"), "id -> v within 1", where="id = 1")
+    assert dodo.check(pl.DataFrame({"id": [1], "v": pl.Series([None], dtype=float)}), "id -> v within 1")
+
+
+@pytest.mark.parametrize(
+    ("column", "rule"),
+    [("file_index", "day -> id"), ("dodo_row", "#row -> id"), ("DODO_place", "id -> DODO_place")],
+)
+def test_a_column_that_a_query_would_mistake_for_its_own_is_refused(column, rule, tmp_path):
+    pl.DataFrame({"id": [2, 1], column: [1, 0]}).write_parquet(tmp_path / "day=1" / "a.parquet", mkdir=True)
+    with pytest.raises(dodo.InputError, match=column):
+        dodo.check(tmp_path, rule, in_database=True)
+
+
+@pytest.mark.parametrize("source", ["folder", "duckdb", "sqlite"], indirect=True)
+def test_a_unit_for_numbers_is_refused_in_the_database_too(source):
+    with pytest.raises(dodo.InputError, match="takes no unit"):
+        dodo.check(source[0], "id -> km within 5 minutes", in_database=True, **source[1])

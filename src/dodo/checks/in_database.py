@@ -23,11 +23,16 @@ from dodo.sql.queries import (
     counting_query,
     counts_steps_back,
     earlier_values,
+    require_unreserved,
 )
+from dodo.validation.slack import require_fitting_unit
 
 log = logging.getLogger("dodo")
 _SAMPLE = 500_000  # rows
 _ISO_DATES = ("%Y-%m-%d", "%F")
+_IS_NUMBER = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+_IS_TIME = (pa.types.is_date, pa.types.is_timestamp, pa.types.is_time)
+_IS_WRITABLE = (*_IS_NUMBER, *_IS_TIME, pa.types.is_boolean)  # in every format of rows, other than as text
 
 
 @dataclass(frozen=True)
@@ -76,14 +81,19 @@ def check_by_queries(
     With `keeps_rows`, each verdict has all its rows in conflict, with all their columns.
     """
     sample = fetch(f"SELECT * FROM {table.source} AS t LIMIT 1")
-    every = [name for name in sample.column_names if name != ROW_NUMBER]
+    every = sample.column_names[: -1 if table.has_row_numbers else None]
     needed = [name for rule in rules for name in rule.columns]
     require_columns([*needed, *shown], every)
+    require_unreserved(every if keeps_rows or table.has_row_numbers else shown)
     if not sample.num_rows:
         raise InputError(
             f"the table has no row, or none that meets {option('where')}, so nothing would be compared"
         )
     _require_types(sample.schema, {name: kind for name, kind in types.items() if name in needed})
+
+    # SQLite's driver needs one type for each column, and PostgreSQL has types that Arrow lacks.
+    is_typed = keeps_rows and table.dialect.name == "duckdb"
+    typed = {one.name for one in sample.schema if is_typed and any(test(one.type) for test in _IS_WRITABLE)}
 
     checks = []
     counts: dict[str, int] = {}
@@ -104,9 +114,11 @@ def check_by_queries(
             counts[counting] = fetch(counting).column(0)[0].as_py()
         if not (compared := counts[counting]):
             raise no_rows_error(rule)
-        # SQLite's driver needs one type for each column, and PostgreSQL has types that Arrow lacks.
-        as_texts = table.dialect.name != "duckdb" or not keeps_rows
-        texts = [f"CAST({one} AS TEXT)" if as_texts else one for one in selected[: len(names)]]
+        if rule.within:
+            _require_unit(fetch, table, rule)
+        texts = [
+            one if name in typed else f"CAST({one} AS TEXT)" for name, one in zip(names, selected, strict=False)
+        ]
         earlier = earlier_values(table, rule)
         texts += [f"CAST({one} AS TEXT)" for one in earlier.values()]
         found = fetch(
@@ -135,6 +147,16 @@ def rows_in_conflict(checks: Sequence[QueryCheck]) -> pl.DataFrame:
 def _mostly_repeats(fetch: Fetch, table: SqlTable, columns: str) -> bool:
     first = f"SELECT DISTINCT * FROM (SELECT {columns} FROM {table.source} AS t LIMIT {_SAMPLE})"
     return bool(4 * fetch(f"SELECT COUNT(*) FROM ({first})").column(0)[0].as_py() < _SAMPLE)
+
+
+def _require_unit(fetch: Fetch, table: SqlTable, rule: Rule) -> None:
+    """Hold the unit of `within` against the type of a value. SQLite's columns have no type but that."""
+    name = str(rule.right[0].column)
+    column = f"t.{table.dialect.identifier(name)}"
+    found = fetch(f"SELECT {column} FROM {table.source} AS t WHERE {column} IS NOT NULL LIMIT 1")
+    is_number, is_time = (any(test(found.field(0).type) for test in tests) for tests in (_IS_NUMBER, _IS_TIME))
+    if found.num_rows and (is_number or is_time):
+        require_fitting_unit(rule, name, is_time)
 
 
 def _require_types(schema: Any, types: dict[str, str]) -> None:

@@ -14,14 +14,14 @@ from dodo.option_names import option
 from dodo.reading.cells import CellKind, Cells
 from dodo.reading.options import ReadSettings
 from dodo.reading.ranks.column import rank_column
-from dodo.reading.raw_table import MOST_ROWS, RawTable, chosen_columns, require_room
+from dodo.reading.raw_table import MOST_ROWS, RawTable, chosen_columns, log, require_room
 from dodo.reading.sources.dispatch import Files
 from dodo.reading.sources.duckdb_connection import connect_duckdb
 from dodo.reading.sources.folder import partition_values
-from dodo.rules.names import name_list
+from dodo.rules.names import name_list, quote
 from dodo.sql.conditions import bracketed, conjuncts, words_of
 from dodo.sql.dialects import DIALECTS
-from dodo.tables.scales import typed_values
+from dodo.tables.typed_values import decimal_values, typed_values, with_nulls_of
 
 _DUCKDB = DIALECTS["duckdb"]
 
@@ -113,13 +113,30 @@ def _typed_column(name: str, cells: Cells, settings: ReadSettings) -> tuple[pl.S
     values, kind = ranked.values, ranked.column.type
     if values.dtype == pl.String and settings.trim:
         values = values.str.strip_chars()
-    if ranked.scale and kind != "category" and (values.dtype == pl.String or name in settings.types):
-        filled = values.is_not_null().arg_true()
+    is_parsed = (
+        values.dtype in (pl.String, pl.Int128, pl.UInt128) or name in settings.types
+    )  # Arrow has no Int128
+    if ranked.scale and kind != "category" and is_parsed:
         typed = typed_values(ranked.scale, kind)
-        values = typed.clear(len(values)).scatter(filled, typed)
-    if values.dtype in (pl.Int128, pl.UInt128):  # Arrow has none
-        values = values.cast(pl.Float64)
+        if typed is None and ranked.scale.family == "number":
+            typed = decimal_values(ranked.scale)
+        if typed is None:
+            raise InputError(
+                f"a condition cannot compare {quote(name)} exactly, since its values have too many digits for "
+                f"SQL; choose the rows by another column, or give it the {option('type')} text"
+            )
+        values = with_nulls_of(values, typed)
+    if _loses_nanoseconds(values):
+        log.warning(f"a condition sees {quote(name)} without its nanoseconds, which DuckDB cannot hold there")
     return (values.cast(pl.Null) if kind == "empty" else values).gather(ranks), kind
+
+
+def _loses_nanoseconds(values: pl.Series) -> bool:
+    """Say whether DuckDB would cut times to microseconds. Only its timestamps without a zone are finer."""
+    dtype = values.dtype
+    is_naive = isinstance(dtype, pl.Datetime) and dtype.time_zone is None
+    is_fine = dtype == pl.Time or getattr(dtype, "time_unit", None) == "ns"
+    return is_fine and not is_naive and bool((values.to_physical() % 1000 != 0).any())
 
 
 def _evaluate(
@@ -127,6 +144,11 @@ def _evaluate(
 ) -> NDArray[np.bool_]:
     """Say of each row whether the condition is true for it."""
     duckdb = require_extra("duckdb", "duckdb", option(keyword))
+    if alike := [name for name in typed if [*map(str.casefold, typed)].count(name.casefold()) > 1]:
+        raise InputError(
+            f"{option(keyword, condition)} cannot tell {name_list(alike)} apart, since SQL ignores letter "
+            "case; rename one of them"
+        )
     arrays = {name: values.to_arrow(compat_level=pl.CompatLevel.oldest()) for name, values in typed.items()}
     table = pa.table(arrays or {"dodo_nothing": pa.nulls(rows)})
     try:

@@ -1,7 +1,6 @@
 """A source is read here as a Parquet file would hold it: with every column, and ranked in Parquet's order."""
 
 from dataclasses import replace
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from dodo.resources.budget import release_freed_memory
 from dodo.rules.names import name_list
 from dodo.tables.parquet_table import ParquetTable, as_arrow
 from dodo.tables.ranked import RankedTable
-from dodo.tables.scales import typed_values
+from dodo.tables.typed_values import typed_values, with_nulls_of
 from dodo.tables.values import as_text
 
 # A number would lose a part of such a text: a leading zero or plus, or a unit such as a currency.
@@ -120,30 +119,8 @@ def _values_to_write(
                 .any()
             ):
                 return None
-    return _typed(values, scale, column.type)
-
-
-def _typed(values: pl.Series, scale: Any, kind: str) -> pl.Series | None:
-    """Return the values in the type that their scale has, or None if Parquet's type would round any."""
-    typed = typed_values(scale, kind)
-    typed = typed.cast(pl.Int64, strict=False) if kind == "integer" else typed
-    if typed.null_count() or typed.n_unique() < len(typed):
-        return None
-    if scale.keys.dtype == pl.String:
-        differs = typed.cast(pl.String) != scale.keys
-        if not all(map(_is_print_of, scale.keys.filter(differs), typed.filter(differs))):
-            return None
-    if kind == "timestamp":
-        microsecond = pl.Series([10 ** max(0, -6 - scale.exponent)], dtype=pl.Int128)
-        if (scale.keys.cast(pl.Int128) % microsecond != 0).any():
-            return None
-    return typed.clear(len(values)).scatter(values.is_not_null().arg_true(), typed)
-
-
-def _is_print_of(text: str, number: float) -> bool:
-    """Say whether a decimal is what a program prints for this float, with however many digits."""
-    exact = Decimal(text)
-    return exact in (Decimal(repr(number)), Decimal(f"{number:.{len(exact.as_tuple().digits) - 1}e}"))
+    typed = typed_values(scale, column.type)
+    return None if typed is None else with_nulls_of(values, typed)
 
 
 def _fits(values: pl.Series, field: Any) -> bool:

@@ -26,12 +26,12 @@ from dodo.tables.values import as_text
 
 _DUCKDB = DIALECTS["duckdb"]
 _FOR_QUERIES = ("table", "query", "where", "null_order", "order", "label_order")
-_PARTITION_TYPES = {
-    "integer": "HUGEINT",
-    "number": "DOUBLE",
-    "boolean": "BOOLEAN",
-    "date": "DATE",
-    "time": "TIME",
+_PARTITION_TYPES: dict[type, str] = {
+    pl.Int64: "BIGINT",
+    pl.Float64: "DOUBLE",
+    pl.Boolean: "BOOLEAN",
+    pl.Date: "DATE",
+    pl.Time: "TIME",
 }
 _DUCKDB_ITSELF, _LEAST_LIMIT = 64 << 20, 96 << 20
 _COUNTED_SHARE = 0.7  # of what DuckDB takes, its own limit covers about this much
@@ -103,17 +103,29 @@ def _parquet(files: Files, settings: ReadSettings, fetch: Fetch) -> str:
     scan = f"read_parquet([{paths}], union_by_name = true, hive_partitioning = false)"
     _require_one_order(paths, fetch)
     stored, added = fetch(f"SELECT * FROM {scan} LIMIT 0").column_names, []
-    for name, (values, kind) in partition_columns(files, settings, None).items():
+    for name, (values, _) in partition_columns(files, settings, None).items():
         texts = ", ".join(
             "NULL" if text is None else _DUCKDB.string(text) for text in as_text(values.filter(is_read))
         )
-        zone = "TZ" * bool(isinstance(values.dtype, pl.Datetime) and values.dtype.time_zone)
-        sql_type = f"TIMESTAMP{zone}" if kind == "timestamp" else _PARTITION_TYPES.get(kind, "TEXT")
+        sql_type = _sql_type(values.dtype)
         if name not in stored:
             added.append(
                 f", CAST([{texts}] AS {sql_type}[])[file_index::BIGINT + 1] AS {_DUCKDB.identifier(name)}"
             )
+    if added and "file_index" in map(str.casefold, stored):
+        raise InputError(
+            "the files have a column called file_index, a name that DuckDB needs to tell their folders apart; "
+            f"rename it, or check without {option('in_database', True)}"
+        )
     return f"(SELECT *{''.join(added)} FROM {scan})"
+
+
+def _sql_type(dtype: pl.DataType) -> str:
+    if isinstance(dtype, pl.Decimal):
+        return f"DECIMAL({dtype.precision}, {dtype.scale})"
+    if isinstance(dtype, pl.Datetime):
+        return "TIMESTAMPTZ" if dtype.time_zone else f"TIMESTAMP_{dtype.time_unit.upper()}"
+    return _PARTITION_TYPES.get(type(dtype), "TEXT")
 
 
 def _require_one_order(paths: str, fetch: Fetch) -> None:

@@ -4,7 +4,7 @@ An order rule compares each row with the one before it, in the order that `valid
 Each such *step back* needs a removal of its own, so there are never more of them than violations.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
@@ -83,7 +83,15 @@ def counts_steps_back(rule: Rule) -> bool:
     return bool(rule.within) or (rule.relation.is_order and bool(rule.left and rule.right))
 
 
+def require_unreserved(names: Iterable[str]) -> None:
+    """Refuse the columns that a query could mistake for those that it adds."""
+    for name in names:
+        if name.casefold().startswith("dodo_"):
+            raise InputError(f"DODO's queries add columns whose names start with dodo_; rename {quote(name)}")
+
+
 def _conflicts(table: SqlTable, rule: Rule, columns: str) -> Steps:
+    require_unreserved(rule.columns)
     rows = [_rows_compared(table, rule, columns)]
     if rule.relation.is_comparison:
         if len({str(table.label_orders.get(name)) for name in rule.columns}) > 1:

@@ -38,7 +38,7 @@ def _rank_as_decimals(columns: Sequence[Keys]) -> NDArray[np.int64]:
     ranks = dense_ranks(pl.concat([nearest_floats(*column) for column in columns]))
     sizes = [len(keys) for keys, _ in columns]
     is_doubtful = np.zeros(len(ranks), bool)
-    is_doubtful[ranks[np.repeat([not _is_short(keys) for keys, _ in columns], sizes)]] = True
+    is_doubtful[ranks[np.repeat([not is_short(keys) for keys, _ in columns], sizes)]] = True
     is_tied = (is_doubtful & (np.bincount(ranks, minlength=len(ranks)) > 1))[ranks]
     if not is_tied.any():
         return ranks
@@ -57,16 +57,16 @@ def nearest_floats(keys: pl.Series, exponent: int) -> pl.Series:
     """Return the float that is nearest to the number that each key stands for."""
     if not keys.dtype.is_integer():
         return keys.cast(pl.Float64)
-    if _is_short(keys) and -exponent <= _EXACT_POWERS:
+    if is_short(keys) and -exponent <= _EXACT_POWERS:
         # NumPy divides, and so rounds once. Polars may multiply by the inverse.
         return pl.Series(keys.cast(pl.Float64).to_numpy() / float(10**-exponent))
     return (keys.cast(pl.String) + f"e{exponent}").cast(pl.Float64)
 
 
-def _is_short(keys: pl.Series) -> bool:
+def is_short(keys: pl.Series) -> bool:
     """Say whether each key is known to equal the shortest decimal form of its nearest float."""
     return keys.dtype.is_float() or (keys.dtype.is_integer() and _magnitude(keys) < _SHORT)
 
 
 def _magnitude(keys: pl.Series) -> int:
-    return max(abs(cast(int, keys[0])), abs(cast(int, keys[-1])))
+    return max(abs(cast(int, keys[0])), abs(cast(int, keys[-1]))) if len(keys) else 0

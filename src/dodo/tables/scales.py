@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dodo.tables.joint_order import Keys, dense_ranks, nearest_floats, rank_together
+from dodo.tables.joint_order import Keys, dense_ranks, rank_together
 from dodo.tables.ranked import RankedTable
-from dodo.tables.scale import Scale
 from dodo.tables.values import as_text
 
 NULL = -1  # on a common scale
@@ -57,24 +56,6 @@ def steps_in_range(table: RankedTable, position: int) -> float | None:
     """
     scale = table.scales[position]
     return scale.steps if scale else None
-
-
-def typed_values(scale: Scale, kind: str) -> pl.Series:
-    """Return the values of a column of this type, nulls aside, in the Polars type that is nearest to it."""
-    keys, exponent = scale.keys, scale.exponent
-    assert keys is not None
-    if kind == "boolean":
-        return keys.cast(pl.Boolean)
-    if kind in ("integer", "number"):
-        return keys if keys.dtype.is_integer() and not exponent else nearest_floats(keys, exponent)
-    factor = pl.Series([10 ** abs(exponent + 6)], dtype=pl.Int128)
-    micros = (keys.cast(pl.Int128) * factor if exponent > -6 else keys.cast(pl.Int128) // factor).cast(pl.Int64)
-    if kind == "time":
-        return (micros % (86_400 * 10**6) * 1000).cast(pl.Time)
-    if kind == "duration":
-        return micros.cast(pl.Duration("us"))
-    times = micros.cast(pl.Datetime("us", "UTC" if scale.family == "instant" else None))
-    return times.dt.date() if kind == "date" else times
 
 
 def _keys(table: RankedTable, position: int) -> Keys:

@@ -94,7 +94,6 @@ class Slack:
 
 
 def _require_measurable(table: RankedTable, rule: Rule, position: int) -> None:
-    assert rule.within
     column, name = table.columns[position], quote(table.columns[position].name)
     if column.type == "empty":
         return
@@ -102,8 +101,15 @@ def _require_measurable(table: RankedTable, rule: Rule, position: int) -> None:
         raise InputError(
             f"{rule} needs numbers or times, and {name} is {column.type}; or else set its {option('type')}"
         )
-    if column.type in _TIMES and not rule.within.unit and rule.within.amount:
-        raise InputError(f"{rule} needs a unit, since {name} has times; write seconds, minutes, hours or days")
-    if column.type not in _TIMES and rule.within.unit:
-        raise InputError(f"{rule} takes no unit, since {name} has numbers; write the amount in their own unit")
+    require_fitting_unit(rule, column.name, column.type in _TIMES)
     require_values(table, rule, position)
+
+
+def require_fitting_unit(rule: Rule, column: str, has_times: bool) -> None:
+    """Refuse `within` if it has a unit for a column of numbers, or none for one of times."""
+    assert rule.within
+    name = quote(column)
+    if has_times and not rule.within.unit and rule.within.amount:
+        raise InputError(f"{rule} needs a unit, since {name} has times; write seconds, minutes, hours or days")
+    if not has_times and rule.within.unit:
+        raise InputError(f"{rule} takes no unit, since {name} has numbers; write the amount in their own unit")

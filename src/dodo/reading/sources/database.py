@@ -37,7 +37,7 @@ _TOKENS = re.compile(
     rf"|(?P<end>;(?:[\s;]|{_COMMENT})*+\Z)",
     re.DOTALL,
 )
-
+_ABOUT_TYPES = re.compile("Conversion Error|Cannot compare|explicit (type )?cast")  # in DuckDB and PostgreSQL
 
 Fetch = Callable[[str], Any]  # runs a query, and returns an Arrow table
 
@@ -155,6 +155,8 @@ def _refusing(database: Database, settings: ReadSettings, has_where: bool = Fals
         given = {"table": settings.table, "query": settings.query, "where": settings.where or has_where}
         suspects = [option(keyword) for keyword, value in (given | {"new": settings.new}).items() if value]
         places = " and ".join(["the path" if database.file else "the URL", *suspects])
+        if _ABOUT_TYPES.search(cause):
+            places = " and ".join(["that the types of these columns can be compared", *suspects])
         refusal = InputError(f"cannot query {database.name}: {cause.rstrip('.')}; check {places}")
         try:
             raise refusal from None
