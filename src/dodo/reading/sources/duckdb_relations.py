@@ -43,6 +43,9 @@ def fetch_relation(relation: Any) -> QueryResult:
         column = result.table.column(position)
         if kind in _BEYOND_ARROW:
             result.stringified.add(position)
+        elif kind == "hugeint" and _exceeds_precision(column):
+            result.replace_column(position, column.cast(pa.string()))
+            result.stringified.add(position)
         elif kind == "enum":
             result.replace_column(
                 position, as_categories(column, dict(relation.types[position].children)["values"])
@@ -60,3 +63,12 @@ def fetch_relation(relation: Any) -> QueryResult:
             answers = relation.limit(0).aggregate(", ".join(trials)).fetchall()[0]
             result.differences = {at: COLLATED for at, answer in zip(texts, answers, strict=True) if answer}
     return result
+
+
+def _exceeds_precision(column: Any) -> bool:
+    """Say whether a HUGEINT has 39 digits. It arrives as a decimal of 38, in which Polars would refuse it."""
+    try:
+        column.validate(full=True)
+    except pa.ArrowInvalid:
+        return True
+    return False
