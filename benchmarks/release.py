@@ -29,7 +29,7 @@ def release(arguments):
         pairs = [(measure(ours), measure(theirs)) for _ in range(runs)]
         new, old = (median(side).seconds for side in zip(*pairs, strict=True))
         one, other = (pl.read_parquet(path).hash_rows().sort() for path in (OUTPUT, theirs_output))
-        return label, new, old, new / old, one.equals(other)
+        return label, new, old, new / old, "yes" if one.equals(other) else "NO"
 
     def rows():
         for run in ("iris", "abalone", "abalone --error 0.01", "iris --algorithm ocd"):
