@@ -113,10 +113,9 @@ def _typed_column(name: str, cells: Cells, settings: ReadSettings) -> tuple[pl.S
     values, kind = ranked.values, ranked.column.type
     if values.dtype == pl.String and settings.trim:
         values = values.str.strip_chars()
-    is_parsed = (
-        values.dtype in (pl.String, pl.Int128, pl.UInt128) or name in settings.types
-    )  # Arrow has no Int128
-    if ranked.scale and kind != "category" and is_parsed:
+    # Arrow has no integers of 128 bits, so those need another type too.
+    needs_type = values.dtype in (pl.String, pl.Int128, pl.UInt128) or name in settings.types
+    if ranked.scale and kind != "category" and needs_type:
         typed = typed_values(ranked.scale, kind)
         if typed is None and ranked.scale.family == "number":
             typed = decimal_values(ranked.scale)

@@ -60,10 +60,8 @@ def _as_int64(keys: pl.Series) -> pl.Series | None:
 def _in_units(scale: Scale, exponent: int) -> pl.Series | None:
     """Return times as whole numbers of `10**exponent` seconds, if that is what they are."""
     assert scale.keys is not None
-    keys, factor = (
-        scale.keys.cast(pl.Int128),
-        pl.Series([10 ** abs(scale.exponent - exponent)], dtype=pl.Int128),
-    )
+    keys = scale.keys.cast(pl.Int128)
+    factor = pl.Series([10 ** abs(scale.exponent - exponent)], dtype=pl.Int128)
     if scale.exponent >= exponent:
         return _as_int64(keys * factor)
     return _as_int64(keys // factor) if (keys % factor == 0).all() else None
