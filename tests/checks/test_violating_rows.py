@@ -1,5 +1,7 @@
 import csv
 import pickle
+import sqlite3
+from contextlib import closing
 
 import duckdb
 import pandas as pd
@@ -69,3 +71,23 @@ def test_every_type_of_duckdb_can_be_written(rule, ending, in_database, tmp_path
         assert "desc" in rule and not len(result.violating_rows())
     else:
         assert written(output, **{"infer_schema": False} if ending == "csv" else {})["rule"][0] == rule
+
+
+@pytest.mark.parametrize("ending", ["parquet", "sqlite"])
+def test_the_database_reports_the_same_rows_in_whatever_order_it_meets_them(ending, tmp_path):
+    frame = pl.DataFrame({"id": range(100, 400)}).with_columns(a=pl.col("id") // 10, g=pl.col("id") % 2)
+    frame = frame.with_columns(b=pl.col("a") % 3)
+    rules = ["a -> b", "{g}: a ~ b", "a -> b within 1", "unique(a)", "{g}: [] -> b", "a < b"]
+    reports = set()
+    for seed in range(4):
+        path, rows = tmp_path / f"{seed}.{ending}", frame.sample(fraction=1, shuffle=True, seed=seed)
+        if ending == "parquet":
+            rows.write_parquet(path)
+        else:
+            with closing(sqlite3.connect(path)) as database, database:
+                database.execute("create table t (id, a, g, b)")
+                database.executemany("insert into t values (?, ?, ?, ?)", rows.rows())
+        result = dodo.check(path, rules, in_database=True, show="id", table="t" if ending == "sqlite" else None)
+        assert result.violating_rows()["id"].cast(int).to_list()[:3] == [120, 150, 180]
+        reports.add(str(result))
+    assert len(reports) == 1

@@ -109,7 +109,9 @@ def check_by_queries(
             and _mostly_repeats(fetch, table, columns)
         ):
             columns = f"DISTINCT {columns}"
-        query = counting_query(table, rule, columns)
+        # As text, since not every type has an order.
+        ties = [f"CAST(t.{table.dialect.identifier(name)} AS TEXT)" for name in shown]
+        query = counting_query(table, rule, columns, ties)
         if (counting := compared_query(table, rule)) not in counts:
             counts[counting] = fetch(counting).column(0)[0].as_py()
         if not (compared := counts[counting]):
@@ -121,8 +123,11 @@ def check_by_queries(
         ]
         earlier = earlier_values(table, rule)
         texts += [f"CAST({one} AS TEXT)" for one in earlier.values()]
+        # Without a full order, a database that works in parallel gives other examples in each run.
+        order = [*(f"t.{table.dialect.identifier(name)}" for name in rule.columns), *ties, *earlier.values()]
         found = fetch(
             f"SELECT {', '.join(['dodo_conflicting', *texts])} FROM ({query}) AS t"
+            + f" ORDER BY {', '.join(order)}" * bool(order)
             + f" LIMIT {EXPLAINED_ROWS}" * (not keeps_rows)
         )
         count = found.column(0)[0].as_py() if found.num_rows else 0

@@ -44,7 +44,7 @@ class _Key(NamedTuple):
 
 def failing_query(table: SqlTable, rule: Rule) -> str:
     """Return the query for the rows in conflict, which has none as long as the rule tolerates them."""
-    steps = _conflicts(table, rule, "t.*")
+    steps = _conflicts(table, rule, "t.*", [])
     if not rule.tolerance or not rule.tolerance.amount:
         return _statement(steps)
     too_many = f"dodo_conflicting > {rule.tolerance.amount:f}"
@@ -54,12 +54,14 @@ def failing_query(table: SqlTable, rule: Rule) -> str:
     return _statement(_select(_select(steps, _COUNT), where=too_many))
 
 
-def counting_query(table: SqlTable, rule: Rule, columns: str) -> str:
+def counting_query(table: SqlTable, rule: Rule, columns: str, tie_breakers: Sequence[str]) -> str:
     """Return the query for the rows in conflict, tolerated or not, with their number as the last column.
 
-    `columns` selects from the table `t` what to return first. It must cover what the rule needs.
+    `columns` selects from the table `t` what to return first. It must cover what the rule needs. Among rows
+    that the rule cannot tell apart, the expressions `tie_breakers` decide which one is returned.
     """
-    return _statement(_select(_conflicts(table, rule, columns), _COUNT))
+    ties = [_Key(value, False, True) for value in tie_breakers]
+    return _statement(_select(_conflicts(table, rule, columns, ties), _COUNT))
 
 
 def compared_query(table: SqlTable, rule: Rule) -> str:
@@ -90,7 +92,7 @@ def require_unreserved(names: Iterable[str]) -> None:
             raise InputError(f"DODO's queries add columns whose names start with dodo_; rename {quote(name)}")
 
 
-def _conflicts(table: SqlTable, rule: Rule, columns: str) -> Steps:
+def _conflicts(table: SqlTable, rule: Rule, columns: str, ties: list[_Key]) -> Steps:
     require_unreserved(rule.columns)
     rows = [_rows_compared(table, rule, columns)]
     if rule.relation.is_comparison:
@@ -101,14 +103,14 @@ def _conflicts(table: SqlTable, rule: Rule, columns: str) -> Steps:
     context = [_column(table, name) for name in rule.context]
     if rule.relation == Relation.UNIQUE:
         key = [_column(table, name) for name in rule.columns]
-        window = _window(table, key, [_Key(key[0], False, True)])  # some databases insist on an order
+        window = _window(table, key, [_Key(key[0], False, True), *ties])  # some databases insist on an order
         return _select(_select(rows, f"ROW_NUMBER() OVER ({window}) AS dodo_copy"), where="dodo_copy > 1")
     left_keys, right_keys = ([_key(table, item) for item in side] for side in (rule.left, rule.right))
     if _constant_side(rule):
         return _less_common_values(table, rows, context, left_keys + right_keys)
     if not counts_steps_back(rule):
         return _select(rows, where="1 = 0")
-    order = left_keys + (right_keys if rule.relation == Relation.COMPATIBLE else _reversed(right_keys))
+    order = left_keys + (right_keys if rule.relation == Relation.COMPATIBLE else _reversed(right_keys)) + ties
     if rule.within:
         return _late_rows(table, rule, rows, context, order)
     rising = right_keys + (_reversed(left_keys) if rule.relation == Relation.EQUIVALENT else [])
