@@ -130,7 +130,7 @@ def prefetch_row(typing: Any, matrix: Any, row: Any) -> Any:
 
 
 def equal_cells(typing: Any, matrix: Any, first: Any, second: Any, start: Any) -> Any:
-    return _compare_cells("==", matrix)
+    return _compare_cells("!=", matrix)
 
 
 def lesser_cells(typing: Any, matrix: Any, first: Any, second: Any, start: Any) -> Any:
@@ -143,11 +143,15 @@ def _compare_cells(comparison: str, matrix: Any) -> Any:
         raise TypingError(f"cells are compared in a C-contiguous matrix of int32, not {matrix}")
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        array, first, second, start = values
+        array, first, second, wanted = values
         cell = ir.IntType(32)
         cells = ir.VectorType(cell, CELLS_AT_ONCE)
         width = builder.extract_value(context.make_array(matrix)(context, builder, array).shape, 1)
-        rest = builder.insert_element(cells(None), builder.trunc(builder.sub(width, start), cell), cell(0))
+        # Even a masked load waits for every cache line that it covers, so it ends with the row where it can.
+        start = builder.sub(width, _WORD(CELLS_AT_ONCE))
+        start = builder.select(builder.icmp_signed("<", start, _WORD(0)), _WORD(0), start)
+        start = builder.select(builder.icmp_signed("<", start, wanted), start, wanted)
+        rest = builder.insert_element(cells(None), builder.trunc(width, cell), cell(0))
         inside = builder.icmp_signed(
             "<", cells([*range(CELLS_AT_ONCE)]), builder.shuffle_vector(rest, rest, cells(None))
         )
@@ -160,8 +164,9 @@ def _compare_cells(comparison: str, matrix: Any) -> Any:
             builder.call(load, [builder.bitcast(at, cells.as_pointer()), cell(4), inside, cells(None)])
             for at in addresses
         )
-        compared = builder.icmp_signed(comparison, *rows)
-        return builder.zext(builder.bitcast(compared, ir.IntType(CELLS_AT_ONCE)), _WORD)
+        compared = builder.bitcast(builder.icmp_signed(comparison, *rows), ir.IntType(CELLS_AT_ONCE))
+        bits = builder.lshr(builder.zext(compared, _WORD), builder.sub(wanted, start))
+        return builder.xor(bits, _WORD((1 << CELLS_AT_ONCE) - 1)) if comparison == "!=" else bits
 
     return types.uint64(matrix, types.int64, types.int64, types.int64), emit
 

@@ -21,6 +21,7 @@ from dodo.validation.row_scan import validate
 from dodo.validation.verdicts import HOLDS, UNKNOWN, Verdicts
 
 SAMPLED_ROWS = 64
+_FIRST_SHARE, _LARGE_GROUP = 64, 1024
 _MOST_UNTOLD, _MOST_CLAIMS_TOLD = 64, 1 << 14  # since a local run never asks for news
 
 
@@ -65,13 +66,22 @@ class Validator:
             return Partition.whole(len(self._ranks))
         partition = self._partitions.get(column)
         if partition is None:
-            position, distinct = Position(int(self._classes.positions[column])), self._classes.distinct[column]
-            partition = Partition.whole(len(self._ranks)).refined(self._ranks, position, distinct)
+            partition = self._grouped(column, len(self._ranks))
             kept = [*self._partitions.items(), (column, partition)]
             while sum(other.nbytes for _, other in kept) > self._partition_memory:
                 del kept[0]
             self._partitions = dict(kept)
         return partition
+
+    def first_rows(self, column: SearchColumn) -> Partition | None:
+        """Return a small share of the rows grouped by a column, or None if its groups are small anyway."""
+        rows = len(self._ranks)
+        is_large = 2 * self._classes.ties[column] > _LARGE_GROUP * rows
+        return self._grouped(column, rows // _FIRST_SHARE) if is_large else None
+
+    def _grouped(self, column: SearchColumn, rows: int) -> Partition:
+        position, distinct = Position(int(self._classes.positions[column])), self._classes.distinct[column]
+        return Partition.whole(rows).refined(self._ranks, position, distinct)
 
     def holds_within(
         self, claims: Claims, column: SearchColumn | None, groups: Partition, stop: StopFlag

@@ -97,6 +97,9 @@ def _validated_contexts(
                 return candidates
             continue
         pending = unproven(candidates)
+        if len(pending) and column is not None and (first_rows := validator.first_rows(column)):
+            # Where every candidate fails on these, the other rows need not be grouped.
+            candidates, pending = settle(candidates, pending, first_rows)
         for batch in _batches(validator.partition(column)) if len(pending) else ():
             candidates, pending = settle(candidates, pending, batch)
         if len(candidates) <= limit:
