@@ -103,8 +103,10 @@ class Cells:
     def gather(self, indices: NDArray[Any]) -> pl.Series:
         """Return the values at these value indices."""
         places, found = zip(*self.gather_by_chunk(indices), strict=True)
-        values: pl.Series = pl.concat(found)
-        return values.gather(np.argsort(np.concatenate(places)))
+        sources = np.empty(len(indices), np.uint32)
+        sources[np.concatenate(places)] = np.arange(len(indices), dtype=np.uint32)
+        values: pl.Series = pl.concat(found, rechunk=True)
+        return values.gather(sources)
 
     def gather_by_chunk(self, indices: NDArray[Any]) -> Iterator[tuple[NDArray[Any], pl.Series]]:
         """Yield the values at these value indices a chunk at a time, with their places among the indices."""

@@ -39,22 +39,19 @@ class SortedSample:
 
     def extended(self, table: RankedTable, item: Item) -> "SortedSample | None":
         """Sort by one more column. Return None if the key so far determines it, so that no row would move."""
-        keys = RowKeys(table, self.rows)
-        values, above = keys.of_item(item)
-        is_new = np.diff(self.ties).astype(bool)
-        if not (np.diff(values).astype(bool) & ~is_new).any():
+        keys = RowKeys(table, self.rows if self.key else None)
+        tagged, bits = keys.sorted_with_indices([(self.ties, int(self.ties[-1]) + 1), keys.of_item(item)])
+        indices = (1 << bits) - 1
+        if np.count_nonzero((tagged[1:] ^ tagged[:-1]) > indices) == np.count_nonzero(self.ties[1:] != self.ties[:-1]):
             return None
-        order = keys.order([(self.ties, int(self.ties[-1]) + 1), (values, above)])
-        ties = np.zeros(len(order), np.int32)
-        np.cumsum(is_new | np.diff(values[order]).astype(bool), out=ties[1:])
-        starts = np.searchsorted(ties, ties[self.bounds[:, 0]])
-        ends = np.searchsorted(ties, ties[self.bounds[:, 1] - 1], side="right")
+        starts = np.searchsorted(tagged, tagged[self.bounds[:, 0]] & ~indices)
+        ends = np.searchsorted(tagged, tagged[self.bounds[:, 1] - 1] | indices, side="right")
         starts[1:] = np.maximum(starts[1:], ends[:-1])  # neighbours may share a tie
-        kept = [slice(start, end) for start, end in zip(starts, ends, strict=True)]
         dropped = np.cumsum(starts - np.append(0, ends[:-1]))
-        rows = self.rows[np.concatenate([order[part] for part in kept])]
-        ties = np.concatenate([ties[part] for part in kept])
-        return SortedSample((*self.key, item), rows, ties, self.bounds - dropped[:, None])
+        tagged = np.concatenate([tagged[start:end] for start, end in zip(starts, ends, strict=True)])
+        ties = np.zeros(len(tagged), np.int32)
+        np.cumsum((tagged[1:] ^ tagged[:-1]) > indices, out=ties[1:])
+        return SortedSample((*self.key, item), self.rows[tagged & indices], ties, self.bounds - dropped[:, None])
 
 
 def by_column(table: RankedTable, rows: Array) -> Array:

@@ -27,7 +27,7 @@ class RowKeys:
             values, above = np.arange(table.rows) if self._rows is None else self._rows, table.rows
         else:
             position = table.positions[item.column]
-            values = table.ranks[:, position] if self._rows is None else table.ranks[self._rows, position]
+            values = table.ranks[:, position] if self._rows is None else table.ranks[:, position][self._rows]
             above = table.columns[position].distinct + 1
             if table.columns[position].nulls and item.moves_nulls(table.settings["null_order"]):
                 values = (values + (1 if table.null_rank(position) else -1)) % above
@@ -53,16 +53,23 @@ class RowKeys:
 
     def order(self, keys: Iterable[Key]) -> Numbers:
         """Return the indices that sort the rows by these keys, with ties in the order that they have."""
-        # Sorting numbers that carry their indices is several times as fast as sorting the indices.
+        tagged, bits = self.sorted_with_indices(keys)
+        tagged &= (1 << bits) - 1
+        return tagged
+
+    def sorted_with_indices(self, keys: Iterable[Key]) -> tuple[Numbers, int]:
+        """Sort the rows as `order` does. Return a number for each, and how many low bits are its index.
+
+        The other bits rise where the keys do. Sorting such numbers is several times as fast as sorting indices.
+        """
         bits = self.count.bit_length()
         key, _ = self.combined(keys)
         if len(key) and int(key.max()) >> (63 - bits):
-            places = pl.arg_sort_by("key", maintain_order=True)
-            return pl.DataFrame({"key": key}).select(places).to_series().to_numpy().astype(np.int64)
-        key = np.left_shift(key, bits, dtype=np.int64)
-        key |= np.arange(self.count, dtype=np.int32)
-        np.bitwise_and(pl.Series(key).sort().to_numpy(), (1 << bits) - 1, out=key)
-        return key
+            key = pl.Series(key).rank("dense").to_numpy()
+        tagged = np.left_shift(key, bits, dtype=np.int64)
+        tagged |= np.arange(self.count, dtype=np.int32)
+        tagged.sort()
+        return tagged, bits
 
 
 def reverse(one: Key) -> Key:

@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -82,9 +83,20 @@ def read_parquet(path: Path, settings: ReadSettings) -> RawTable:
             parts = arrays(file, position, in_one=has_order or not rows)
             if pa.types.is_dictionary(kind) and not has_order:
                 parts = (values.cast(kind.value_type) for values in parts)
-            return _gathered(_encoded(name, parts, settings), settings)
+            if rows <= CHUNK_ROWS or settings.budget.threads == 1:
+                return _gathered(_encoded(name, parts, settings), settings)
+            with ThreadPoolExecutor(1) as pool:
+                return _gathered(_encoded(name, _read_ahead(parts, pool), settings), settings)
 
         return typed_table(names, rows, settings, column, has_unnamed_index=len(names) < len(file.schema_arrow))
+
+
+def _read_ahead(parts: Iterator[Any], pool: ThreadPoolExecutor) -> Iterator[Any]:
+    """Yield each part while the pool decodes the next."""
+    coming = pool.submit(next, parts, None)
+    while (part := coming.result()) is not None:
+        coming = pool.submit(next, parts, None)
+        yield part
 
 
 def _open_parquet(path: Path, metadata: Any = None) -> Any:
