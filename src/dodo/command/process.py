@@ -84,6 +84,7 @@ def _fill_closed_streams() -> None:
 
 def main() -> NoReturn:
     gc.set_threshold(200_000)  # importing Numba makes many objects and no garbage
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's would spin while the rest is imported
     _fill_closed_streams()
     handle_signals()
     code = run(sys.argv[1:])

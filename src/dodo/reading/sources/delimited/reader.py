@@ -27,7 +27,8 @@ from dodo.reading.sources.header import RawTableBuilder
 from dodo.reading.sources.layout import FIRST_ROWS, find_layout
 from dodo.resources.machine import size_text
 
-BLOCK = 8 << 20  # bytes
+# These are bytes. Splitting takes four times a block, and glibc reuses no allocation of 32 MB or more.
+BLOCK = 15 << 19
 _FIRST_BLOCK = 1 << 16
 _LAST_BYTES = 1 << 13  # in which a footer is looked for
 _BLOCKS_COUNTED = 256
