@@ -34,6 +34,11 @@ class Build(NamedTuple):
     def name(self) -> str:
         return f"{self.kernel.__module__}.{self.kernel.__name__}.{self.variant}"
 
+    @property
+    def source_size(self) -> int:
+        """The bytes of the kernel's module, which has most of what it calls."""
+        return os.path.getsize(self.kernel.function.__code__.co_filename)
+
 
 class Builds:
     """The builds of all the kernels that this process has imported. Any thread may ask for one."""
@@ -81,7 +86,8 @@ class Builds:
         with self._changed:
             builds = [*builds]
             self._waiting += [build for build in dict.fromkeys(builds) if build not in self._results]
-            self._waiting.sort(key=lambda build: build == builds[-1])
+            # Compilers end together if the large kernels go first.
+            self._waiting.sort(key=lambda build: (build == builds[-1], build.source_size))
             while self._compilers < min(cores(), _MOST_COMPILERS, len(self._waiting)):
                 self._compilers += 1
                 threading.Thread(target=self._serve, name="dodo-compiler", daemon=True).start()
