@@ -1,6 +1,7 @@
 """A Ray actor gives a peer its threads, its clock and its transport."""
 
 import os
+import pickle
 import threading
 import time
 import traceback
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 import psutil
 import ray
@@ -52,6 +53,7 @@ class Answer:
     failure: str | None  # of a task
     cpu_seconds: float  # since it had the table
     memory: int
+    news: bytes | None  # of its search, pickled, for the other peers
 
 
 class PeerActor:
@@ -94,7 +96,6 @@ class PeerActor:
         budget = Budget.share(assignment.memory, ranks, assignment.threads, options.bytes_per_row)
         self._search = search = options.search(ranks, budget.caches, classes)
         search.prepare()
-        self._sharing = search if isinstance(search, SharesCaches) else None
         self._peer = Peer(
             self._me, replace(tuning, held_bytes=min(tuning.held_bytes, budget.results)), budget.threads
         )
@@ -104,21 +105,26 @@ class PeerActor:
     def table(self) -> SharedTable:
         return self._table
 
-    def poll(self, poll: Poll) -> Answer:
+    def poll(self, poll: Poll, news: list[bytes]) -> Answer:
         self._polled = time.monotonic()
         with self._event() as peer:
-            status = peer.answer(poll, time.monotonic())
-        return Answer(
-            status, self._failure, time.process_time() - self._cpu_at_start, psutil.Process().memory_info().rss
-        )
+            status, learned = peer.answer(poll, time.monotonic()), self._exchange_news(news)
+        seconds, memory = time.process_time() - self._cpu_at_start, psutil.Process().memory_info().rss
+        return Answer(status, self._failure, seconds, memory, learned)
+
+    def _exchange_news(self, theirs: list[bytes]) -> bytes | None:
+        """Give the search what other peers have learned, and return what it has learned itself."""
+        if not isinstance(self._search, SharesCaches):
+            return None
+        for news in theirs:
+            self._search.learn(pickle.loads(news))
+        ours = self._search.news()
+        return None if ours is None else pickle.dumps(ours)
 
     def deliver(self, sender: PeerId, messages: list[Message]) -> None:
         with self._event() as peer:
             for message in messages:
                 peer.receive(sender, message, time.monotonic())
-            news, peer.news = peer.news, []
-        for one in news if self._sharing else ():
-            cast(SharesCaches, self._sharing).learn(one)
 
     @contextmanager
     def _event(self) -> Iterator[Peer]:
@@ -140,13 +146,9 @@ class PeerActor:
             is_busy = self._peer and not self._peer.workload.has_idle_thread
             time.sleep(_BUSY_TICK_SECONDS if is_busy else _TICK_SECONDS)
             if self._peer is not None:
-                with self._event() as peer:
-                    self._tell_news(peer)
+                with self._event():
+                    pass
         os._exit(0)
-
-    def _tell_news(self, peer: Peer) -> None:
-        if self._sharing and (news := self._sharing.news()):
-            peer.tell(news)
 
     def _work(self, peer: Peer) -> None:
         never = StopFlag()  # a peer is stopped by being killed
@@ -158,7 +160,6 @@ class PeerActor:
                     outcome = self._search.run(job.task, never)
                     with self._event():
                         peer.workload.finish(job, outcome)
-                        self._tell_news(peer)
         except InputError as error:
             self._failure = str(error)
         except BaseException:

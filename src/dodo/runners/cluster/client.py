@@ -59,6 +59,8 @@ class ClusterRun:
         self._actors: dict[PeerId, Any] = {}
         self._activity_of: dict[PeerId, NodeActivity] = {}
         self._calls: dict[Any, _Call] = {}
+        # News ride on the polls: a call from each peer to every other would cost more than they save.
+        self._news_for: dict[PeerId, list[bytes]] = {}
         self._to_repeat: list[_Call] = []
         self._waiting_since: float | None = None  # for a free node, until that has been said
         self.activities: dict[str, NodeActivity] = {}
@@ -145,6 +147,7 @@ class ClusterRun:
                     num_cpus=claim.cpus,
                     memory=claim.memory,
                     max_concurrency=4,
+                    enable_task_events=False,  # Ray would record each message for its dashboard
                     name=peer,
                     namespace=self._namespace,
                     lifetime=self._lifetime,
@@ -155,12 +158,13 @@ class ClusterRun:
                 self._call(peer, "describe", [], partial(self._start, peer, assignment, order.neighbour))
             case Kill(reason=reason):
                 ray.kill(self._actors.pop(peer))
+                self._news_for.pop(peer, None)
                 activity = self._activity_of.pop(peer)
                 if activity.state != "lost":
                     log.warning(f"node {activity.name} is lost: {reason}")
                 activity.lose_peer()
             case SendPoll(poll=poll):
-                self._call(peer, "poll", [poll], partial(self._answered, peer))
+                self._call(peer, "poll", [poll, self._news_for.pop(peer, [])], partial(self._answered, peer))
 
     def _call(self, peer: PeerId, method: str, arguments: list[Any], handle: Callable[[Any], None]) -> None:
         if peer in self._actors:
@@ -199,6 +203,9 @@ class ClusterRun:
         if answer.status is None:
             raise InputError("another client has taken over this run, with a copy of its checkpoint")
         self._coordinator.receive(peer, answer.status, time.monotonic())
+        if answer.news:
+            for other in self._coordinator.membership.ring.others(peer):
+                self._news_for.setdefault(other, []).append(answer.news)
         if (activity := self._activity_of.get(peer)) is not None:
             activity.counts, activity.cpu_seconds = answer.status.counts, answer.cpu_seconds
             activity.memory = max(activity.memory, answer.memory)

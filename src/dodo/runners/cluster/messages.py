@@ -110,13 +110,6 @@ class Idleness(Message):
 
 
 @dataclass(frozen=True)
-class Learned(Message):
-    """These are the news of the sender's search. They only save time, so nothing confirms them."""
-
-    news: object
-
-
-@dataclass(frozen=True)
 class Poll:
     """The client sends a peer the ring, acknowledgements and new tasks, and asks for its status."""
 

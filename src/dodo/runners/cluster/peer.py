@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from dodo.runners.cluster.downing import Downing
 from dodo.runners.cluster.loans import Loans
-from dodo.runners.cluster.messages import Counts, Learned, Message, PeerId, Poll, Ring, Status
+from dodo.runners.cluster.messages import Counts, Message, PeerId, Poll, Ring, Status
 from dodo.runners.cluster.replication import Replication
 from dodo.runners.cluster.stealing import Stealing
 from dodo.runners.cluster.tuning import Tuning
@@ -16,7 +16,6 @@ class Peer:
 
     def __init__(self, me: PeerId, tuning: Tuning, threads: int = 1) -> None:
         self._me = me
-        self.news: list[object] = []  # from other peers, for the search to take
         self._outbox: list[tuple[PeerId, Message]] = []
         self._ring = Ring()
         self._clients: list[str] = []  # the last one is in charge
@@ -36,13 +35,6 @@ class Peer:
             self._loans.receive(sender, message, now)
             self._stealing.receive(sender, message)
             self._downing.receive(sender, message)
-            if isinstance(message, Learned):
-                self.news.append(message.news)
-
-    def tell(self, news: object) -> None:
-        """Pass the news of this peer's search to all the others."""
-        for other in self._ring.others(self._me):
-            self._send(other, Learned(news))
 
     def answer(self, poll: Poll, now: float) -> Status | None:
         """Answer a poll, or return None to a client that another has replaced."""
