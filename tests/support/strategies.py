@@ -16,6 +16,7 @@ STRATEGIES = {
     "long table": LONG,
     "long table, few leading columns": [*LONG, (exact, "_LEADING_COLUMNS", 1)],
     "long table, cut by second columns": [*LONG, (exact, "_LARGE_GROUP", 0), (exact, "_SECOND_COLUMNS", 1)],
+    "long table, first rows alone": [*LONG, (validator, "_LARGE_GROUP", 0), (validator, "_FIRST_SHARE", 2)],
     "long table, no table of relevance": [*LONG, (relevance, "_MOST_BYTES", 0)],
     "long table, tasks cut small": [*LONG, (exact, "TASK_WORDS", 3)],
 }

@@ -84,7 +84,10 @@ class KeySearch:
             keys = dict.fromkeys(trial.key for trial in [*ranked[: _WRITTEN - is_long], *leads])
             samples = (partial(self._written_after, parents[key[:-1]], key[-1]) for key in keys)
             written = sorted(filter(None, pool.map(in_time, samples)), key=lambda trial: trial.cost)
-            found += [(one.cost, one.key) for one in written if self._improves(one, parents[one.key[:-1]])]
+            better = [(one.cost, one.key) for one in written if self._improves(one, parents[one.key[:-1]])]
+            if not better:
+                break
+            found += better
             beam = [
                 one
                 for place, one in enumerate(written)

@@ -42,7 +42,7 @@ class SortedSample:
         keys = RowKeys(table, self.rows if self.key else None)
         tagged, bits = keys.sorted_with_indices([(self.ties, int(self.ties[-1]) + 1), keys.of_item(item)])
         indices = (1 << bits) - 1
-        if np.count_nonzero((tagged[1:] ^ tagged[:-1]) > indices) == np.count_nonzero(self.ties[1:] != self.ties[:-1]):
+        if np.count_nonzero(_rises(tagged, bits)) == np.count_nonzero(_rises(self.ties, 0)):
             return None
         starts = np.searchsorted(tagged, tagged[self.bounds[:, 0]] & ~indices)
         ends = np.searchsorted(tagged, tagged[self.bounds[:, 1] - 1] | indices, side="right")
@@ -50,8 +50,16 @@ class SortedSample:
         dropped = np.cumsum(starts - np.append(0, ends[:-1]))
         tagged = np.concatenate([tagged[start:end] for start, end in zip(starts, ends, strict=True)])
         ties = np.zeros(len(tagged), np.int32)
-        np.cumsum((tagged[1:] ^ tagged[:-1]) > indices, out=ties[1:])
-        return SortedSample((*self.key, item), self.rows[tagged & indices], ties, self.bounds - dropped[:, None])
+        np.cumsum(_rises(tagged, bits), out=ties[1:])
+        return SortedSample(
+            (*self.key, item), self.rows[tagged & indices], ties, self.bounds - dropped[:, None]
+        )
+
+
+def _rises(ascending: Array, bits: int) -> Array:
+    """Say for each step to the next number whether it rises, apart from so many low bits."""
+    rises: Array = (ascending[1:] ^ ascending[:-1]) >= 1 << bits
+    return rises
 
 
 def by_column(table: RankedTable, rows: Array) -> Array:

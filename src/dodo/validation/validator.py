@@ -21,7 +21,8 @@ from dodo.validation.row_scan import validate
 from dodo.validation.verdicts import HOLDS, UNKNOWN, Verdicts
 
 SAMPLED_ROWS = 64
-_FIRST_SHARE, _LARGE_GROUP = 64, 1024
+_FIRST_SHARE = 64  # one row in so many is among the first rows
+_LARGE_GROUP = 1024  # rows
 _MOST_UNTOLD, _MOST_CLAIMS_TOLD = 64, 1 << 14  # since a local run never asks for news
 
 
