@@ -3,14 +3,13 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, Unpack
 
 import polars as pl
 
-from dodo.checks.in_database import check_by_queries, rows_in_conflict, table_as_stored
 from dodo.checks.rules import RuleCheck, check_rules
 from dodo.checks.violating_rows import free_name, violating_rows
 from dodo.errors import CheckFailed, InputError, NoRoomError
@@ -19,7 +18,7 @@ from dodo.option_names import option
 from dodo.reading.options import ReadOptions, given_source
 from dodo.reading.stored import read_as_stored
 from dodo.reports.row_files import ROW_FORMATS, write_rows
-from dodo.reports.text.checks import checks_text, query_checks_text
+from dodo.reports.text.checks import checks_text
 from dodo.resources.budget import ReadingBudget, parse_size
 from dodo.resources.machine import default_memory
 from dodo.results.destination import open_output
@@ -187,17 +186,14 @@ def _check_in_memory(request: _Request, keeps_rows: bool) -> _Checked:
 
 
 def _check_in_database(request: _Request, keeps_rows: bool) -> _Checked:
-    from dodo.reading.in_place import open_in_place
+    from dodo.library.database_checking import check_in_database
 
-    stored, reading = request.wanted.settings, request.reading
-    rules = [replace(rule, skip_nulls=rule.skip_nulls or request.skip_nulls) for rule in request.wanted.rules]
-    with open_in_place(request.source, reading, request.memory, any(rule.uses_row for rule in rules)) as opened:
-        table = table_as_stored(opened.table, rules, stored, reading)
-        types = stored.get("types", {})
-        found = check_by_queries(opened.fetch, table, rules, request.error, types, request.shown, keeps_rows)
-    found = [replace(one, rule=str(rule)) for one, rule in zip(found, request.wanted.rules, strict=True)]
-    report = partial(query_checks_text, found, request.shown)
-    return _Checked([*found], report, partial(rows_in_conflict, found), opened.files)
+    return _Checked(
+        *check_in_database(
+            request.source, request.wanted, request.reading, error=request.error, skip_nulls=request.skip_nulls,
+            shown=request.shown, memory=request.memory, keeps_rows=keeps_rows,
+        )
+    )  # fmt: skip
 
 
 def _rows_from_another_run(run: Callable[..., _Checked], checks: list[RuleCheck]) -> pl.DataFrame:

@@ -4,15 +4,11 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from dodo.checks.in_database import QueryCheck
 from dodo.checks.rules import EXPLAINED_ROWS, RuleCheck
 from dodo.reports.wording import aligned, counted, share, shown_value
 from dodo.rules.names import printable, quote
 from dodo.rules.rule import SECONDS, Within
-from dodo.sql.queries import counts_steps_back
-from dodo.sql.scripts import STEPS_BACK
 from dodo.tables.ranked import RankedTable
-from dodo.tables.values import as_text
 
 _DETAILED_RULES = 10
 _LISTED_RULES = 30
@@ -23,37 +19,17 @@ def checks_text(table: RankedTable, checks: Sequence[RuleCheck], shown: Sequence
     noun = "row" if table.is_new is None else "new row"
 
     def heading(check: RuleCheck) -> str:
-        notes = [_extent(check, check.violations, "violation", "violations", noun)]
+        notes = [extent_text(check, check.violations, "violation", "violations", noun)]
         if check._parsed.within:
             notes.append(_largest_step(table, check))
         if table.is_new is not None and check._found.set_aside:
             notes.append(f"{counted(check._found.set_aside, 'violation')} of the history set aside")
         return "; ".join(notes)
 
-    return _report(checks, heading, lambda check: violating_rows_text(table, check, shown=shown), [])
+    return verdicts_text(checks, heading, lambda check: violating_rows_text(table, check, shown=shown), [])
 
 
-def query_checks_text(checks: Sequence[Any], shown: Sequence[str]) -> str:
-    """Report on rules that a database checked."""
-
-    def heading(check: QueryCheck) -> str:
-        nouns = ("step back", "steps back") if counts_steps_back(check._parsed) else ("violation", "violations")
-        return _extent(check, check._in_conflict, *nouns, "row")
-
-    def examples(check: QueryCheck) -> list[str]:
-        names = [*dict.fromkeys([*shown, *check._parsed.columns])]
-        columns = [*map(check._examples.get_column, names), *check._earlier.values()]
-        texts = (as_text(column.head(EXPLAINED_ROWS)) for column in columns)
-        rows = [[*map(shown_value, row)] for row in zip(*texts, strict=True)]
-        header = [*map(quote, names), *(f"{quote(name)} before it" for name in check._earlier)]
-        more = check.conflicting - len(rows)
-        return aligned([header, *rows]) + [f"and {counted(more, 'more row')}"] * (more > 0)
-
-    is_lenient = any(one.holds and one._in_conflict and counts_steps_back(one._parsed) for one in checks)
-    return _report(checks, heading, examples, [*STEPS_BACK] * is_lenient)
-
-
-def _report(
+def verdicts_text(
     checks: Sequence[RuleCheck],
     heading: Callable[[Any], str],
     details: Callable[[Any], list[str]],
@@ -79,7 +55,7 @@ def _report(
     return "\n".join([*lines, *[""] * bool(lines and lines[-1]), *notes, verdict])
 
 
-def _extent(check: RuleCheck, count: int, fault: str, faults: str, row: str) -> str:
+def extent_text(check: RuleCheck, count: int, fault: str, faults: str, row: str) -> str:
     if not count:
         return counted(check.compared, row)
     part = f"{counted(count, fault, faults)} in {counted(check.compared, row)}"
