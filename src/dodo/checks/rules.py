@@ -32,6 +32,7 @@ class RuleCheck:
     _parsed: Rule = field(repr=False, compare=False)
     _found: Violations = field(repr=False, compare=False)
     _origin: RowOrigin = field(repr=False, compare=False)
+    untested: str | None = field(default=None, kw_only=True)  # why the rule could not be tested, and the remedy
 
     @property
     def rows(self) -> list[int]:

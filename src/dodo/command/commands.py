@@ -199,6 +199,7 @@ def order_by(source: str, order: str | None, format: str, **options: Any) -> int
 @commands.command("sort-key")
 @click.argument("source", metavar="TABLE")
 @click.option("--filter", metavar="A,B", help="Aim at the fewest row groups read by filters on these columns.")
+@click.option("--key", metavar="LIST", help='Measure and write this key, such as "a, b desc", and search none.')
 @click.option("--row-group-size", type=int, metavar="N", help="Rows in each row group.  [default: 122880]")
 @has_limits
 @_format_option

@@ -43,6 +43,9 @@ class RawTable:
     first_rows: Sequence[list[str]] = ()  # of delimited text, with the columns that were not chosen too
     origin: RowOrigin = field(default_factory=RowOrigin)
     is_new: NDArray[np.bool_] | None = None  # for each row, if the settings have a condition for that
+    # Where the source may have been misread. Each is a message that names the option that settles it.
+    doubts: list[str] = field(default_factory=list)
+    column_doubts: dict[str, str] = field(default_factory=dict)
 
 
 def unique_names(header: Sequence[object]) -> ColumnNames:

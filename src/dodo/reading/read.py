@@ -12,9 +12,10 @@ from dodo.reading.ranks.matrix import rank_table
 from dodo.reading.raw_table import MOST_ROWS, log, require_room
 from dodo.reading.sources.database import Database
 from dodo.reading.sources.dispatch import Files, Source, locate, read_source
-from dodo.reading.types.labels import offer_order
+from dodo.reading.types.labels import order_doubts
 from dodo.resources.budget import ReadingBudget, parse_size
 from dodo.rules.names import json_text
+from dodo.tables.doubts import About, Doubt, doubted_columns
 from dodo.tables.ranked import RankedTable
 from dodo.tables.table import Table, public_table, ranked_table
 
@@ -25,10 +26,11 @@ def read_table(source: Any, *, memory: int | str | None = None, **options: Unpac
     Every function that takes a table also takes a source with the keywords below, and reads it in this way.
 
     Args:
-        source: The path of a CSV, JSON, Parquet, Arrow or Excel file, of which the first two may be gzipped;
-            a folder of such files; a pattern such as "orders/*.csv"; "-" for standard input; a database, as
-            "FILE.duckdb", "sqlite:///FILE" or "postgresql://USER@HOST/NAME"; a Polars, pandas or Arrow
-            frame, a lazy frame, an Arrow dataset or a DuckDB relation.
+        source: The path of a CSV, JSON, Parquet, Arrow or Excel file, of which the first two may be
+            compressed; a folder of such files; a pattern such as "orders/*.csv"; a Delta table's folder or an
+            Iceberg table's metadata file; "-" for standard input; a database, as "FILE.duckdb",
+            "sqlite:///FILE" or "postgresql://USER@HOST/NAME"; a Polars, pandas or Arrow frame, a lazy frame,
+            an Arrow dataset or a DuckDB relation.
         sheet: The sheet of a workbook, by its name or its number from 1. The default is the first.
         table: The table or view of a database, such as "sales.orders". A database is never written to.
         query: An SQL query whose result is the table, in place of `table`.
@@ -37,9 +39,10 @@ def read_table(source: Any, *, memory: int | str | None = None, **options: Unpac
         columns: The only columns to use, as a list or as "a,b". They stay in table order.
         exclude: The columns to leave out, in the same forms.
         no_header: If true, the first row is data, and the columns are column_1, column_2 and so on.
-        separator: The character between cells, or "tab". By default it is detected.
+        separator: The character between cells, "tab" or "whitespace". By default it is detected.
         encoding: The encoding of a text file, such as "cp1252". The default is UTF-8.
         skip_rows: The number of lines above the table. By default a title is detected and skipped.
+        skip_after_header: The number of lines, such as one of units, between the names and the data.
         skip_footer: The number of lines below the table.
         pad_rows: If true, a row with too few cells ends in nulls. By default it is refused.
         escape: How a quote inside quotes is written, "backslash" or "double". By default it is detected.
@@ -153,25 +156,37 @@ def rank_source(
         raise InputError(f"{source.name} has no column that can be ordered")
 
     ranked, ranks = rank_table(raw, replace(settings, first_rows=raw.first_rows), most_values, with_scales)
-    for warning in (warning for one in ranked for warning in one.warnings):
-        log.warning(warning)
-    for one in ranked:
-        is_plain_text = one.column.type == "text" and not one.warnings
-        if is_plain_text and one.values is not None and one.column.name not in settings.types:
-            offer_order(one.column.name, one.values)
-    if raw.header and _looks_like_data(dict(zip(raw.names, raw.header, strict=False)), ranked):
-        shown = ", ".join(json_text(cell[:20]) for cell in raw.header[:3]) + ", ..." * (len(raw.header) > 3)
-        remedy = f"add {option('no_header', True)}"
-        if raw.has_title:
-            remedy += f", or {option('skip_rows', 0)} if the title is the header"
-        log.warning(f"the header ({shown}) looks like data; if it is, {remedy}")
-
+    doubts = _doubts(raw, ranked, settings)
+    for doubt in doubts:
+        log.warning(doubt.message)
     columns, values = tuple(one.column for one in ranked), tuple(one.values for one in ranked)
-    stored, scales = _stored_settings(settings, ranked), tuple(one.scale for one in ranked)
+    stored, scales = _stored_settings(settings, ranked, doubts), tuple(one.scale for one in ranked)
     return RankedTable(
         source.name, columns, ranks, values, stored, source.files, arguments, scales, source_names,
-        raw.origin, raw.is_new,
+        raw.origin, raw.is_new, tuple(doubts),
     )  # fmt: skip
+
+
+def _doubts(raw: RawTable, ranked: list[RankedColumn], settings: ReadSettings) -> list[Doubt]:
+    """Gather the warnings of all the steps of reading."""
+    doubts = [Doubt(About.ROWS, message) for message in raw.doubts]
+    for one in ranked:
+        name = one.column.name
+        if name in raw.column_doubts:
+            doubts.append(Doubt(About.ORDER, raw.column_doubts[name], name))
+        doubts += one.warnings
+        is_plain_text = one.column.type == "text" and not one.warnings and name not in settings.types
+        if is_plain_text and one.values is not None:
+            doubts += order_doubts(name, one.values)
+    if raw.header and _looks_like_data(dict(zip(raw.names, raw.header, strict=False)), ranked):
+        shown = ", ".join(json_text(cell[:20]) for cell in raw.header[:3]) + ", ..." * (len(raw.header) > 3)
+        message = f"the header ({shown}) looks like data; if it is, add {option('no_header', True)}"
+        if raw.has_title:
+            message += f", or {option('skip_rows', 0)} if the title is the header"
+        if settings.skip_rows is None:
+            message += f"; {option('skip_rows')} with the number of lines above it confirms it as the header"
+        doubts.append(Doubt(About.HEADER if settings.skip_rows is None else About.NOTHING, message))
+    return doubts
 
 
 def _looks_like_data(header: dict[str, str], ranked: list[RankedColumn]) -> bool:
@@ -185,7 +200,7 @@ def _looks_like_data(header: dict[str, str], ranked: list[RankedColumn]) -> bool
     return any(one.values is not None and header[one.column.name] in one.values for one in ranked)
 
 
-def _stored_settings(settings: ReadSettings, ranked: list[RankedColumn]) -> dict[str, Any]:
+def _stored_settings(settings: ReadSettings, ranked: list[RankedColumn], doubts: list[Doubt]) -> dict[str, Any]:
     """Return what a rules file must store so that another table can be read as this one was."""
 
     def by_column(keyword: str) -> dict[str, str]:
@@ -201,8 +216,12 @@ def _stored_settings(settings: ReadSettings, ranked: list[RankedColumn]) -> dict
         for one in ranked
         if (order := settings.orders.get(one.column.name))
     }
-    # These two are left out where they are not used, since checkpoints are matched by these settings.
-    optional = {"orders": orders, "years_from": settings.years_from}
+    optional = {
+        "orders": orders,
+        "years_from": settings.years_from,
+        "where": settings.where,
+        "doubted": [*doubted_columns(doubts)],
+    }
     return {
         "null_order": settings.null_order,
         "nulls": list(settings.nulls),

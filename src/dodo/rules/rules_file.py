@@ -22,6 +22,8 @@ _FIELDS: dict[str, Any] = {
     "decimals": dict,
     "orders": dict,
     "years_from": int,
+    "where": str,
+    "doubted": list,
     "error": float | int | None,
 }
 
@@ -81,7 +83,7 @@ def parse_metadata(text: str, where: str) -> dict[str, Any]:
         is_sound = version > RULES_FORMAT or all(
             isinstance(settings[name], kind) for name, kind in _FIELDS.items() if name in settings
         )
-    except (ValueError, AttributeError, TypeError):
+    except (ValueError, AttributeError, TypeError, RecursionError):
         is_sound = False
     if not is_sound:
         raise InputError(f"{where}DODO's settings on this line are damaged; restore the line, or delete it")

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from dodo.tables.doubts import Doubt
 from dodo.tables.origin import RowOrigin
 from dodo.tables.position import Position
 from dodo.tables.scale import Scale
@@ -48,6 +49,7 @@ class RankedTable:
     source_names: dict[str, str] = field(default_factory=dict)  # of the columns that reading renamed
     origin: RowOrigin = field(default_factory=RowOrigin)
     is_new: NDArray[np.bool_] | None = None  # for each row, if a check compares new rows with their history
+    doubts: tuple[Doubt, ...] = ()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickling may make the ranks writable, and Numba would then compile every kernel again.

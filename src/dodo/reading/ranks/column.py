@@ -19,6 +19,7 @@ from dodo.reading.types.interpretation import TEXT, ColumnInterpreter
 from dodo.reading.types.parser import ParsedColumn
 from dodo.resources.budget import NOT_WORTH_A_FILE
 from dodo.rules.names import quote
+from dodo.tables.doubts import Doubt
 from dodo.tables.ranked import Column
 from dodo.tables.scale import Scale
 from dodo.tables.values import value_text
@@ -33,7 +34,7 @@ class RankedColumn:
     column: Column
     values: pl.Series | None  # one of each rank, or None if there are too many to keep
     option: tuple[str, str] | None  # the keyword and the value that ask for the format that was found
-    warnings: list[str]
+    warnings: list[Doubt]
     scale: Scale | None
 
 

@@ -109,7 +109,8 @@ class _Trial:
         if parsed.type == "text":
             return parsed, parsed.type
         meaning = parsed.type, parsed.exponent, parsed.is_zoned, parsed.source_type, parsed.decimals is None
-        return parsed, (meaning, parsed.description, parsed.option, not parsed.doubt, not interpreter.warnings)
+        warned = [warning.about for warning in interpreter.warnings]
+        return parsed, (meaning, parsed.description, parsed.option, not parsed.doubt, warned)
 
 
 def _in_common_units(parsed: ParsedColumn) -> ParsedColumn:

@@ -20,11 +20,15 @@ from dodo.reading.types.numbers import LOOKS_NUMERIC, number_parsers
 from dodo.reading.types.parser import BOOLEANS, DECLARED_BOOLEANS, ParsedColumn, Parser
 from dodo.reading.types.siblings import settled_format
 from dodo.rules.names import json_text, quote
+from dodo.tables.doubts import About, Doubt
 
 _NULL_MARKERS = r"^(?i:|na|n/a|null|\?|-|#n/a|[-+]?nan)$"
 _PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,9}(?:\.[0-9]{1,6})?")
 _SAMPLE = 48  # values
 _LONGEST_VALUE, _LONGEST_NUMBER = 100, 4000  # bytes
+_MOST_STRAY_CELLS = 1000
+# The key of the year 2040. Two digits that are read as a later year may as well mean the last century.
+_FAR_FUTURE = pl.Series([2_208_988_800 * 10**18], dtype=pl.Int128)
 _ALSO_FITS = {"number": "integer", "timestamp": "date"}  # a declared type, and a narrower one
 
 
@@ -60,7 +64,10 @@ class TypeInference:
         self.is_declared = name in settings.types or name in settings.date_formats or name in settings.decimals
         # Whole numbers become floats as soon as a frame needs a null among them.
         self._texts = texts.str.replace("([0-9])[.,]00?$", "$1") if self._declared == "integer" else texts
-        self.warnings: list[str] = []
+        self.warnings: list[Doubt] = []
+
+    def _warn(self, about: About, message: str, stray_cells: Sequence[str] = ()) -> None:
+        self.warnings.append(Doubt(about, message, self._name, tuple(stray_cells)))
 
     def infer(self) -> ParsedColumn | None:
         """Return the parsed column, or None if it is text. Refuse it if it is ambiguous or defies its type."""
@@ -187,9 +194,10 @@ class TypeInference:
         )
         if first.caveat and first.option and not chosen and self._settings.years_from is None:
             confirm = column_option(first.option[0], self._name, first.option[1])
-            self.warnings.append(
+            self._warn(
+                About.TYPE if (first.keys >= _FAR_FUTURE).any() else About.NOTHING,
                 f"in {quote(self._name)}, read as {first.description}, {first.caveat}; "
-                f"{option('years_from')} changes that, and {confirm} confirms it"
+                f"{option('years_from')} changes that, and {confirm} confirms it",
             )
         if not chosen and any(other.description != first.description for other in others):
             description = f"{first.description} (or {others[0].description}, in the same order)"
@@ -202,9 +210,10 @@ class TypeInference:
         if not (settled := settled_format(list(by_format), self._settings.first_rows)):
             return None
         (keyword, value), cell = settled
-        self.warnings.append(
+        self._warn(
+            About.NOTHING,
             f"the column {quote(self._name)} is read as {_describe_format(by_format[keyword, value])}, like "
-            f"{json_text(cell)} in another column; {column_option(keyword, self._name, value)} confirms that"
+            f"{json_text(cell)} in another column; {column_option(keyword, self._name, value)} confirms that",
         )
         return by_format[keyword, value]
 
@@ -241,25 +250,29 @@ class TypeInference:
                 remedy = (
                     "write it like the others, or " * (not any(map(looks_like_marker, distinct[:3]))) + remedy
                 )
-                self.warnings.append(
+                self._warn(
+                    About.TYPE,
                     f"the column {name} is sorted as text; it would be of type {parsed.type} but for {shown}; "
-                    + remedy
+                    + remedy,
+                    distinct.head(_MOST_STRAY_CELLS).to_list(),
                 )
                 return
         if 2 * sum(LOOKS_DATED.match(text) is not None for text in sample) > len(sample):
-            self.warnings.append(
+            self._warn(
+                About.TYPE,
                 f"the column {name} is sorted as text, since no one format of dates or times fits values "
                 f"such as {json_text(sample[0][:40])}; name one with {option('date_format')}, "
-                "or confirm with " + column_option("type", self._name, "text")
+                "or confirm with " + column_option("type", self._name, "text"),
             )
         elif (
             2 * sum(LOOKS_NUMERIC.fullmatch(text) is not None for text in sample) > len(sample)
             and self._cell_kind is not CellKind.JSON_STRINGS
         ):
-            self.warnings.append(
+            self._warn(
+                About.TYPE,
                 f"the column {name} is sorted as text, since no one spelling of numbers fits values such as "
                 f"{json_text(sample[0][:40])}; give them one decimal mark and sign, "
-                f"check {option('decimal')}, or confirm with {column_option('type', self._name, 'text')}"
+                f"check {option('decimal')}, or confirm with {column_option('type', self._name, 'text')}",
             )
 
     def _remedy(self, parsed: ParsedColumn, texts: pl.Series, misfits: list[str]) -> str:

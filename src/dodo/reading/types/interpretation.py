@@ -17,6 +17,7 @@ from dodo.reading.types.labels import ordered_labels
 from dodo.reading.types.numeric_nulls import without_marked_numbers
 from dodo.reading.types.parser import ParsedColumn
 from dodo.rules.names import json_text, quote
+from dodo.tables.doubts import About, Doubt
 from dodo.tables.values import as_text
 
 TEXT = "text", "by code point"  # the type and the description of a text column
@@ -38,9 +39,9 @@ class ColumnInterpreter:
 
     def __init__(self, name: str, cells: Cells, settings: ReadSettings) -> None:
         self._name, self._cells, self._cell_kind, self._settings = name, cells, cells.cell_kind, settings
-        self._warnings: list[str] = []
+        self._warnings: list[Doubt] = []
         self._padded: str | None = None  # the first text with spaces round it
-        self._has_unpadded = False
+        self._has_unpadded = self._is_indented = False
 
     def interpret(self, values: pl.Series) -> ParsedColumn:
         """Return the column's type and sort keys, given all its values."""
@@ -85,19 +86,24 @@ class ColumnInterpreter:
         texts = texts.set(marked, None)
         is_padded = texts.str.len_bytes() != stripped.str.len_bytes()
         self._has_unpadded |= not is_padded.all()
-        if self._padded is None and is_padded.any():
-            self._padded = texts[is_padded.arg_true()[0]]
+        if is_padded.any():
+            self._padded = self._padded or texts[is_padded.arg_true()[0]]
+            self._is_indented |= texts.filter(is_padded).str.contains(r"^\s+\S").any()
         return texts
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Doubt]:
         if self._padded is None or not self._has_unpadded:
             return self._warnings
-        return [
-            *self._warnings,
+        message = (
             f"some cells of {quote(self._name)}, such as {json_text(self._padded[:40])}, have spaces around "
-            f"them, which count in its order; {option('trim', True)} removes them",
-        ]
+            f"them, which count in its order; {option('trim', True)} removes them"
+        )
+        # A typed source means its spaces, and those at the end of a text move it past no other word.
+        if self._cell_kind is CellKind.UNTYPED and self._is_indented and self._name not in self._settings.types:
+            message += f", and {column_option('type', self._name, 'text')} keeps them"
+            return [*self._warnings, Doubt(About.ORDER, message, self._name)]
+        return [*self._warnings, Doubt(About.NOTHING, message, self._name)]
 
     def _is_null_marker(self, stripped: pl.Series) -> pl.Series:
         if not self._settings.nulls:
@@ -111,7 +117,7 @@ class ColumnInterpreter:
         stripped = values.str.strip_chars()
         return stripped.set(self._is_null_marker(stripped) | (stripped == "").fill_null(False), None)
 
-    def _infer(self, texts: pl.Series) -> tuple[ParsedColumn | None, list[str]]:
+    def _infer(self, texts: pl.Series) -> tuple[ParsedColumn | None, list[Doubt]]:
         """Return the parsed column, or None if it is text, together with the warnings."""
         name, cell_kind, settings = self._name, self._cell_kind, self._settings
         inference = TypeInference(name, texts, cell_kind, settings)
@@ -119,7 +125,7 @@ class ColumnInterpreter:
         if parsed or inference.is_declared:
             return parsed, inference.warnings
         if cell_kind in (CellKind.TYPED, CellKind.JSON_STRINGS):
-            return None, inference.warnings + _text_type_warnings(name, texts, settings)
+            return None, inference.warnings + text_type_doubts(name, texts, settings)
         if not inference.warnings and len(texts) == self._cells.value_count <= _FEW_VALUES:
             # A few odd cells can outnumber the distinct values of a rating, so weigh them by their rows.
             rows = self._cells.expand_to_rows(np.arange(len(texts), dtype=np.min_scalar_type(_FEW_VALUES)))
@@ -169,8 +175,8 @@ def _exponent(dtype: pl.DataType) -> int:
     return -dtype.scale if isinstance(dtype, pl.Decimal) else -9 if dtype == pl.Time else 0
 
 
-def _text_type_warnings(name: str, texts: pl.Series, settings: ReadSettings) -> list[str]:
-    """Return a warning if the source calls a column text, but it looks like values that sort differently."""
+def text_type_doubts(name: str, texts: pl.Series, settings: ReadSettings) -> list[Doubt]:
+    """Return a doubt if the source calls a column text, but it looks like values that sort differently."""
     sample = texts.drop_nulls().gather_every(texts.count() // _SAMPLE + 1)
     try:
         parsed = TypeInference(name, sample, CellKind.UNTYPED, settings).infer()
@@ -182,8 +188,8 @@ def _text_type_warnings(name: str, texts: pl.Series, settings: ReadSettings) -> 
         if parsed.keys.rank("dense").equals(sample.rank("dense"), check_names=False):
             return []
         kind = parsed.type
-    remedy = column_option("type", name, kind)
-    return [
-        f"the source types {quote(name)} as text, so values such as {json_text(sample[0][:40])} sort as "
-        f"text; {remedy} changes that"
-    ]
+    message = (
+        f"the source types {quote(name)} as text, so values such as {json_text(sample[0][:40])} sort as text; "
+        f"{column_option('type', name, kind)} changes that, and {column_option('type', name, 'text')} confirms it"
+    )
+    return [Doubt(About.ORDER, message, name)]

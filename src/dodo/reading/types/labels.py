@@ -1,6 +1,5 @@
 """A column of labels can be given an order. Where it seems to need one, a message offers it."""
 
-import logging
 import re
 
 import polars as pl
@@ -14,6 +13,7 @@ from dodo.reading.options import NATURAL, LabelOrder, written_order
 from dodo.reading.raw_table import log
 from dodo.reading.types.parser import ParsedColumn
 from dodo.rules.names import json_text, quote
+from dodo.tables.doubts import About, Doubt
 
 # Each scale lists its steps in order, and each step its spellings.
 _SCALES = [
@@ -65,34 +65,37 @@ def _may_have_order(label: str) -> bool:
     return len(label) <= _LONGEST_LABEL and bool(is_known)
 
 
-def offer_order(name: str, values: pl.Series) -> None:
-    """Say so if the distinct values of a text column, which ascend, seem to have another order."""
+def order_doubts(name: str, values: pl.Series) -> list[Doubt]:
+    """Return a doubt if the distinct values of a text column, which ascend, seem to have another order."""
     if not _may_have_order(values[len(values) // 2] or ""):
-        return
+        return []
     sample = values.gather_every(len(values) // _SAMPLE + 1).drop_nulls()
     if (sample.str.len_bytes() > _LONGEST_LABEL).any():
-        return
+        return []
     labels = [label.strip() for label in sample if not looks_like_marker(label)]
     words = [label.lower().removesuffix(".") for label in labels]
     order: LabelOrder
+    may_be_names = False
     if scale := next((scale for scale in _SCALES if all(word in scale for word in words)), None):
         places = dict(zip(labels, map(scale.__getitem__, words), strict=True))
         meant = order = tuple(sorted(places, key=places.__getitem__))
         if len(order) < _FEWEST_STEPS and min(map(len, words), default=0) < _FEWEST_STEPS:
-            return  # S and M may stand for anything
-        level = logging.WARNING
+            return []  # S and M may stand for anything
     elif labels and all(map(_ORDINAL.fullmatch, labels)):
-        meant, order, level = tuple(sorted(labels, key=natural_key)), NATURAL, logging.WARNING
+        meant, order = tuple(sorted(labels, key=natural_key)), NATURAL
     elif len({_NUMBERED.sub("0", label) for label in labels}) == 1 and _WORDED.search(labels[0]):
-        # Labels such as `Week 9` may have an order, or may be mere names.
-        meant, order, level = tuple(sorted(labels, key=natural_key)), NATURAL, logging.INFO
+        meant, order, may_be_names = tuple(sorted(labels, key=natural_key)), NATURAL, True  # such as `Week 9`
     else:
-        return
+        return []
     for label, other in zip(dict.fromkeys(labels), dict.fromkeys(meant), strict=True):
         if label != other:
-            log.log(
-                level,
+            message = (
                 f"the column {quote(name)} is sorted as text, with {json_text(label)} before "
-                f"{json_text(other)}; {column_option('order', name, written_order(order))} changes that",
+                f"{json_text(other)}; {column_option('order', name, written_order(order))} changes that"
             )
-            return
+            if not may_be_names:
+                confirm = column_option("type", name, "text")
+                return [Doubt(About.ORDER, f"{message}, and {confirm} confirms it", name)]
+            log.info(message)
+            break
+    return []
