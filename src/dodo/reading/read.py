@@ -9,7 +9,7 @@ from dodo.reading.appearance import looks_like_value, looks_like_year
 from dodo.reading.options import ReadOptions, ReadSettings, command_arguments
 from dodo.reading.ranks.column import RankedColumn
 from dodo.reading.ranks.matrix import rank_table
-from dodo.reading.raw_table import MOST_ROWS, log, require_room
+from dodo.reading.raw_table import MOST_ROWS, RawTable, log, require_room
 from dodo.reading.sources.database import Database
 from dodo.reading.sources.dispatch import Files, Source, locate, read_source
 from dodo.reading.types.labels import order_doubts

@@ -188,8 +188,9 @@ def text_type_doubts(name: str, texts: pl.Series, settings: ReadSettings) -> lis
         if parsed.keys.rank("dense").equals(sample.rank("dense"), check_names=False):
             return []
         kind = parsed.type
+    change, confirm = (column_option("type", name, one) for one in (kind, "text"))
     message = (
         f"the source types {quote(name)} as text, so values such as {json_text(sample[0][:40])} sort as text; "
-        f"{column_option('type', name, kind)} changes that, and {column_option('type', name, 'text')} confirms it"
+        f"{change} changes that, and {confirm} confirms it"
     )
     return [Doubt(About.ORDER, message, name)]
