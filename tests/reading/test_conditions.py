@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import sys
 from contextlib import closing
 from datetime import date
 
@@ -160,14 +159,8 @@ def test_duckdb_writes_nothing_and_downloads_nothing(source, tmp_path, refusal):
     assert "there is no file" in refusal("schema", tmp_path / "other.duckdb", "--table", "trips")
     assert "needs a table or a query" in refusal("schema", path)
     assert path.read_bytes() == before and not (tmp_path / "copy.csv").exists()
-    with connect_duckdb("a test", path) as connection:
+    with connect_duckdb(path) as connection:
         assert connection.sql("select current_setting('autoinstall_known_extensions')").fetchall() == [(False,)]
-
-
-def test_a_missing_extra_is_named(file, refusal, monkeypatch):
-    monkeypatch.setitem(sys.modules, "duckdb", None)
-    assert "needs the extra 'duckdb'" in refusal("schema", file("a\n1\n"), "--where", "a > 0")
-    assert "needs the extra 'duckdb'" in refusal("schema", file("", "a.duckdb"), "--table", "a")
 
 
 def test_a_table_that_does_not_fit_is_sent_to_the_database(file, refusal):

@@ -93,7 +93,7 @@ def test_sqlite_columns_of_mixed_values_are_exact(tmp_path):
 def test_sqlite_refusals(tmp_path, refusal):
     url = f"sqlite:///{tmp_path}/absent.db"
     assert "cannot query" in refusal("schema", url, "--query", "select 1")
-    assert "--query" in refusal("schema", url)
+    assert "there is no file" in refusal("schema", url)
     assert not list(tmp_path.iterdir())
 
 

@@ -44,7 +44,7 @@ def test_a_missing_extra_names_its_install_command(file, monkeypatch, refusal):
     monkeypatch.setitem(sys.modules, "python_calamine", None)
     monkeypatch.setitem(sys.modules, "adbc_driver_manager", None)
     assert "pip install 'dodo-od[excel]'" in refusal("schema", file("", "t.xlsx"))
-    assert "pip install 'dodo-od[database]'" in refusal("schema", "sqlite:///t.db", "--query", "select 1")
+    assert "pip install 'dodo-od[database]'" in refusal("schema", "postgresql:///t", "--query", "select 1")
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dodo.errors import InputError, require_extra
+from dodo.errors import InputError
 from dodo.option_names import option
 from dodo.reading.cells import CellKind, Cells
 from dodo.reading.options import ReadSettings
@@ -31,7 +31,6 @@ def with_condition_columns(settings: ReadSettings) -> ReadSettings:
     words: set[str] = set()
     for keyword, condition in settings.conditions.items():
         if condition is not None:
-            require_extra("duckdb", "duckdb", option(keyword))
             words |= words_of(bracketed(keyword, condition, _DUCKDB), _DUCKDB)
     return replace(settings, condition_words=frozenset(words))
 
@@ -43,7 +42,7 @@ def apply_conditions(raw: RawTable, settings: ReadSettings) -> RawTable:
     named = {name: cells for name, cells in raw.columns.items() if name.casefold() in settings.condition_words}
     typed = {name: _typed_column(name, cells, settings)[0] for name, cells in named.items()}
     is_kept, is_new = (
-        None if condition is None else _evaluate(keyword, condition, typed, raw.rows, raw.names)
+        None if condition is None else _evaluate(keyword, condition, typed, raw.rows, raw.names, settings)
         for keyword, condition in settings.conditions.items()
     )
     chosen = chosen_columns(raw.names, replace(settings, condition_words=frozenset(), is_part=True))
@@ -83,7 +82,7 @@ def skip_partitions(files: Files, settings: ReadSettings) -> tuple[Files, ReadSe
         words = words_of(part, _DUCKDB)
         if words.isdisjoint(stored) and not words.isdisjoint(map(str.casefold, typed)):
             with suppress(InputError):  # the whole condition gets the error
-                is_needed &= _evaluate("where", part, typed, len(footers), [])
+                is_needed &= _evaluate("where", part, typed, len(footers), [], settings)
     is_needed[0] |= not is_needed.any()  # for the names of the columns
     skipped = {
         file: footers[file].num_rows for file, needed in zip(footers, is_needed, strict=True) if not needed
@@ -139,10 +138,16 @@ def _loses_nanoseconds(values: pl.Series) -> bool:
 
 
 def _evaluate(
-    keyword: str, condition: str, typed: Mapping[str, pl.Series], rows: int, names: list[str]
+    keyword: str,
+    condition: str,
+    typed: Mapping[str, pl.Series],
+    rows: int,
+    names: list[str],
+    settings: ReadSettings,
 ) -> NDArray[np.bool_]:
-    """Say of each row whether the condition is true for it."""
-    duckdb = require_extra("duckdb", "duckdb", option(keyword))
+    """Say of each row whether it meets the condition. Null meets `new`, since the row may be new."""
+    import duckdb
+
     if alike := [name for name in typed if [*map(str.casefold, typed)].count(name.casefold()) > 1]:
         raise InputError(
             f"{option(keyword, condition)} cannot tell {name_list(alike)} apart, since SQL ignores letter "
@@ -151,9 +156,10 @@ def _evaluate(
     arrays = {name: values.to_arrow(compat_level=pl.CompatLevel.oldest()) for name, values in typed.items()}
     table = pa.table(arrays or {"dodo_nothing": pa.nulls(rows)})
     try:
-        with connect_duckdb(option(keyword), enable_external_access=False) as connection:
+        with connect_duckdb(settings=settings, enable_external_access=False) as connection:
             connection.register("t", table)
-            query = f"SELECT CASE WHEN {bracketed(keyword, condition, _DUCKDB)} THEN true ELSE false END FROM t"
+            test = "IS NOT FALSE" if keyword == "new" else "IS TRUE"
+            query = f"SELECT {bracketed(keyword, condition, _DUCKDB)} {test} FROM t"
             found: NDArray[np.bool_] = pa.table(connection.sql(query)).column(0).to_numpy()
     except (duckdb.Error, pa.ArrowException, OSError) as error:
         cause = str(error).partition("\n")[0].rstrip(".!")

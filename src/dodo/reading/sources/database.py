@@ -2,18 +2,19 @@
 
 import os
 import re
+import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from dodo.errors import InputError, require_extra
-from dodo.option_names import flag, option
+from dodo.option_names import option
 from dodo.passwords import without_passwords
-from dodo.reading.messages import for_caller
 from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import RawTable, chosen_columns, require_room, unique_names
 from dodo.reading.sources.duckdb_connection import connect_duckdb
@@ -21,7 +22,8 @@ from dodo.reading.sources.duckdb_relations import fetch_relation
 from dodo.reading.sources.frames import read_result
 from dodo.reading.sources.postgresql import fetch_postgresql, postgresql_cursor
 from dodo.reading.sources.query_result import QueryResult, fetch_table
-from dodo.reading.sources.sqlite import fetch_sqlite, sqlite_cursor
+from dodo.reading.sources.sqlite import connect_sqlite, fetch_sqlite, sqlite_table
+from dodo.rules.names import json_text
 from dodo.sql.conditions import bracketed
 from dodo.sql.dialects import DIALECTS, Dialect
 from dodo.sql.queries import ROW_NUMBER
@@ -38,6 +40,17 @@ _TOKENS = re.compile(
     re.DOTALL,
 )
 _ABOUT_TYPES = re.compile("Conversion Error|Cannot compare|explicit (type )?cast")  # in DuckDB and PostgreSQL
+_ABOUT_LOCKS = re.compile(
+    "not set lock|database is locked|handle conflict|different configuration|being used by"
+)
+_TABLES = (
+    "SELECT CASE WHEN table_schema = current_schema() THEN '' ELSE table_schema || '.' END || table_name "
+    "FROM information_schema.tables WHERE table_schema NOT IN ('pg_catalog', 'information_schema') ORDER BY 1"
+)
+_SQLITE_TABLES = (
+    "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY 1"
+)
+_MOST_LISTED = 20
 
 Fetch = Callable[[str], Any]  # runs a query, and returns an Arrow table
 
@@ -78,10 +91,16 @@ def source_of(database: Database, settings: ReadSettings) -> str:
     if settings.table is not None:
         return database.dialect.table(settings.table)
     if not settings.query:
-        query = "select * from orders"
-        example = for_caller(library=option("query", query), command=f'{flag("query")} "{query}"')
+        with connected(database, replace(settings, where=None, new=None)) as fetch:
+            tables = (
+                fetch(_SQLITE_TABLES if database.dialect.name == "sqlite" else _TABLES).column(0).to_pylist()
+            )
+        listed = ", ".join(map(json_text, tables[:_MOST_LISTED])) or "no tables"
+        if len(tables) > _MOST_LISTED:
+            listed += f" and {len(tables) - _MOST_LISTED:,} more"
         raise InputError(
-            f"a database needs a table or a query, such as {option('table', 'orders')} or {example}"
+            f"a database needs a table or a query; give {option('table')} or {option('query')}. "
+            f"{database.name} has {listed}"
         )
     return f"({_as_subquery(settings.query)})"
 
@@ -91,10 +110,13 @@ def connected(database: Database, settings: ReadSettings, **duckdb_config: objec
     """Connect to a database to run queries whose results need no more than Arrow's types."""
     with _refusing(database, settings):
         if database.dialect.name == "duckdb":
-            with connect_duckdb("a DuckDB database", database.file, **duckdb_config) as connection:
+            with connect_duckdb(database.file, settings, **duckdb_config) as connection:
                 yield lambda query: pa.table(connection.sql(query))
+        elif database.file:
+            with connect_sqlite(database.file) as sqlite:
+                yield lambda query: sqlite_table(sqlite, query, settings)
         else:
-            with sqlite_cursor(database.file) if database.file else postgresql_cursor(database.given) as cursor:
+            with postgresql_cursor(database.given) as cursor:
                 yield lambda query: fetch_table(cursor, query, settings)
 
 
@@ -106,33 +128,40 @@ def read_database(database: Database, settings: ReadSettings) -> RawTable:
         for keyword, text in settings.conditions.items()
     )
     # From here on there is no row that a condition might yet leave out.
-    settings = replace(settings, where=None)
+    with_where, settings = settings, replace(settings, where=None)
     if settings.table is not None and (settings.columns or settings.exclude):
         with connected(database, settings) as fetch:
             names = unique_names(fetch(f"SELECT * FROM {source} AS t LIMIT 0").column_names)
         chosen = (names.as_given[position] for position in chosen_columns(names, settings).values())
         columns, settings = ", t.".join(map(dialect.identifier, chosen)), replace(settings, is_part=True)
     # SQLite would deliver the rows in the order of any index that covers the columns.
-    rows = f"{source} AS t" + " NOT INDEXED" * (dialect.name == "sqlite" and settings.table is not None)
-    marks = f", CASE WHEN {new} THEN 1 ELSE 0 END AS dodo_new" * bool(new)
+    rows = f"{source} AS t"
+    if dialect.name == "sqlite" and settings.table is not None:
+        rows += " NOT INDEXED"
+    # A row for which the condition is null is not known to be old.
+    marks = f", CASE WHEN NOT {new} THEN 0 ELSE 1 END AS dodo_new" if new else ""
     query = source[1:-1] if settings.query and not new else f"SELECT t.{columns}{marks} FROM {rows}"
     if where:
         numbered = f"SELECT t.*, ROW_NUMBER() OVER () AS {ROW_NUMBER} FROM {rows}"
         added = "" if columns == "*" else f", t.{ROW_NUMBER}"
         query = f"SELECT t.{columns}{added}{marks} FROM ({numbered}) AS t WHERE {where}"
-    with _refusing(database, settings, bool(where)):
-        result = _fetch(database, query, settings)
+    with _refusing(database, with_where):
+        result = _fetch(database, query, settings, with_where)
+        if not result.table.num_rows and settings.table is not None and not where:
+            raise InputError(
+                f"the table {settings.table} of {database.name} has no rows, so there is nothing to compare"
+            )
         is_new = result.take_last_column() == 1 if new else None
         origin = RowOrigin(result.take_last_column() if where else None)
         return replace(read_result(result, settings), origin=origin, is_new=is_new)
 
 
-def _fetch(database: Database, query: str, settings: ReadSettings) -> QueryResult:
+def _fetch(database: Database, query: str, settings: ReadSettings, with_where: ReadSettings) -> QueryResult:
     if database.file is None:
         return fetch_postgresql(database.given, query, settings)
     if database.dialect.name == "sqlite":
         return fetch_sqlite(database.file, query, settings)
-    with connect_duckdb("reading a DuckDB file", database.file) as connection:
+    with connect_duckdb(database.file, with_where) as connection:
         # As a subquery it can only be a query. Even a read-only DuckDB would let COPY write a file.
         relation = connection.sql(f"SELECT * FROM ({query})")
         require_room(relation.count("*").fetchall()[0][0], len(relation.columns), settings)
@@ -140,24 +169,29 @@ def _fetch(database: Database, query: str, settings: ReadSettings) -> QueryResul
 
 
 @contextmanager
-def _refusing(database: Database, settings: ReadSettings, has_where: bool = False) -> Iterator[None]:
+def _refusing(database: Database, settings: ReadSettings) -> Iterator[None]:
     """Turn the errors of a database's driver into one that shows no password."""
     if database.dialect.name == "duckdb":
-        driver = require_extra("duckdb", "duckdb", "reading DuckDB")
+        driver = import_module("duckdb")
+    elif database.file:
+        driver = sqlite3
     else:
-        driver = require_extra("adbc_driver_manager", "database", "reading a database")
+        driver = require_extra("adbc_driver_manager", "database", "reading PostgreSQL")
     if database.file and not database.file.exists():
         raise InputError(f"cannot query {database.name}: there is no file {database.file}; check the path")
     try:
         yield
     except (driver.Error, pa.ArrowException, OSError, UnicodeError) as error:
         cause = " ".join(without_passwords(str(error), database.given).partition("\n\nLINE")[0].split())
-        given = {"table": settings.table, "query": settings.query, "where": settings.where or has_where}
+        given = {"table": settings.table, "query": settings.query, "where": settings.where}
         suspects = [option(keyword) for keyword, value in (given | {"new": settings.new}).items() if value]
         places = " and ".join(["the path" if database.file else "the URL", *suspects])
         if _ABOUT_TYPES.search(cause):
             places = " and ".join(["that the types of these columns can be compared", *suspects])
-        refusal = InputError(f"cannot query {database.name}: {cause.rstrip('.')}; check {places}")
+        remedy = f"check {places}"
+        if _ABOUT_LOCKS.search(cause):
+            remedy = "close the connection that holds it, or read a copy"
+        refusal = InputError(f"cannot query {database.name}: {cause.rstrip('.')}; {remedy}")
         try:
             raise refusal from None
         finally:

@@ -48,7 +48,7 @@ class Source:
     """A source that has been read is a raw table, together with where it came from."""
 
     name: str  # for messages and reports, so without any password
-    files: tuple[Path, ...]  # that were read, and that no output may replace
+    files: tuple[Path, ...]  # as `Files.inputs` has them
     raw: RawTable
 
 
@@ -64,6 +64,11 @@ class Files:
     @property
     def name(self) -> str:
         return (self.path.resolve() if self.folder else self.path).name
+
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        """The files, which no output may replace, and their folder or pattern, for `would_be_read`."""
+        return tuple(dict.fromkeys([*self.files, self.path]))
 
     @property
     def are_parquet(self) -> bool:
@@ -100,7 +105,7 @@ def read_source(source: Any, settings: ReadSettings) -> Source:
     raw = concatenate(source.files, read, settings, source.folder, source.skipped)
     if not source.folder and source.files != [source.path]:
         note_pattern(source.path, source.files, raw.names)
-    return Source(source.name, tuple(source.files), raw)
+    return Source(source.name, source.inputs, raw)
 
 
 def _read_file(path: Path | None, settings: ReadSettings, folder: Path | None = None) -> RawTable:

@@ -1,24 +1,63 @@
-"""Every DuckDB that DODO starts is opened here, so that none downloads an extension or writes to its file."""
+"""Every DuckDB that DODO starts is opened here, within the budget, with no download and no write to a file."""
 
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from dodo.errors import require_extra
+import psutil
+
+from dodo.reading.options import ReadSettings
+from dodo.resources.budget import ReadingBudget
+from dodo.sql.conditions import words_of
 from dodo.sql.dialects import DIALECTS
 
+_DUCKDB = DIALECTS["duckdb"]
+_RESERVED_NAMES = ("main", "memory", "system", "temp", "information_schema", "pg_catalog")
+_CLOCKS = {
+    "now", "today", "current_date", "current_time", "current_timestamp", "localtime", "localtimestamp",
+    "current_localtime", "current_localtimestamp", "get_current_time", "get_current_timestamp",
+    "transaction_timestamp",
+}  # fmt: skip
+_DUCKDB_ITSELF, _LEAST_LIMIT = 64 << 20, 96 << 20
+_COUNTED_SHARE = 0.7  # of what DuckDB takes, its own limit covers about this much
+_PER_THREAD = 256 << 20
 
-def connect_duckdb(purpose: str, path: Path | None = None, **config: object) -> Any:
-    """Open a DuckDB file read-only, or an empty database in memory. `purpose` is for the missing extra."""
-    duckdb = require_extra("duckdb", "duckdb", purpose)
-    # With replacements, a table that is not there would be looked for among DODO's variables.
-    config |= {"autoinstall_known_extensions": False, "python_enable_replacements": False}
-    connection = duckdb.connect(config=config)
-    connection.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-    if path:
-        # Attaching works beside a connection that the caller has open, where connecting again would not.
-        name = DIALECTS["duckdb"].identifier(
-            path.stem + "_" * (path.stem in ("main", "memory", "system", "temp"))
-        )
-        text = DIALECTS["duckdb"].string(str(path.absolute()))
-        connection.execute(f"ATTACH {text} AS {name} (TYPE duckdb, READ_ONLY); USE {name}")
-    return connection
+
+@contextmanager
+def connect_duckdb(
+    path: Path | None = None, settings: ReadSettings | None = None, **config: Any
+) -> Iterator[Any]:
+    """Open a DuckDB file read-only, or an empty database in memory. It spills into a temporary folder.
+
+    Its time zone is UTC, but the local one if a condition of the settings asks what day or time it is.
+    """
+    import duckdb
+
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="dodo-"))
+        limits = _limits(settings.budget if settings else ReadingBudget.share())
+        config = {"temp_directory": folder, "autoinstall_known_extensions": False, **limits, **config}
+        connection = stack.enter_context(duckdb.connect(config=config))
+        if path:
+            name = _DUCKDB.identifier(f"{path.stem}_" if path.stem.lower() in _RESERVED_NAMES else path.stem)
+            text = _DUCKDB.string(str(path.absolute()))
+            try:
+                connection.execute(f"ATTACH {text} AS {name} (TYPE duckdb, READ_ONLY); USE {name}")
+            except duckdb.BinderException:  # the caller has it open, and a process has one instance of a file
+                connection = stack.enter_context(duckdb.connect(path))
+                connection.execute("BEGIN TRANSACTION READ ONLY")
+        # With replacements, a table that is not there would be looked for among DODO's variables.
+        connection.execute("SET enable_progress_bar = false; SET SESSION python_enable_replacements = false")
+        conditions = filter(None, settings.conditions.values()) if settings else ()
+        if all(_CLOCKS.isdisjoint(words_of(condition, _DUCKDB)) for condition in conditions):
+            connection.execute("SET SESSION TimeZone = 'UTC'")
+        yield connection
+
+
+def _limits(budget: ReadingBudget) -> dict[str, object]:
+    """Return the limits under which DuckDB keeps the whole process within the budget."""
+    used = psutil.Process().memory_info().rss if budget.used else 0
+    limit = max(_LEAST_LIMIT, int((budget.memory - used - _DUCKDB_ITSELF) * _COUNTED_SHARE))
+    return {"memory_limit": f"{limit}B", "threads": max(1, min(budget.threads, limit // _PER_THREAD))}
