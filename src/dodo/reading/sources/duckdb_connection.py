@@ -27,27 +27,37 @@ _PER_THREAD = 256 << 20
 
 @contextmanager
 def connect_duckdb(
-    path: Path | None = None, settings: ReadSettings | None = None, **config: Any
+    path: Path | None = None,
+    settings: ReadSettings | None = None,
+    *,
+    enable_external_access: bool = True,
+    **config: Any,
 ) -> Iterator[Any]:
     """Open a DuckDB file read-only, or an empty database in memory. It spills into a temporary folder.
 
-    Its time zone is UTC, but the local one if a condition of the settings asks what day or time it is.
+    Only the latter can be denied external access. The time zone is UTC, but the local one if a condition of
+    the settings asks what day or time it is.
     """
     import duckdb
 
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="dodo-"))
         limits = _limits(settings.budget if settings else ReadingBudget.share())
-        config = {"temp_directory": folder, "autoinstall_known_extensions": False, **limits, **config}
-        connection = stack.enter_context(duckdb.connect(config=config))
+        defaults = {"temp_directory": folder, "autoinstall_known_extensions": False, **limits}
+        connection = stack.enter_context(duckdb.connect(config=defaults | config))
         if path:
             name = _DUCKDB.identifier(f"{path.stem}_" if path.stem.lower() in _RESERVED_NAMES else path.stem)
             text = _DUCKDB.string(str(path.absolute()))
             try:
                 connection.execute(f"ATTACH {text} AS {name} (TYPE duckdb, READ_ONLY); USE {name}")
-            except duckdb.BinderException:  # the caller has it open, and a process has one instance of a file
+            except duckdb.Error as error:
+                if "file handle conflict" not in str(error):
+                    raise
+                # The caller has the file open, and a process can have only one instance of it.
                 connection = stack.enter_context(duckdb.connect(path))
                 connection.execute("BEGIN TRANSACTION READ ONLY")
+        elif not enable_external_access:  # set with the others, it would forbid the temporary folder
+            connection.execute("SET enable_external_access = false")
         # With replacements, a table that is not there would be looked for among DODO's variables.
         connection.execute("SET enable_progress_bar = false; SET SESSION python_enable_replacements = false")
         conditions = filter(None, settings.conditions.values()) if settings else ()
