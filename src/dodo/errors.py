@@ -19,6 +19,12 @@ class ReadingStopped(InputError):
     """The time limit passed before the table had been read."""
 
 
+class UntestedRulesError(InputError):
+    """Some rules of a check could not be tested. `result` has the verdicts on all of them."""
+
+    result: Any
+
+
 class UndecidedError(LookupError):
     """A result does not say whether a rule holds, because its search was bounded, stopped or incomplete."""
 

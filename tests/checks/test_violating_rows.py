@@ -91,3 +91,35 @@ def test_the_database_reports_the_same_rows_in_whatever_order_it_meets_them(endi
         assert result.violating_rows()["id"].cast(int).to_list()[:3] == [120, 150, 180]
         reports.add(str(result))
     assert len(reports) == 1
+
+
+def test_good_rows_are_chosen_by_position_and_are_of_the_sources_kind(file):
+    values = {"a": [1, 2, 3, 4], "b": [1, 9, 3, 4]}
+    frame = pl.DataFrame(values)
+    for source in (frame, frame.lazy(), frame.to_arrow(), pd.DataFrame(values, index=[0, 1, 0, 1])):
+        good = dodo.check(source, "a -> b").good_rows()
+        assert type(good) is type(source)
+        assert pl.DataFrame(good.collect() if isinstance(good, pl.LazyFrame) else good)["b"].to_list() == [
+            1,
+            3,
+            4,
+        ]
+    assert dodo.check(file(frame.write_csv()), "a -> b").good_rows()["b"].to_list() == ["1", "3", "4"]
+
+
+def test_dropping_by_labels_that_repeat_fails():
+    frame = pd.DataFrame({"a": [1, 2, 3, 4], "b": [1, 9, 3, 4]}, index=[0, 1, 0, 1])
+    with pytest.raises(KeyError, match="good_rows"):
+        frame.drop(dodo.check(frame, "a -> b").violating_rows().index)
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet"])
+def test_a_name_that_looks_like_a_pattern_is_written(ending, file, tmp_path):
+    dodo.check(file("id,^a$,*\n1,2,x\n2,1,y\n"), 'id -> "^a$"', violations=(path := tmp_path / f"v.{ending}"))
+    assert duckdb.sql(f"from '{path}'").columns[3:] == ["id", "^a$", "*"]
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet"])
+def test_a_full_disk_is_named(ending, file, refusal, tmp_path):
+    (path := tmp_path / f"v.{ending}").symlink_to("/dev/full")
+    assert "cannot write" in refusal("check", file("a,b\n1,2\n2,1\n"), "a -> b", "--violations", path)

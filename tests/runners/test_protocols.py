@@ -170,8 +170,52 @@ def test_what_a_peer_claims():
         is claim_on(node(0, 16), None, None)
         is None
     )
-    assert autoscaler_request(2, {}, [], 4) == [{"CPU": 4}] * 2
-    assert autoscaler_request(2, {"ours": node(1, 2), "theirs": node(0, 0)}, ["theirs"], 4) == [{"CPU": 8}] * 3
+    nodes = {"ours": node(1, 2), "theirs": node(0, 0)}
+    assert autoscaler_request(2, nodes, ["theirs"]) == [{"CPU": 8}] * 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("wanted", "head_cpus", "workers"), [(5, 0, 4), (3, 16, 2), (3, 0, 3), (9, 16, 4)])
+def test_rays_own_scheduler_starts_as_many_workers_as_are_wanted_and_allowed(wanted, head_cpus, workers):
+    from ray.autoscaler.v2.instance_manager.config import NodeTypeConfig
+    from ray.autoscaler.v2.scheduler import ResourceDemandScheduler, SchedulingRequest
+    from ray.autoscaler.v2.schema import AutoscalerInstance
+    from ray.autoscaler.v2.utils import ResourceRequestUtil
+    from ray.core.generated.autoscaler_pb2 import ClusterResourceConstraint
+    from ray.core.generated.instance_manager_pb2 import Instance, NodeKind
+
+    cpus, running = {"head": head_cpus, "worker": 4}, ["head"]
+    types = {
+        kind: NodeTypeConfig(kind, 0, 1 if kind == "head" else 4, resources={"CPU": cpus[kind]})
+        for kind in cpus
+    }
+    for _ in range(8):
+        sizes = {str(place): (Resources(cpus[kind], 1), kind == "head") for place, kind in enumerate(running)}
+        nodes = {name: Node(name, size, size, is_head) for name, (size, is_head) in sizes.items() if size.cpus}
+        bundles = map(ResourceRequestUtil.make, autoscaler_request(wanted, nodes, []))
+        instances = [
+            Instance(
+                instance_id=str(place),
+                instance_type=kind,
+                status=Instance.ALLOCATED,
+                node_kind=NodeKind.Value(kind.upper()),
+            )
+            for place, kind in enumerate(running)
+        ]
+        request = SchedulingRequest(
+            True,
+            types,
+            cluster_resource_constraints=[
+                ClusterResourceConstraint(resource_requests=ResourceRequestUtil.group_by_count([*bundles]))
+            ],
+            current_instances=[AutoscalerInstance(im_instance=one) for one in instances],
+        )
+        running += [
+            one.instance_type
+            for one in ResourceDemandScheduler().schedule(request).to_launch
+            for _ in range(one.count)
+        ]
+    assert running.count("worker") == workers
 
 
 def test_the_release_changes_with_the_code_that_decides_outcomes(tmp_path):

@@ -10,7 +10,6 @@ from dodo.claims.column_sets import words_for
 from dodo.claims.reduction import claims_of
 from dodo.kernels.arrays import Array
 from dodo.kernels.stop import StopFlag
-from dodo.resources.machine import default_memory
 from dodo.rules.rule import Rule
 from dodo.tables.ranked import RankedTable
 from dodo.validation.partition_cache import PartitionCache
@@ -21,11 +20,11 @@ from dodo.validation.violations import Rows
 class Batch:
     """This decides many rules about one table at once, without counting their violations."""
 
-    def __init__(self, table: RankedTable) -> None:
+    def __init__(self, table: RankedTable, memory: int) -> None:
         self._table = table
         self._classes = ColumnClasses(table.ranks)
-        self._validator = Validator(table.ranks, self._classes, default_memory() // 4)
-        self._partitions = PartitionCache(table.ranks)
+        self._validator = Validator(table.ranks, self._classes, memory // 2)
+        self._partitions = PartitionCache(table.ranks, memory // 2)
 
     def decides(self, rule: Rule) -> bool:
         """Say whether a rule comes down to claims."""

@@ -69,19 +69,24 @@ class RuleCheck:
 
 
 def check_rules(
-    table: RankedTable, rules: Sequence[Rule], error: float | None, skip_nulls: bool
+    table: RankedTable, rules: Sequence[Rule], error: float | None, skip_nulls: bool, memory: int = 0
 ) -> list[RuleCheck]:
-    """Check each rule. One without its own tolerance may fail in the share `error` of the rows compared."""
+    """Check each rule. One without its own tolerance may fail in the share `error` of the rows compared.
+
+    Caches may take `memory` bytes.
+    """
     checks: dict[int, RuleCheck] = {}
     room = _MOST_ROWS_KEPT
-    for place, get_candidates, is_refuted in _candidate_rows(table, rules):
+    for place, get_candidates, is_refuted in _candidate_rows(table, rules, memory):
         rule = rules[place]
         whole = _rows_compared(table, rule, skip_nulls)
         compared = table.rows if whole is None else len(whole)
         if table.is_new is not None:
             compared = int(np.count_nonzero(table.is_new if whole is None else table.is_new[whole]))
         if not compared:
-            raise no_rows_error(rule, "row" if table.is_new is None else "new row")
+            cause = no_rows_error(rule, "row" if table.is_new is None else "new row")
+            checks[place] = untested(table, rule, str(cause))
+            continue
         allowed = allowed_by(rule, error, compared)
         find = partial(violations_of, table, rule, skip_nulls, EXPLAINED_ROWS)
         found = Violations(_NO_ROWS, [])
@@ -99,6 +104,11 @@ def check_rules(
         room -= count
         checks[place] = check._without("_found", find=find) if room < 0 and len(rules) > 1 else check
     return [checks[place] for place in range(len(rules))]
+
+
+def untested(table: RankedTable, rule: Rule, cause: str) -> RuleCheck:
+    """Return the verdict on a rule that could not be tested."""
+    return RuleCheck(str(rule), False, 0, 0, rule, Violations(_NO_ROWS, []), table.origin, untested=cause)
 
 
 def violations_of(table: RankedTable, rule: Rule, skip_nulls: bool, explained: int) -> Violations:
@@ -127,7 +137,7 @@ def no_rows_error(rule: Rule, row: str = "row") -> InputError:
 
 
 def _candidate_rows(
-    table: RankedTable, rules: Sequence[Rule]
+    table: RankedTable, rules: Sequence[Rule], memory: int
 ) -> Iterator[tuple[int, Callable[[], Rows | None], bool]]:
     """Yield each rule's index, a function for the rows that might violate it, and whether some surely do.
 
@@ -138,7 +148,7 @@ def _candidate_rows(
         return
     from dodo.checks.batch import Batch
 
-    batch = Batch(table)
+    batch = Batch(table, memory)
     holds = batch.hold(rules)
     yield from ((place, lambda: _NO_ROWS, False) for place in np.flatnonzero(holds).tolist())
     for place in sorted(np.flatnonzero(~holds).tolist(), key=lambda place: batch.context_of(rules[place])):

@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from dodo.checks.rules import RuleCheck, violations_of
+from dodo.errors import InputError
 from dodo.reading.cells import Cells
+from dodo.rules.names import name_list
 from dodo.tables.ranked import RankedTable
 
 
@@ -32,12 +35,24 @@ def violating_rows(
     if origin.files:
         files, within = origin.in_files(every)
         places |= {"file": pl.Series(origin.files).gather(files), "row_in_file": pl.Series(within)}
-    values = {name: column.at_rows(every) for name, column in cells.items()} or {
-        name: kept.gather(table.ranks[every, position])
+    return beside(places, _values(table, cells, every))
+
+
+def other_rows(table: RankedTable, cells: dict[str, Cells], numbers: NDArray[Any]) -> pl.DataFrame:
+    """Return the rows that were read and do not have these numbers, with all the source's columns."""
+    rows = np.flatnonzero(~np.isin(table.origin.numbers(np.arange(table.rows)), numbers))
+    values = _values(table, cells, rows)
+    if lost := [name for name in table.all_names if name not in values]:
+        raise InputError(f"the rows would lack {name_list(lost)}; load the table into a frame, and check that")
+    return pl.DataFrame(values)
+
+
+def _values(table: RankedTable, cells: dict[str, Cells], rows: NDArray[Any]) -> dict[str, pl.Series]:
+    return {name: column.at_rows(rows) for name, column in cells.items()} or {
+        name: kept.gather(table.ranks[rows, position])
         for position, (name, kept) in enumerate(zip(table.names, table.values, strict=True))
         if kept is not None
     }
-    return beside(places, values)
 
 
 def beside(places: dict[str, pl.Series], values: dict[str, pl.Series]) -> pl.DataFrame:

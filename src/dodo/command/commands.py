@@ -12,6 +12,7 @@ import click
 
 import dodo
 from dodo.command.options import has_limits, null_order_option, reads_a_table, runs_a_search, with_options
+from dodo.errors import UntestedRulesError
 from dodo.results.destination import open_output
 from dodo.rules.names import json_text
 
@@ -148,9 +149,19 @@ def check(source: str, rule: tuple[str, ...], format: str, **options: Any) -> in
     dodo check trips/ --rules trips.rules --new "day = '2025-03-01'"
     dodo check fleet.duckdb --table trips --rules trips.rules --in-database
     """
-    result = dodo.check(source, *rule, **_given(options))
     fields = ["rule", "holds", "compared", "violations", "rows", *["conflicting"] * options["in_database"]]
-    _print([str(result)] if format == "text" else (_record(one, fields) for one in result))
+
+    def show(result: "dodo.CheckResult") -> None:
+        records = (_record(one, [*fields, "untested"] if one.untested else fields) for one in result)
+        _print([str(result)] if format == "text" else records)
+
+    try:
+        result = dodo.check(source, *rule, **_given(options))
+    except UntestedRulesError as error:
+        if not all(one.untested for one in error.result):
+            show(error.result)
+        raise
+    show(result)
     return 0 if result.holds else RULE_FAILS
 
 

@@ -59,7 +59,7 @@ def run(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except MemoryError:
-        _say("out of memory; try fewer columns, or --max-context")
+        _say("out of memory; choose fewer columns or rows with --columns or --where")
     except Exception:  # Python's own exit code would be 1, which says that a rule fails
         trace = reduce(without_passwords, filter(None, arguments), traceback.format_exc())
         _say(f"this is a fault in dodo; please report it with the text below\n{trace}")

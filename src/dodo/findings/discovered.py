@@ -66,7 +66,10 @@ def discovered_laws(results: ResultSet, table: RankedTable) -> Laws:
         return verdict(table, fact.rule(table.names), not fact.violations, error)
 
     laws = short_list(table, evidence, StandIns.of(classes, table.ranks, table.null_ranks), facts, check)
-    return replace(laws, weighed_all=next(claims, None) is None)
+    are_short = not results.classes or all(
+        chunk.smallest_context <= _LARGEST_CONTEXT for chunk in results.chunks if chunk.count
+    )
+    return replace(laws, weighed_all=are_short and next(claims, None) is None)
 
 
 def _found_claims(results: ResultSet, classes: ColumnClasses) -> Iterator[_Claim]:

@@ -14,6 +14,7 @@ from dodo.findings.laws import Law, Laws
 from dodo.findings.single_keys import single_keys
 from dodo.findings.thinning import thinned
 from dodo.rules.rule import Rule
+from dodo.tables.doubts import doubted_columns
 from dodo.tables.ranked import RankedTable
 from dodo.tables.scales import value_range
 from dodo.validation.evidence import Evidence
@@ -34,6 +35,8 @@ def short_list(
 ) -> Laws:
     """Return the laws among some facts. `check` writes a fact as a rule, and finds its violations."""
     facts = [*with_alike_columns(table, evidence, stand_ins, facts), *single_keys(table, evidence)]
+    doubted = {table.positions[name] for name in doubted_columns(table.doubts)}
+    facts = [fact for fact in facts if fact.left is None or doubted.isdisjoint((fact.left, fact.right))]
     folding = Folding(facts, stand_ins.in_groups.tolist())
     unfolded = {folding.folded(fact): fact for fact in facts}
     checks: dict[Fact, RuleCheck] = {}

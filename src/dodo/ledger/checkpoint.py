@@ -16,6 +16,7 @@ from dodo.errors import InputError
 from dodo.kernels.arrays import Array
 from dodo.ledger.packing import pack_outcome, pack_strings, unpack_outcome, unpack_strings
 from dodo.option_names import option
+from dodo.resources.sqlite_uri import sqlite_uri
 from dodo.searches.options import SearchOptions
 from dodo.searches.tasks import Outcome, Task
 
@@ -87,7 +88,7 @@ class Checkpoint:
     def _identify(self, fingerprint: bytes) -> tuple[bytes, bytes]:
         """Return the run's id and its packed roots, or refuse a file that belongs to something else."""
         # What is read here never changes, so it needs no lock, and the file is not touched.
-        with closing(sqlite3.connect(f"{self._path.absolute().as_uri()}?immutable=1", uri=True)) as database:
+        with closing(sqlite3.connect(sqlite_uri(self._path.absolute(), "immutable=1"), uri=True)) as database:
             # Without this, a file whose last pages are still in its log counts as corrupt.
             database.execute("pragma writable_schema = on")
             if database.execute("pragma application_id").fetchone()[0] != _APPLICATION_ID:

@@ -1,38 +1,45 @@
 """This module is `dodo.check`."""
 
+import logging
 import os
-import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import polars as pl
 
-from dodo.checks.rules import RuleCheck, check_rules
-from dodo.checks.violating_rows import free_name, violating_rows
-from dodo.errors import CheckFailed, InputError, NoRoomError
+from dodo.checks.rules import RuleCheck, check_rules, untested
+from dodo.checks.violating_rows import other_rows, violating_rows
+from dodo.errors import CheckFailed, InputError, NoRoomError, UntestedRulesError
+from dodo.library.frames import is_frame, violating_rows_like, without_rows
 from dodo.library.given_rules import gather_rules, rule_files
 from dodo.option_names import option
 from dodo.reading.options import ReadOptions, given_source
 from dodo.reading.stored import read_as_stored
 from dodo.reports.row_files import ROW_FORMATS, write_rows
 from dodo.reports.text.checks import checks_text
-from dodo.resources.budget import ReadingBudget, parse_size
+from dodo.resources.budget import ReadingBudget, parse_size, used_memory
 from dodo.resources.machine import default_memory
 from dodo.results.destination import open_output
 from dodo.rules.names import require_columns, split_names
+from dodo.rules.rule import Rule
 from dodo.rules.rules_file import RulesFile
 from dodo.rules.tolerance import checked_error
+from dodo.tables.doubts import About, doubted_columns, require_no_doubts
+from dodo.tables.ranked import RankedTable
+from dodo.tables.table import Table
 
+log = logging.getLogger("dodo")
+_CAUSES = 5  # that a refusal names
 _BYTES_FOR_A_ROW = 40  # that checking a rule takes beside the ranks
 
 
 class CheckResult(Sequence[RuleCheck]):
     """A `RuleCheck` for each rule, in order. It is true if they all hold, and `str()` gives the report."""
 
-    def __init__(self, checks: list[RuleCheck], report: Callable[[], str], rows: Callable[[], Any]) -> None:
+    def __init__(self, checks: list[RuleCheck], report: Callable[[], str], rows: "_Rows | None") -> None:
         self._checks, self._report, self._rows = checks, report, rows
 
     @property
@@ -52,10 +59,28 @@ class CheckResult(Sequence[RuleCheck]):
         It is a pandas frame with the table's index if the table was one, and otherwise a Polars frame. `row`
         counts from 1. Unless the check wrote its `violations`, this reads the source again.
         """
-        return self._rows()
+        rows = self._source_rows()
+        return violating_rows_like(rows.source, rows.checked().rows())
+
+    def good_rows(self) -> Any:
+        """Return the table without the rows that violate a rule, tolerated or not.
+
+        A pandas, Polars or Arrow frame gives one of its own kind, and any other source a Polars frame.
+        """
+        rows = self._source_rows()
+        if any(check.rows is None for check in self._checks):
+            raise InputError(f"good_rows() needs row numbers; check without {option('in_database', True)}")
+        checked = rows.checked()
+        numbers = checked.rows()["row"].to_numpy()
+        return without_rows(rows.source, numbers) if is_frame(rows.source) else checked.other_rows(numbers)
+
+    def _source_rows(self) -> "_Rows":
+        if self._rows is None:
+            raise InputError("a result that was pickled has no source; ask for its rows before that")
+        return self._rows
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_rows": _no_source}  # a source may be large, or a connection
+        return vars(self) | {"_rows": None}  # a source may be large, or a connection
 
     def __bool__(self) -> bool:
         return self.holds
@@ -108,7 +133,8 @@ def check(
         Rows are numbered from 1, so row 3 is `frame.iloc[2]`.
 
     Raises:
-        InputError: The table, a rule or an option is bad, or nothing would be compared.
+        InputError: The table, a rule or an option is bad. If only some rules cannot be tested, as when their
+            columns are empty, its `result` has the verdicts on the others.
 
     Example:
         >>> import dodo, polars
@@ -120,6 +146,13 @@ def check(
         [('hour -> litres', 3, 4, 3, 4300)]
     """
     source, wanted = given_source(source, reading), gather_rules(given, rules)
+    if (
+        (where := wanted.settings.get("where"))
+        and reading.get("where") is None
+        and not isinstance(source, Table)
+    ):
+        log.info(f"the rules are about the rows where {where}; {option('where', 'true')} checks all rows")
+        reading["where"] = where
     if in_database and new is not None:
         raise InputError(
             f"SQL cannot set a history's violations aside, so {option('new')} does not go with "
@@ -138,8 +171,14 @@ def check(
     if violations is not None and format:
         with open_output(violations, [*checked.files, *rule_files(rules)], "violations") as sink:
             write_rows(checked.rows(), format, sink)
-    rows = checked.rows if violations is not None else partial(_rows_from_another_run, run, checked.checks)
-    return CheckResult(checked.checks, checked.report, partial(_like_source, source, rows))
+    again = (lambda: checked) if violations is not None else partial(_another_run, run, checked.checks)
+    result = CheckResult(checked.checks, checked.report, _Rows(source, again))
+    if causes := [*dict.fromkeys(one.untested for one in result if one.untested)]:
+        more = f"\nand {len(causes) - _CAUSES:,} more" if len(causes) > _CAUSES else ""
+        refusal = UntestedRulesError("\n".join(causes[:_CAUSES]) + more)
+        refusal.result = result
+        raise refusal
+    return result
 
 
 @dataclass(frozen=True)
@@ -159,6 +198,12 @@ class _Checked(NamedTuple):
     report: Callable[[], str]
     rows: Callable[[], pl.DataFrame]  # the violating ones; they have all columns only if those were kept
     files: tuple[Path, ...]
+    other_rows: Any = None  # gives a frame of the rows that do not have some numbers
+
+
+class _Rows(NamedTuple):
+    source: Any
+    checked: Callable[[], _Checked]  # with all columns
 
 
 def _check_in_memory(request: _Request, keeps_rows: bool) -> _Checked:
@@ -172,17 +217,32 @@ def _check_in_memory(request: _Request, keeps_rows: bool) -> _Checked:
         )  # fmt: skip
         require_columns(names, table.positions)
         budget = ReadingBudget.share(request.memory or 2 * default_memory())  # by default, all there is
-        budget.require_memory(_BYTES_FOR_A_ROW * table.rows, f"checking {table.rows:,} rows")
+        needed = _BYTES_FOR_A_ROW * table.rows
+        budget.require_memory(needed, f"checking {table.rows:,} rows")
         if table.is_new is not None and not table.is_new.any():
             raise InputError(f"no row meets {option('new', request.new)}, so nothing would be compared")
-        checks = check_rules(table, rules, request.error, request.skip_nulls)
+        require_no_doubts(table, [], [About.ROWS])
+        causes = {rule: _why_untested(table, rule, request.wanted.settings) for rule in rules}
+        testable = [rule for rule in rules if not causes[rule]]
+        caches = (budget.memory - used_memory(request.memory, table.ranks.nbytes) - needed) // 2
+        tested = iter(check_rules(table, testable, request.error, request.skip_nulls, max(0, caches)))
+        checks = [untested(table, rule, cause) if (cause := causes[rule]) else next(tested) for rule in rules]
     except (NoRoomError, MemoryError) as error:
         raise NoRoomError(
             f"{str(error) or 'the table does not fit into memory'}; in a database or in Parquet files, "
             f"{option('in_database', True)} checks a table of any size"
         ) from None
     rows = partial(violating_rows, table, checks, request.skip_nulls, cells)
-    return _Checked(checks, partial(checks_text, table, checks, request.shown), rows, table.files)
+    report = partial(checks_text, table, checks, request.shown)
+    return _Checked(checks, report, rows, table.files, partial(other_rows, table, cells))
+
+
+def _why_untested(table: RankedTable, rule: Rule, stored: dict[str, Any]) -> str | None:
+    """Say why no verdict on a rule could be trusted, if that is so."""
+    doubted = doubted_columns(table.doubts)
+    if cause := next((doubted[name] for name in rule.ordered_columns if name in doubted), None):
+        return f"cannot test {rule}: {cause}"
+    return None
 
 
 def _check_in_database(request: _Request, keeps_rows: bool) -> _Checked:
@@ -196,25 +256,9 @@ def _check_in_database(request: _Request, keeps_rows: bool) -> _Checked:
     )  # fmt: skip
 
 
-def _rows_from_another_run(run: Callable[..., _Checked], checks: list[RuleCheck]) -> pl.DataFrame:
+def _another_run(run: Callable[..., _Checked], checks: list[RuleCheck]) -> _Checked:
     """Check again with all the columns, which few callers need and which may take long to read."""
     again = run(keeps_rows=True)
     if any((one, one.rows) != (other, other.rows) for one, other in zip(checks, again.checks, strict=True)):
         raise InputError(f"the table has changed since it was checked; check it with {option('violations')}")
-    return again.rows()
-
-
-def _like_source(source: Any, rows: Callable[[], pl.DataFrame]) -> Any:
-    """Return the violating rows, and if the source is a pandas frame take them from that, with its index."""
-    found, pandas = rows(), sys.modules.get("pandas")
-    if not pandas or not isinstance(source, pandas.DataFrame):
-        return found
-    own = source.iloc[found["row"].to_numpy() - 1].copy()
-    own = own.rename(columns={name: free_name(name, [*own.columns]) for name in found.columns[:3]})
-    for place, kind in enumerate(("str", "int64", "Int64")):
-        own.insert(place, found.columns[place], pandas.array(found.to_series(place).to_list(), kind))
-    return own
-
-
-def _no_source() -> NoReturn:
-    raise InputError("a result that was pickled has no source; call violating_rows() before that")
+    return again

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal, Unpack
 
 from dodo.errors import InputError, ReadingStopped
-from dodo.library.formats import choose_format
+from dodo.library.formats import output_format
 from dodo.library.result import Result, report
 from dodo.library.search_run import RunOptions, SearchRun
 from dodo.option_names import option
@@ -92,7 +92,7 @@ def discover(
         time_limit=time_limit, threads=threads, memory=memory, checkpoint=checkpoint, ray=ray, nodes=nodes,
         progress=progress, peer_timeout=peer_timeout, replication_interval=replication_interval,
     )  # fmt: skip
-    format = choose_format(output, format)
+    format = output_format(output, format)
 
     try:
         run = SearchRun(given_source(source, reading), reading, how)
@@ -110,6 +110,8 @@ def discover(
         ):
             result.write(output, format=format)
         return result
+    if format in ("jsonl", "csv") and run.table.has_given_settings:
+        log.warning(f"{format} does not record how the table was read; for dodo check, write rules or parquet")
     with run.started(options, output) as sink:
         assert isinstance(run.search, RecordSearch)
         running = RunningResults(run.table, options, run.search.decoder, run.ledger)

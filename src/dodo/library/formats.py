@@ -7,6 +7,7 @@ from pathlib import Path
 from dodo.errors import InputError
 from dodo.option_names import option
 from dodo.results.destination import Output
+from dodo.rules.rules_file import require_unedited
 
 FORMATS = ("text", "html", "rules", "jsonl", "csv", "parquet")
 _ENDINGS = {".txt": "text", ".htm": "html", ".ndjson": "jsonl", ".pq": "parquet"} | {
@@ -25,3 +26,11 @@ def choose_format(file: Output | None, format: str | None, choices: Sequence[str
     if format not in (None, *choices):
         raise InputError(f"there is no format {format!r}; choose one of {', '.join(choices)}")
     return format or choices[0]
+
+
+def output_format(output: Output | None, format: str | None, choices: Sequence[str] = FORMATS) -> str:
+    """Return the format in which to write, and refuse to write over a person's rules."""
+    format = choose_format(output, format, choices)
+    if isinstance(output, str | os.PathLike) and (format == "rules" or Path(output).suffix.lower() == ".rules"):
+        require_unedited(Path(output).expanduser())
+    return format

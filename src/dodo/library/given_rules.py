@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,14 @@ import pyarrow as pa
 
 from dodo.errors import InputError
 from dodo.results.dependency import Dependency, as_rule
-from dodo.rules.rules_file import RulesFile, merge_settings, read_lines, read_rules_file
+from dodo.rules.rules_file import (
+    RulesFile,
+    for_columns,
+    merge_settings,
+    parse_metadata,
+    read_lines,
+    read_rules_file,
+)
 
 # No rule begins in any of these ways.
 _RESULT_FILES = {b"PAR1\x15": "parquet", b'{"kind": ': "jsonl", b"kind,context,left,right,opposite": "csv"}
@@ -21,9 +29,9 @@ _SUGGESTIONS = b'{"rule": '
 def gather_rules(given: Iterable[object], rules: object) -> RulesFile:
     """Return the rules that `check` was given, with the settings that they need the table to be read with."""
     if isinstance(rules, str | os.PathLike):
-        wanted = _read_file(Path(rules))
+        wanted = _read_file(Path(rules).expanduser())
     else:
-        wanted, given = RulesFile(), (*given, *[rules] * (rules is not None))
+        wanted, given = RulesFile(), (*given, *([] if rules is None else [rules]))
     listed: list[object] = []
     for one in given:
         if hasattr(one, "__arrow_c_stream__"):
@@ -31,13 +39,11 @@ def gather_rules(given: Iterable[object], rules: object) -> RulesFile:
         else:
             merge_settings(wanted.settings, getattr(one, "metadata", {}))
             listed += [one] if isinstance(one, str) or not isinstance(one, Iterable) else one
-    # A rule that was taken out of a result still knows how its table was read.
-    for settings in {id(own): own for one in listed if (own := getattr(one, "_settings", None))}.values():
-        merge_settings(wanted.settings, {name: settings[name] for name in ["null_order"] if name in settings})
-        wanted.settings |= {
-            name: value for name, value in settings.items() if name not in (*wanted.settings, "error")
-        }
-    wanted.rules[:0] = map(as_rule, listed)
+    _prepend(wanted, listed)
+    # A type that reading doubted is no declaration, and must not settle that doubt.
+    for field in ("types", "date_formats"):
+        for name in wanted.settings.get("doubted", ()):
+            wanted.settings.get(field, {}).pop(str(name), None)
     if not wanted.rules:
         problem = f"{rules} has no rules" if isinstance(rules, str | os.PathLike) else "no rule was given"
         raise InputError(f"{problem}, so nothing would be checked; give one such as 'id -> day'")
@@ -46,7 +52,30 @@ def gather_rules(given: Iterable[object], rules: object) -> RulesFile:
 
 def rule_files(rules: object) -> list[Path]:
     """Return the file that the option `rules` names, if it names one. No output may replace it."""
-    return [Path(rules)] if isinstance(rules, str | os.PathLike) else []
+    return [Path(rules).expanduser()] if isinstance(rules, str | os.PathLike) else []
+
+
+def _prepend(wanted: RulesFile, listed: list[object]) -> None:
+    """Add rules, with the settings of those that were taken out of a result and know how its table was read."""
+    parsed = [as_rule(one) for one in listed]
+    columns: dict[int, tuple[dict[str, Any], set[str]]] = {}
+    for one, rule in zip(listed, parsed, strict=True):
+        if own := getattr(one, "_settings", None):
+            columns.setdefault(id(own), (own, set()))[1].update(rule.columns)
+    for own, names in columns.values():
+        settings = for_columns(own, names)
+        settings.pop("error", None)
+        merge_settings(wanted.settings, settings)
+    wanted.rules[:0] = parsed
+
+
+@dataclass(frozen=True)
+class _SuggestedRule:
+    text: str
+    _settings: dict[str, Any] | None
+
+    def __str__(self) -> str:
+        return self.text
 
 
 def _read_file(path: Path) -> RulesFile:
@@ -63,8 +92,9 @@ def _read_file(path: Path) -> RulesFile:
         return wanted
     if start.startswith(_SUGGESTIONS):
         try:
-            return RulesFile([as_rule(json.loads(line)["rule"]) for line in read_lines(path) if line])
-        except (json.JSONDecodeError, KeyError, TypeError):
+            _prepend(wanted := RulesFile(), [_rule_in(json.loads(line)) for line in read_lines(path) if line])
+            return wanted
+        except (json.JSONDecodeError, KeyError, TypeError, RecursionError):
             raise InputError(f"{path} has a line that is no record of a rule; write the file again") from None
     return read_rules_file(path)
 
@@ -78,7 +108,10 @@ def _records(frame: Any) -> Iterable[object]:
 
 
 def _rule_in(record: Any) -> object:
-    if isinstance(record, str) or "rule" in record:
-        return record if isinstance(record, str) else record["rule"]
+    if isinstance(record, str):
+        return record
+    if "rule" in record:
+        settings = record.get("settings")
+        return _SuggestedRule(str(record["rule"]), settings and parse_metadata(settings, ""))
     context, left, right = (tuple(record[side]) for side in ("context", "left", "right"))
     return as_rule(Dependency(record["kind"], context, left, right, record["opposite"]))

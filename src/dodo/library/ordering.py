@@ -14,10 +14,13 @@ from dodo.rules.parser import parse_side
 from dodo.rules.rule import Item, Relation, Rule
 from dodo.sorting.sorted_rows import EXACT_COLUMNS, SortedRows
 from dodo.sql.dialects import Dialect, dialect_named
+from dodo.tables.doubts import About, doubted_columns, require_no_doubts
 from dodo.tables.ranked import RankedTable
 from dodo.tables.table import Table
 
 _SUGGESTIONS = 5
+_MOST_LABELS = 1000  # of a column, which are kept to see whether they have an order of their own
+_DOUBTS = (About.ROWS, About.HEADER, About.TYPE, About.ORDER)
 _ROW = (Item(None),)
 
 
@@ -109,13 +112,14 @@ def order_by(  # type: ignore[misc]
     known = database.dialect if database and dialect is None else dialect_named(dialect)
     if not isinstance(source, Table):  # the advice is for that database
         options["null_order"] = options.get("null_order") or cast(Any, known.null_order)
-    table = as_table(source, options, most_values=0)
+    table = as_table(source, options, most_values=_MOST_LABELS)
     if items is not None:
         # The SQL that is printed has the source's names, and must be accepted again.
         renamed = {given: name for name, given in table.source_names.items() if given not in table.positions}
         items = tuple(item._replace(column=renamed.get(item.column or "", item.column)) for item in items)
         require_columns((item.column for item in items if item.column is not None), table.names)
         return _describe(table, known, items)
+    require_no_doubts(table, table.names, _DOUBTS)
 
     from dodo.sorting.most_sorted import best_sort_keys
 
@@ -130,7 +134,10 @@ def _describe(
     table: RankedTable, dialect: Dialect, given: Sequence[Item], known: Sequence[Rule] = ()
 ) -> OrderBy:
     rows = SortedRows(table, given)
-    shortest, also_sorted = tuple(rows.shortest()), rows.also_sorted()
+    require_no_doubts(table, [item.column for item in given if item.column], _DOUBTS)
+    doubted = doubted_columns(table.doubts)
+    shortest = tuple(rows.shortest())
+    also_sorted = [item for item in rows.also_sorted() if item.column not in doubted]
     rules = [*known, *[Rule((), shortest, Relation.EQUIVALENT, tuple(given))] * (len(shortest) < len(given))]
     rules += [Rule((), shortest, Relation.ORDERS, (item,)) for item in also_sorted]
     given_text, shortest_text, rules_text, also_text = (

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, overload
 import polars as pl
 
 from dodo.errors import InputError
-from dodo.library.formats import choose_format
+from dodo.library.formats import choose_format, output_format
 from dodo.results.arrow import to_arrow
 from dodo.results.dependency import Dependency, as_rule, is_among
 from dodo.results.destination import Output, open_output
@@ -75,7 +75,7 @@ class Result(Sequence[Dependency]):
 
     def write(self, output: Output, *, format: str | None = None) -> None:
         """Write to a path, in the format that its ending names, or to a binary file."""
-        format = choose_format(output, format)
+        format = output_format(output, format)
         with open_output(output, self._results.table.files if self._results.table else ()) as sink:
             if format in WRITERS:
                 WRITERS[format](self._results, sink)

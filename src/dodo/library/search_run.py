@@ -64,7 +64,7 @@ class RunOptions:
             require_extra("ray", "ray", option("ray"))
         size, path = (
             None if memory is None else parse_size(memory),
-            None if checkpoint is None else Path(checkpoint),
+            None if checkpoint is None else Path(checkpoint).expanduser(),
         )
         return cls(deadline, threads, size, path, ray, Tuning(**tuned), progress)
 

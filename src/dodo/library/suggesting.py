@@ -10,7 +10,7 @@ from dodo.errors import require_whole_number
 from dodo.findings.laws import Law, Laws
 from dodo.findings.suggested import suggested_laws
 from dodo.library.discovery import Interrupted
-from dodo.library.formats import choose_format
+from dodo.library.formats import output_format
 from dodo.library.search_run import RunOptions, SearchRun
 from dodo.reading.options import ReadOptions, given_source
 from dodo.reports.html.page import suggestions_page
@@ -85,18 +85,24 @@ class Suggestions(Sequence[Suggestion]):
 
     def write(self, output: Output, *, format: str | None = None) -> None:
         """Write to a path, in the format that its ending names, or to a binary file."""
-        format = choose_format(output, format, _FORMATS)
+        format = output_format(output, format, _FORMATS)
         with open_output(output, self._laws.table.files) as sink:
             sink.write(self._text(format).encode())
 
     def _text(self, format: str) -> str:
         if format == "jsonl":
-            return "".join(f"{json_text({name: getattr(one, name) for name in _FIELDS})}\n" for one in self)
+            return "".join(f"{json_text(self._record(one))}\n" for one in self)
         if format == "rules":
             return laws_as_rules_file(self._laws, self.metadata)
         if format == "html":
             return suggestions_page(self._laws)
         return suggestions_text(self._laws)
+
+    def _record(self, one: Suggestion) -> dict[str, Any]:
+        record, table = {name: getattr(one, name) for name in _FIELDS}, self._laws.table
+        if table.has_given_settings:  # as text, which any frame of these records carries unchanged
+            record["settings"] = json_text(table.settings)
+        return record
 
     def __contains__(self, rule: object) -> bool:
         return is_among(rule, (law.rule for law in self._laws.laws))
@@ -163,7 +169,7 @@ def suggest(
         time_limit=time_limit, threads=threads, memory=memory, checkpoint=checkpoint, ray=ray, nodes=nodes,
         progress=progress, peer_timeout=peer_timeout, replication_interval=replication_interval,
     )  # fmt: skip
-    format = choose_format(output, format, _FORMATS)
+    format = output_format(output, format, _FORMATS)
 
     run = SearchRun(given_source(source, reading), reading, how, shows_rows=True)
     if max_context is None:

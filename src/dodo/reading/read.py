@@ -38,6 +38,7 @@ def read_table(source: Any, *, memory: int | str | None = None, **options: Unpac
             they keep their numbers.
         columns: The only columns to use, as a list or as "a,b". They stay in table order.
         exclude: The columns to leave out, in the same forms.
+        skip_files: A pattern such as "*.bak", or a list of them, for files that are no part of the table.
         no_header: If true, the first row is data, and the columns are column_1, column_2 and so on.
         separator: The character between cells, "tab" or "whitespace". By default it is detected.
         encoding: The encoding of a text file, such as "cp1252". The default is UTF-8.
@@ -163,8 +164,14 @@ def rank_source(
     stored, scales = _stored_settings(settings, ranked, doubts), tuple(one.scale for one in ranked)
     return RankedTable(
         source.name, columns, ranks, values, stored, source.files, arguments, scales, source_names,
-        raw.origin, raw.is_new, tuple(doubts),
+        raw.origin, raw.is_new, tuple(doubts), tuple(raw.names), _changes_values(settings),
     )  # fmt: skip
+
+
+def _changes_values(settings: ReadSettings) -> bool:
+    formats = settings.date_formats, settings.common_date_formats, settings.decimals, settings.common_decimal
+    others = settings.where, settings.nulls, settings.trim, settings.types, settings.orders, settings.years_from
+    return any(formats) or any(others) or settings.null_order != "smallest"
 
 
 def _doubts(raw: RawTable, ranked: list[RankedColumn], settings: ReadSettings) -> list[Doubt]:

@@ -42,7 +42,7 @@ def discovered_verdict(laws: Laws, results: ResultSet) -> str:
 
 def discovered_limits(laws: Laws) -> list[str]:
     """Return a sentence for each reason why a result of `discover` may not have been weighed."""
-    return [] if laws.weighed_all else ["There were so many rules that only the shortest were weighed."]
+    return [] if laws.weighed_all else ["Only the shortest rules were weighed."]
 
 
 def _tally(laws: Laws) -> str:

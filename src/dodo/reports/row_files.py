@@ -1,5 +1,6 @@
 """A frame of a table's rows is written here as CSV, JSON Lines or Parquet."""
 
+from io import BytesIO
 from typing import BinaryIO
 
 import polars as pl
@@ -14,17 +15,20 @@ _FORMULA, _HARMLESS = r"^\s*[=+@-]|^[\t\r]", r"^\s*[+-][\d\s.,:%$€£]*(?:[eE][
 def write_rows(rows: pl.DataFrame, format: str, sink: BinaryIO) -> None:
     """Write rows. In CSV, text that a spreadsheet would take for a formula gets an apostrophe before it."""
     if format == "parquet":
-        rows.write_parquet(sink)
+        rows.write_parquet(whole := BytesIO())  # Polars would hide a full disk behind an error of its own
+        sink.write(whole.getbuffer())
         return
-    columns = [as_text(one) if one.dtype.is_temporal() or one.dtype == pl.Enum else one for one in rows]
+    # Polars takes a name such as ^a$ for a pattern, so the columns are numbered while it works on them.
+    columns = [column.alias(str(place)) for place, column in enumerate(rows)]
+    texts = [as_text(one) if one.dtype.is_temporal() or one.dtype == pl.Enum else one for one in columns]
     if format == "jsonl":
-        pl.DataFrame(columns).write_ndjson(sink)
+        pl.DataFrame(dict(zip(rows.columns, texts, strict=True))).write_ndjson(sink)
         return
     header = _inert(pl.Series(rows.columns)).to_frame().transpose()
     header.write_csv(sink, include_header=False)
     inert = (
         _inert(text) if one.dtype in (pl.String, pl.Enum) else text
-        for text, one in zip(columns, rows, strict=True)
+        for text, one in zip(texts, columns, strict=True)
     )
     pl.DataFrame([*inert]).write_csv(sink, include_header=False)
 

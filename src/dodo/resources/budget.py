@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from dodo.errors import InputError, NoRoomError, ReadingStopped
 from dodo.option_names import option
-from dodo.resources.machine import cores, default_memory, size_text
+from dodo.resources.machine import cores, default_memory, require_unforked, size_text
 
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
 _KERNELS_AND_WRITING = 120 << 20
@@ -59,8 +59,9 @@ class ReadingBudget:
         cls, memory: int | None = None, threads: int | None = None, deadline: float | None = None
     ) -> "ReadingBudget":
         """Share out `memory`, or the default budget if it is None."""
+        require_unforked()
         allowed = memory or default_memory()
-        used = _used(memory, 0)
+        used = used_memory(memory, 0)
         spare = max(0, allowed - used)
         threads = max(1, min(threads or cores(), spare // _PER_READING_THREAD))
         for_cells = max(NOT_WORTH_A_FILE, (spare - _IN_HAND) // 4)
@@ -102,7 +103,7 @@ class Budget:
     def share(cls, memory: int | None, ranks: NDArray[Any], threads: int, per_row: int) -> "Budget":
         """Share out what is left of `memory` once the table is read. A thread needs `per_row` for each row."""
         release_freed_memory()
-        used = _used(memory, ranks.nbytes)
+        used = used_memory(memory, ranks.nbytes)
         per_thread = _PER_THREAD + per_row * len(ranks)
         spare = (memory or default_memory()) - used - _KERNELS_AND_WRITING
         threads = max(1, min(threads, spare // per_thread))
@@ -111,7 +112,7 @@ class Budget:
         return cls(threads, spare // 2, spare // 4, max(LEAST_FOR_TASKS, spare // 4), needed)
 
 
-def _used(memory: int | None, by_table: int) -> int:
+def used_memory(memory: int | None, by_table: int) -> int:
     """Return the bytes in use. Under the default budget, the rest of the caller's process does not count."""
     return _USUAL_PROCESS + by_table if memory is None else int(psutil.Process().memory_info().rss)
 

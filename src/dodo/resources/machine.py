@@ -6,7 +6,10 @@ import sys
 
 import psutil
 
+from dodo.errors import InputError
 from dodo.resources.cgroups import cpu_limits, memory_limits
+
+_first_process: int | None = None  # in which DODO ran
 
 
 def cores() -> int:
@@ -36,3 +39,14 @@ def size_text(size: float) -> str:
     if size >= 2**20:
         return f"{math.ceil(size / 2**20)} MB"
     return f"{math.ceil(size / 2**10)} kB" if size >= 2**10 else f"{size:.0f} bytes"
+
+
+def require_unforked() -> None:
+    """Refuse to work in a child that was forked after DODO had run, where Polars would wait for ever."""
+    global _first_process
+    _first_process = _first_process or os.getpid()
+    if _first_process != os.getpid():
+        raise InputError(
+            "this process was forked from one that had called DODO, and would hang; start it with "
+            'multiprocessing.get_context("spawn")'
+        )

@@ -58,6 +58,8 @@ def is_among(given: object, rules: Iterable[Rule]) -> bool:
     """Say whether a rule is one of some rules, whatever its options and the order of its parts."""
 
     def form(rule: Rule) -> tuple[object, ...]:
+        if rule.relation == Relation.UNIQUE:
+            return frozenset(rule.columns), rule.relation
         is_symmetric = rule.relation in (Relation.COMPATIBLE, Relation.EQUIVALENT)
         turned = [
             tuple(item._replace(descending=not item.descending) for item in side)

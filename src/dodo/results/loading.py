@@ -18,7 +18,7 @@ from dodo.claims.column_sets import words_for
 from dodo.claims.records import BATCH_RECORDS, KIND_COMPATIBLE, KIND_CONSTANT, KINDS, Lists, Records
 from dodo.claims.targets import OPPOSITE, SAME, fixed_target, target_of
 from dodo.errors import InputError
-from dodo.resources.machine import default_memory
+from dodo.resources.machine import default_memory, require_unforked
 from dodo.resources.spill import SpillStore
 from dodo.results.dependency import RELATIONS
 from dodo.results.result_set import Coverage, Heading, ResultSet
@@ -45,6 +45,7 @@ _RECORD_LINE = (
 
 def load_results(path: Path, format: str) -> ResultSet:
     """Read a file in one of the formats that hold every record."""
+    require_unforked()
     store, names = SpillStore(default_memory() // 4, "load a smaller result"), dict[str, int]()
     try:
         with path.open("rb") as file:
@@ -199,7 +200,9 @@ def _as_record(line: str, where: str) -> str:
     """Spell a rule as `_RECORD_LINE` expects, or refuse one that no record can hold."""
     rule = parse_rule(line, where)
     directions = {item.descending for item in rule.right}
-    is_plain = rule.relation.is_order and not (rule.uses_row or rule.skip_nulls or rule.tolerance)
+    is_plain = rule.relation.is_order and not (
+        rule.uses_row or rule.skip_nulls or rule.tolerance or rule.within
+    )
     is_plain &= all(item.nulls_first is None for item in rule.left + rule.right)
     if not is_plain or len(directions) != 1 or any(item.descending for item in rule.left):
         raise InputError(

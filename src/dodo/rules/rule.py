@@ -120,6 +120,13 @@ class Rule:
         listed = [item.column for item in self.left + self.right if item.column is not None]
         return list(dict.fromkeys([*self.context, *listed]))
 
+    @property
+    def ordered_columns(self) -> list[str]:
+        """The columns whose order the rule depends on. Of the others it only asks which values are equal."""
+        if not (self.left and self.right) and not self.within:
+            return []
+        return [item.column for item in self.left + self.right if item.column is not None]
+
 
 def side_text(items: Iterable[Item]) -> str:
     """Write one side of a rule in the notation."""

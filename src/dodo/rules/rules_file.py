@@ -2,16 +2,23 @@
 
 import json
 import logging
+import re
+import zlib
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from dodo.errors import InputError
+from dodo.option_names import option
+from dodo.rules.names import quote
 from dodo.rules.parser import parse_rule
 from dodo.rules.rule import Rule
 
 METADATA_PREFIX = "-- dodo: "
 RULES_FORMAT = 1  # the version of that metadata
+_EDITS = re.compile(r"--(?! error [0-9])| (?:except|within|skip) (?:[0-9.]|nulls)")
 _FIELDS: dict[str, Any] = {
     "format": int,
     "null_order": str,
@@ -68,11 +75,57 @@ def read_rules_file(path: Path) -> RulesFile:
 
 def merge_settings(settings: dict[str, Any], more: dict[str, Any], where: str = "") -> None:
     """Add `more` to `settings`, and refuse if the two would read a table differently."""
-    for name in _FIELDS.keys() & more.keys():
-        if settings.setdefault(name, more[name]) != more[name]:
+
+    def require_same(name: str, one: object, other: object) -> None:
+        if one != other:
             raise InputError(
                 f"{where}these rules were found with another {name} than those before; check them apart"
             )
+
+    if "types" in settings and "types" in more:  # both are whole, so what one lacks was not given
+        for name in ("where", "years_from"):
+            require_same(name, settings.get(name), more.get(name))
+    for name in _FIELDS.keys() & more.keys():
+        if name == "doubted":
+            settings[name] = [*settings.get(name, ()), *more[name]]
+        elif _FIELDS[name] is dict:
+            known = settings[name] = more[name] | settings.get(name, {})
+            for column, setting in more[name].items():
+                require_same(f"{name.removesuffix('s')} of {quote(column)}", known[column], setting)
+        else:
+            require_same(name, settings.setdefault(name, more[name]), more[name])
+
+
+def for_columns(settings: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
+    """Return settings without what they say of other columns than these."""
+    return {
+        field: {name: one for name, one in value.items() if name in names} if isinstance(value, dict) else value
+        for field, value in settings.items()
+    }
+
+
+def checksum(text: str) -> str:
+    """Return the mark by which a rules file shows that the text above its closing line is unedited."""
+    return f"{zlib.crc32(text.encode()):08x}"
+
+
+def require_unedited(path: Path) -> None:
+    """Refuse to replace a file that a person has written or edited."""
+    if not path.is_file() or not path.stat().st_size:
+        return
+    with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
+        text, _, last = path.read_text("utf-8-sig").removesuffix("\n").rpartition(f"\n{METADATA_PREFIX}")
+        ending = json.loads(last)
+        if "checksum" in ending:
+            if ending["checksum"] == checksum(f"{text}\n"):
+                return
+        # `discover` writes no comments and no options, and counts its rules.
+        elif text.count("\n") == ending["rules"] and not _EDITS.search(text.partition("\n")[2]):
+            return
+    raise InputError(
+        f"{path} has been written or edited by hand, and replacing it would lose that; choose another file "
+        f"with {option('output')}, or delete it first"
+    )
 
 
 def parse_metadata(text: str, where: str) -> dict[str, Any]:

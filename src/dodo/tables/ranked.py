@@ -50,6 +50,8 @@ class RankedTable:
     origin: RowOrigin = field(default_factory=RowOrigin)
     is_new: NDArray[np.bool_] | None = None  # for each row, if a check compares new rows with their history
     doubts: tuple[Doubt, ...] = ()
+    all_names: tuple[str, ...] = ()  # of the source's columns, with those that were not chosen or have no order
+    has_given_settings: bool = False  # whether options chose rows, or changed values or their order
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickling may make the ranks writable, and Numba would then compile every kernel again.
@@ -84,3 +86,13 @@ class RankedTable:
         values = self.values[position]
         assert values is not None
         return value_text(values, rank)
+
+
+def stray_rows(table: RankedTable, name: str) -> NDArray[np.intp]:
+    """Return the rows whose cells keep a column from having a type."""
+    texts = [text for doubt in table.doubts if doubt.column == name for text in doubt.stray_cells]
+    position = table.positions[name]
+    if not texts or (values := table.values[position]) is None:
+        return np.empty(0, np.intp)
+    is_stray = values.cast(pl.String).str.strip_chars().is_in(texts).fill_null(False).to_numpy()
+    return np.flatnonzero(is_stray[table.ranks[:, position]])

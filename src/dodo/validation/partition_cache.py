@@ -6,10 +6,10 @@ from dodo.validation.partitions import Partition
 
 
 class PartitionCache:
-    """This groups a table's rows by any columns, and remembers the last few groupings."""
+    """This groups a table's rows by any columns, and remembers the latest groupings that fit into `memory`."""
 
-    def __init__(self, ranks: Array) -> None:
-        self._ranks = ranks
+    def __init__(self, ranks: Array, memory: int) -> None:
+        self._ranks, self._memory = ranks, memory
         self._recent: dict[tuple[int, ...], Partition] = {}
         self._distinct: dict[int, int] = {}
 
@@ -17,7 +17,10 @@ class PartitionCache:
         """Return the groups of rows that agree on the columns at these positions."""
         if (found := self._recent.pop(positions, None)) is None:
             found = self._refined(positions) if positions else Partition.whole(len(self._ranks))
-        self._recent = dict([*self._recent.items(), (positions, found)][-8:])
+        kept = [*self._recent.items(), (positions, found)][-8:]
+        while sum(other.nbytes for _, other in kept) > self._memory:
+            del kept[0]
+        self._recent = dict(kept)
         return found
 
     def _refined(self, positions: tuple[int, ...]) -> Partition:

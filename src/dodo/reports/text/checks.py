@@ -35,7 +35,8 @@ def verdicts_text(
     details: Callable[[Any], list[str]],
     notes: list[str],
 ) -> str:
-    failed = [check for check in checks if not check.holds]
+    untested = [check for check in checks if check.untested]
+    failed = [check for check in checks if not check.holds and not check.untested]
     passed = [check for check in checks if check.holds and len(checks) <= _LISTED_RULES]
     lines = [f"ok    {check.rule}  ({heading(check)})" for check in passed]
     for place, check in enumerate(failed[:_LISTED_RULES]):
@@ -46,7 +47,11 @@ def verdicts_text(
             lines.append(line)
     if len(failed) > _LISTED_RULES:
         lines.append(f"and {len(failed) - _LISTED_RULES:,} more; --format jsonl lists them all")
-    if failed:
+    lines += [f"?     {check.rule}  (not tested)" for check in untested[:_LISTED_RULES]]
+    if untested:
+        verdict = f"{len(untested):,} of {counted(len(checks), 'rule')} could not be tested, and "
+        verdict += f"{len(failed):,} failed."
+    elif failed:
         verdict = (
             f"{len(failed):,} of {counted(len(checks), 'rule')} {'fails' if len(failed) == 1 else 'fail'}."
         )

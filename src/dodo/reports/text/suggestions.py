@@ -7,13 +7,14 @@ from dodo.findings.laws import Law, Laws
 from dodo.reports.extent import suggested_limits, suggested_verdict
 from dodo.reports.sentences import caveat, evidence, listed, sentence
 from dodo.reports.text.checks import violating_rows_text
-from dodo.reports.wording import WIDTH, describe_table, flowed, section
+from dodo.reports.wording import WIDTH, counted, describe_table, flowed, section, shown_value
 from dodo.rules.names import json_text, printable, quote
 from dodo.rules.rule import Item, Relation, Rule
-from dodo.rules.rules_file import METADATA_PREFIX
-from dodo.tables.ranked import RankedTable
+from dodo.rules.rules_file import METADATA_PREFIX, checksum
+from dodo.tables.doubts import doubted_columns
+from dodo.tables.ranked import RankedTable, stray_rows
 
-_BAD_ROWS = 3
+_BAD_ROWS, _STRAY_CELLS = 3, 10
 
 
 def suggestions_text(laws: Laws) -> str:
@@ -28,6 +29,7 @@ def suggestions_text(laws: Laws) -> str:
     lines += section(
         "Columns with at most one value, which new data may change", flowed([*map(quote, laws.constants)])
     )
+    lines += section("Columns that are in no rule about order, since they may be misread", _doubts(table))
     lines += ["", suggested_verdict(laws), *suggested_limits(laws)]
     if laws.laws:
         lines.append(
@@ -58,7 +60,21 @@ def laws_as_rules_file(laws: Laws, metadata: dict[str, Any]) -> str:
     if laws.constants:
         lines += ["", *_comments("These columns have at most one value so far. Uncomment those that must.")]
         lines += [f"-- {_constant_rule(table, name)}" for name in laws.constants]
-    return "\n".join([*lines, "", METADATA_PREFIX + json_text(ending)]) + "\n"
+    text = "\n".join([*lines, "", ""])
+    return f"{text}{METADATA_PREFIX}{json_text(ending | {'checksum': checksum(text)})}\n"
+
+
+def _doubts(table: RankedTable) -> list[str]:
+    lines = []
+    for name, message in doubted_columns(table.doubts).items():
+        lines += _wrapped(message, "", "  ")
+        rows, position = stray_rows(table, name), table.positions[name]
+        for row in rows[:_STRAY_CELLS].tolist():
+            value = shown_value(table.value(position, int(table.ranks[row, position])), table.columns[position])
+            lines.append(f"    row {table.origin.numbers(row)}: {value}")
+        if len(rows) > _STRAY_CELLS:
+            lines.append(f"    and {counted(len(rows) - _STRAY_CELLS, 'more row')}")
+    return lines
 
 
 def _explanation(law: Law, table: RankedTable) -> list[str]:

@@ -119,7 +119,7 @@ class ClusterRun:
         served = self._coordinator.membership.served
         if wanted := self._tuning.nodes:
             taken = full - served if len(served) < wanted else ()
-            connection.request(autoscaler_request(wanted, self._nodes, taken, self._threads))
+            connection.request(autoscaler_request(wanted, self._nodes, taken))
         if served or self._waiting_since is None:
             self._waiting_since = now
         elif now > self._waiting_since + _QUIET_SECONDS:

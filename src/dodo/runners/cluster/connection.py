@@ -86,6 +86,7 @@ class Connection:
                 f"{node['NodeID'][:8]} at {node['NodeManagerAddress']}",
                 _resources(node["Resources"]),
                 _resources(free.get(node["NodeID"], {})),
+                "node:__internal_head__" in node["Resources"],
             )
             for node in nodes
             if node["Alive"] and node["Resources"].get("CPU", 0) >= 1

@@ -17,6 +17,7 @@ class Node:
     name: str
     total: Resources
     free: Resources
+    is_head: bool = False
 
 
 def claim_on(node: Node, threads: int | None, memory: int | None) -> Resources | None:
@@ -31,12 +32,14 @@ def claim_on(node: Node, threads: int | None, memory: int | None) -> Resources |
     return Resources(cpus, size) if cpus <= free.cpus and size <= free.memory else None
 
 
-def autoscaler_request(
-    wanted: int, nodes: Mapping[str, Node], taken: Collection[str], threads: int | None
-) -> list[dict[str, int]]:
+def autoscaler_request(wanted: int, nodes: Mapping[str, Node], taken: Collection[str]) -> list[dict[str, int]]:
     """Return the bundles that ask for `wanted` nodes beside those that other jobs have `taken`.
 
-    An autoscaler packs bundles onto nodes and ignores what is in use, so each bundle fills a node.
+    An autoscaler packs bundles onto nodes and ignores what is in use, so each bundle fills a node. It drops
+    the whole request if one bundle has no place, so nodes are asked for one at a time, in the workers' size.
     """
-    cpus = max((node.total.cpus for node in nodes.values()), default=threads or 1)
-    return [{"CPU": cpus}] * wanted + [{"CPU": nodes[node].total.cpus} for node in sorted(taken)]
+    usable = sorted((node.total.cpus for name, node in nodes.items() if name not in taken), reverse=True)
+    sizes = usable[:wanted] + [nodes[name].total.cpus for name in sorted(taken)]
+    if len(usable) < wanted:
+        sizes.append(min((node.total.cpus for node in nodes.values() if not node.is_head), default=1))
+    return [{"CPU": cpus} for cpus in sizes]
