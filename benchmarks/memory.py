@@ -7,7 +7,7 @@ from benchmarks.measure import DODO, OUTPUT, once, print_table
 from benchmarks.tables import WORK
 
 ROWS = 3_000_000
-BUDGET = 500  # MB
+BUDGET, CHECK_BUDGET = 500, 600  # MB
 _NUMBER = pl.col("random")  # below 2**50
 _INSTANT = (_NUMBER + 10**15).cast(pl.Datetime("us"))
 _WORD = _NUMBER.cast(pl.String).str.replace_many([*"0123456789"], [*"etaoinshrd"])
@@ -59,6 +59,17 @@ def huge_cells_file(ending):
     return path
 
 
+def wide_file():
+    path, random = WORK / "memory-wide.parquet", np.random.default_rng(0)
+    if not path.exists():
+        frame = pl.DataFrame(
+            {f"c{n}": random.integers(10 ** (1, 3, 5, 6)[n % 4], size=ROWS) for n in range(20)}
+        )
+        frame.write_parquet(partial := path.with_suffix(".partial"))
+        partial.rename(path)
+    return path
+
+
 def memory(arguments):
     def run(path):
         return once([DODO, "discover", path, "--memory", f"{BUDGET}MB", "-o", OUTPUT], codes=(0, 2))
@@ -74,9 +85,22 @@ def memory(arguments):
             yield row(kind, [table_file(kind, ending) for ending in ("csv", "parquet")])
         yield row("300 cells of 1 MB", [huge_cells_file(ending) for ending in ("csv", "parquet")])
 
+    def checked(rules):
+        one = once([DODO, "check", wide_file(), *rules, "--memory", f"{CHECK_BUDGET}MB"], codes=(0, 1, 2))
+        return [
+            "refused" if one.code == 2 else one.megabytes,
+            "yes" if one.megabytes <= 1.1 * CHECK_BUDGET else "NO",
+        ]
+
     run(table_file("boolean", "parquet"))  # compiles the kernels
     print_table(
         f"Peak memory under --memory {BUDGET}MB: {ROWS:,} rows of an id and one column",
         ["Column", "CSV, MB", "Parquet, MB", "Within 10%", "CSV, CPU s", "Parquet, CPU s"],
         rows(),
+    )
+    strict = [f"{{c{n}}}: c{(n + 1) % 20} -> c{(n + 2) % 20}" for n in range(20)]
+    print_table(
+        f"Peak memory of check under --memory {CHECK_BUDGET}MB: {ROWS:,} rows of 20 random integers",
+        ["20 rules that fail", "MB", "Within 10%"],
+        [["strict", *checked(strict)], ["except 1%", *checked(f"{rule} except 1%" for rule in strict)]],
     )

@@ -9,6 +9,7 @@ import numpy as np
 
 from dodo.errors import InputError
 from dodo.option_names import option
+from dodo.resources.budget import release_freed_memory
 from dodo.rules.rule import Rule
 from dodo.rules.tolerance import allowed_violations
 from dodo.tables.origin import RowOrigin
@@ -18,6 +19,8 @@ from dodo.validation.violations import Rows, Violations, find_violations, rows_w
 MANY_RULES = 16
 EXPLAINED_ROWS = 5
 _MOST_ROWS_KEPT = 1 << 22  # that violate any rule; beyond that they are found again when they are asked for
+_LONG_TABLE = 1 << 20  # rows
+_BATCH_BYTES = 32  # for each row, below which a batch would keep nothing
 _NO_ROWS = np.empty(0, np.int64)
 
 
@@ -76,9 +79,11 @@ def check_rules(
     Caches may take `memory` bytes.
     """
     checks: dict[int, RuleCheck] = {}
-    room = _MOST_ROWS_KEPT
+    room = min(_MOST_ROWS_KEPT, memory // 16)
     for place, get_candidates, is_refuted in _candidate_rows(table, rules, memory):
         rule = rules[place]
+        if table.rows > _LONG_TABLE:
+            release_freed_memory()
         whole = _rows_compared(table, rule, skip_nulls)
         compared = table.rows if whole is None else len(whole)
         if table.is_new is not None:
@@ -143,7 +148,7 @@ def _candidate_rows(
 
     The function returns None if any row might.
     """
-    if sum(rule.relation.is_order for rule in rules) < MANY_RULES:
+    if sum(rule.relation.is_order for rule in rules) < MANY_RULES or memory < _BATCH_BYTES * table.rows:
         yield from ((place, lambda: None, False) for place in range(len(rules)))
         return
     from dodo.checks.batch import Batch

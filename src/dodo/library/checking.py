@@ -20,7 +20,7 @@ from dodo.reading.options import ReadOptions, given_source
 from dodo.reading.stored import read_as_stored
 from dodo.reports.row_files import ROW_FORMATS, write_rows
 from dodo.reports.text.checks import checks_text
-from dodo.resources.budget import ReadingBudget, parse_size, used_memory
+from dodo.resources.budget import ReadingBudget, parse_size, release_freed_memory, used_memory
 from dodo.resources.machine import default_memory
 from dodo.results.destination import open_output
 from dodo.rules.names import require_columns, split_names
@@ -216,6 +216,7 @@ def _check_in_memory(request: _Request, keeps_rows: bool) -> _Checked:
             new=request.new, keeps_cells=keeps_rows,
         )  # fmt: skip
         require_columns(names, table.positions)
+        release_freed_memory()
         budget = ReadingBudget.share(request.memory or 2 * default_memory())  # by default, all there is
         needed = _BYTES_FOR_A_ROW * table.rows
         budget.require_memory(needed, f"checking {table.rows:,} rows")

@@ -53,9 +53,14 @@ class RowKeys:
 
     def order(self, keys: Iterable[Key]) -> Numbers:
         """Return the indices that sort the rows by these keys, with ties in the order that they have."""
-        tagged, bits = self.sorted_with_indices(keys)
-        tagged &= (1 << bits) - 1
-        return tagged
+        (key, above), bits = self.combined(keys), self.count.bit_length()
+        room = 63 - bits
+        if not (above - 1) >> room:
+            return _stable_order(key.astype(np.int64), bits)
+        # A key that leaves no room for the index is sorted in two passes, by its low bits first.
+        order, high = _stable_order(key & ((1 << room) - 1), bits), (key >> room).astype(np.int32)
+        del key
+        return order[_stable_order(high[order].astype(np.int64), bits)]
 
     def sorted_with_indices(self, keys: Iterable[Key]) -> tuple[Numbers, int]:
         """Sort the rows as `order` does. Return a number for each, and how many low bits are its index.
@@ -70,6 +75,15 @@ class RowKeys:
         tagged |= np.arange(self.count, dtype=np.int32)
         tagged.sort()
         return tagged, bits
+
+
+def _stable_order(keys: NDArray[np.int64], bits: int) -> NDArray[np.int32]:
+    """Return the indices that sort keys whose top bits are free for an index. The keys are overwritten."""
+    keys <<= bits
+    keys |= np.arange(len(keys), dtype=np.int32)
+    keys.sort()
+    keys &= (1 << bits) - 1
+    return keys.astype(np.int32)
 
 
 def reverse(one: Key) -> Key:

@@ -55,11 +55,12 @@ def find_violations(table: RankedTable, rule: Rule, rows: Rows | None = None, ex
     order = keys.order([group, left, right if rule.relation == Relation.COMPATIBLE else reverse(right)])
     tie_break = [reverse(left)] if rule.relation == Relation.EQUIVALENT else []
     values = keys.combined([group, right, *tie_break])[0][order]
+    del group, left, tie_break
     slack = Slack(table, rule) if rule.within else None
     if not (values[1:] < values[:-1]).any():
         return Violations(np.empty(0, np.int64), [])
 
-    numbers = order if rows is None else rows[order].astype(np.int64)
+    numbers = order if rows is None else rows[order]
     values = ceilings = values.astype(np.int64, copy=False)
     if slack:
         ceilings = values + (slack.ceilings() - np.arange(right[1]))[right[0][order]]
@@ -72,13 +73,10 @@ def find_violations(table: RankedTable, rule: Rule, rows: Rows | None = None, ex
         order, numbers, values, ceilings = (np.delete(one, gone) for one in (order, numbers, values, ceilings))
         kept, set_aside = _staying_beside(~table.is_new[numbers], values, ceilings), len(gone)
 
-    removed = np.flatnonzero(~kept)
-    is_violating = np.zeros(table.rows, bool)
-    is_violating[numbers[removed]] = True
-    violating = np.flatnonzero(is_violating)
+    violating = np.sort(numbers[~kept])
     partners = []
     if explained and len(violating):
-        earliest = removed[numbers[removed] <= violating[:explained][-1]]
+        earliest = np.flatnonzero(~kept & (numbers <= violating[:explained][-1]))
         partners = numbers[_partners(earliest[np.argsort(numbers[earliest])], kept, values, ceilings)].tolist()
     step = _largest_step(table, slack, numbers, values, right[0][order]) if slack else None
     return Violations(violating, partners, step, set_aside)
