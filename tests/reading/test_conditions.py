@@ -1,9 +1,13 @@
 """`table`, `where` and `new` mean the same in every kind of source."""
 
 import json
+import os
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
-from datetime import date
+from datetime import date, datetime
+from zoneinfo import ZoneInfo
 
 import duckdb
 import polars as pl
@@ -12,7 +16,9 @@ import pytest
 from postgresql_server import execute, postgresql  # noqa: F401
 
 import dodo
+from dodo.reading.options import ReadSettings
 from dodo.reading.sources.duckdb_connection import connect_duckdb
+from dodo.resources.budget import ReadingBudget
 from dodo.sql.conditions import conjuncts
 from dodo.sql.dialects import DIALECTS
 
@@ -155,7 +161,7 @@ def test_duckdb_writes_nothing_and_downloads_nothing(source, tmp_path, refusal):
     before = path.read_bytes()
     for query in ("delete from trips", f"copy trips to '{tmp_path}/copy.csv'"):
         assert "cannot query" in refusal("schema", path, "--query", query)
-    assert "is an input" in refusal("discover", path, "--table", "trips", "--format", "rules", "-o", path)
+    assert "is an input" in refusal("discover", path, "--table", "trips", "--format", "jsonl", "-o", path)
     assert "there is no file" in refusal("schema", tmp_path / "other.duckdb", "--table", "trips")
     assert "needs a table or a query" in refusal("schema", path)
     assert path.read_bytes() == before and not (tmp_path / "copy.csv").exists()
@@ -210,11 +216,13 @@ def test_a_condition_that_would_see_other_values_is_refused(text, message, file)
         dodo.schema(file(text), where="v > 1")
 
 
-def test_nanoseconds_that_duckdb_drops_get_a_warning(file, caplog):
+def test_nanoseconds_that_duckdb_drops_must_be_accepted(file, caplog):
     dodo.schema(file("v\n2025-01-02 03:04:05.000001+01:00\n"), where="v is not null")
     assert not caplog.text
-    dodo.schema(file("v\n2025-01-02 03:04:05.000000001+01:00\n"), where="v is not null")
-    assert "without its nanoseconds" in caplog.text
+    path = file("v\n2025-01-02 03:04:05.000000001+01:00\n")
+    with pytest.raises(dodo.InputError, match="without its nanoseconds"):
+        dodo.schema(path, where="v is not null")
+    assert dodo.read_table(path, where="v is not null", type="v=timestamp").rows == 1
 
 
 def test_within_holds_on_a_column_that_a_condition_leaves_empty(file):
@@ -236,3 +244,35 @@ def test_a_column_that_a_query_would_mistake_for_its_own_is_refused(column, rule
 def test_a_unit_for_numbers_is_refused_in_the_database_too(source):
     with pytest.raises(dodo.InputError, match="takes no unit"):
         dodo.check(source[0], "id -> km within 5 minutes", in_database=True, **source[1])
+
+
+def test_a_row_for_which_new_is_null_is_new(file, tmp_path):
+    path = file("id,day,km\n1,1,10\n2,2,20\n3,3,30\n4,,5\n")
+    with duckdb.connect(tmp_path / "t.duckdb") as connection:
+        connection.execute("create table t as from read_csv(?)", [str(path)])
+    for source, table in ((path, None), (tmp_path / "t.duckdb", "t")):
+        assert not dodo.check(source, "id -> km", table=table, new="day = 3", where="id <> 3")
+        assert dodo.check(source, "id -> km", table=table, where="day < 9")
+
+
+@pytest.mark.parametrize("zone", ["Etc/GMT+12", "Etc/GMT-14"])  # at any hour, one is on another day than UTC
+def test_today_is_the_local_day(zone, file):
+    now = datetime.now(ZoneInfo(zone))
+    path = file(f"at\n{now:%Y-%m-%d %H:%M:%S}\n")
+    condition = '"at"::date = (current_timestamp - interval 1 minute)::date or "at"::date = current_date'
+    command = [sys.executable, "-m", "dodo", "schema", path, "--where", condition]
+    assert subprocess.run(command, env=os.environ | {"TZ": zone}, capture_output=True).returncode == 0
+
+
+def test_duckdb_keeps_the_budget_and_spills_elsewhere():
+    settings = ReadSettings.from_keywords({}, ReadingBudget.share(1 << 20))
+    with connect_duckdb(settings=settings, enable_external_access=False) as connection:
+        asked = "select current_setting('memory_limit'), current_setting('temp_directory')"
+        limit, folder = connection.sql(asked).fetchall()[0]
+        assert (limit, os.path.isabs(folder), os.path.isdir(folder)) == ("96.0 MiB", True, True)
+    assert not os.path.exists(folder)
+
+
+def test_a_condition_on_a_column_with_a_stray_cell_is_refused(file):
+    with pytest.raises(dodo.InputError, match=r"wrong rows.*1O"):
+        dodo.schema(file("n,m\n" + "".join(f"{n},0\n" for n in range(20)) + "1O,0\n"), where="n > '9'")

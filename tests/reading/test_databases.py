@@ -1,11 +1,16 @@
 # ruff: noqa: F811 (the fixture `postgresql` is imported)
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
+from pathlib import PureWindowsPath
 
+import duckdb
 import pytest
 from postgresql_server import PASSWORD, execute, postgresql  # noqa: F401
 
 import dodo
+from dodo.resources.sqlite_uri import sqlite_uri
 
 
 def ranks(url, query):
@@ -167,3 +172,61 @@ def test_sqlite_warns_where_its_own_order_differs(declaration, values, tmp_path,
     assert not caplog.messages
     ranks(url, "select * from dodo")
     assert "the order of a may differ from the source's" in caplog.text
+
+
+def test_reading_sqlite_leaves_the_callers_locks(tmp_path):
+    url, path = sqlite(tmp_path, "", [1, 2]), tmp_path / "t.db"
+    write = "import sqlite3, sys; sqlite3.connect(sys.argv[1], timeout=0).execute('begin immediate')"
+    with closing(sqlite3.connect(path)) as mine:
+        mine.execute("begin immediate")
+        assert ranks(url, "select * from dodo") == [[0, 1]]
+        with pytest.raises(dodo.InputError):
+            dodo.read_table(tmp_path)
+        other = subprocess.run([sys.executable, "-c", write, path], capture_output=True, text=True)
+    assert "database is locked" in other.stderr
+
+
+def test_sqlite_types_may_change_between_batches(tmp_path, monkeypatch):
+    monkeypatch.setattr("dodo.reading.sources.sqlite._BATCH_CELLS", 1)
+    url = sqlite(tmp_path, "", [None, 2**53 + 1, 2.0**53, 9, 10.5])
+    assert ranks(url, "select * from dodo") == [[0, 4, 3, 1, 2]]
+
+
+def test_a_mixed_sqlite_column_needs_a_type_for_a_verdict(tmp_path, command):
+    check = "check", sqlite(tmp_path, "", [9, "10", 11]), "--table", "dodo", "#row -> a"
+    assert (command(*check).code, command(*check, "--type", "a=number").code) == (2, 0)
+
+
+def test_a_sqlite_file_on_a_windows_share():
+    assert (
+        sqlite_uri(PureWindowsPath("//host/share/a b.db"), "mode=ro") == "file:////host/share/a%20b.db?mode=ro"
+    )
+    assert sqlite_uri(PureWindowsPath("C:/t.db"), "mode=ro") == "file:///C:/t.db?mode=ro"
+
+
+def test_tables_are_listed_and_an_empty_one_is_named(tmp_path, refusal):
+    url = sqlite(tmp_path, "", [])
+    assert 'has "dodo"' in refusal("schema", url)
+    assert "the table dodo of" in refusal("schema", url, "--table", "dodo")
+
+
+@pytest.mark.parametrize("name", ["shop.duckdb", "Main.duckdb"])
+def test_a_duckdb_file_that_the_caller_has_open(name, tmp_path):
+    with duckdb.connect(path := tmp_path / name) as mine:
+        mine.sql("create sequence ids; create table t as from (values (2), (1))")
+        assert ranks(path, "from t") == [[1, 0]]
+        with pytest.raises(dodo.InputError, match="read-only"):
+            ranks(path, "select nextval('ids')")
+        with pytest.raises(dodo.InputError, match='has "t"'):
+            dodo.read_table(path)
+        mine.sql("insert into t values (3)")
+    assert ranks(path, "from t") == [[1, 0, 2]]
+
+
+@pytest.mark.slow
+def test_postgresql_money_is_in_whole_units(postgresql):
+    execute(postgresql, "create table prices as select 19.99::money as price, 20 as most")
+    assert dodo.schema(postgresql, table="prices")["price"].least == "19.99"
+    assert dodo.check(postgresql, "price <= most", table="prices")
+    with pytest.raises(dodo.InputError, match='"prices"'):
+        dodo.read_table(postgresql)

@@ -1,12 +1,18 @@
 """Every kind of source gives the same ranks, and is held to the same limits."""
 
+import bz2
 import gzip
+import io
+import lzma
 import subprocess
 import sys
+import zipfile
 from datetime import date
 
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from orders import CLEAN, FRAME, RANKS, ranks
 
@@ -26,6 +32,55 @@ def test_formats(file, tmp_path):
     for source in [*tmp_path.iterdir(), FRAME, FRAME.lazy(), FRAME.to_pandas(), FRAME.to_arrow()]:
         assert ranks(source) == RANKS, source
         assert [column.type for column in dodo.schema(source)][:2] == ["integer", "number"]
+
+
+def zipped(data, names=("in/t.csv", "__MACOSX/in/._t.csv")):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in names:
+            archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+COMPRESSORS = {
+    "bz2": bz2.compress,
+    "XZ": lzma.compress,
+    "zst": lambda data: pa.compress(data, "zstd", asbytes=True),
+    "zip": zipped,
+}
+
+
+@pytest.mark.parametrize("ending", COMPRESSORS)
+def test_compression(ending, file, refusal):
+    packed = COMPRESSORS[ending](CLEAN.encode())
+    assert ranks(file(packed, f"t.csv.{ending}")) == RANKS
+    assert ranks(file(COMPRESSORS[ending](CLEAN.encode("utf-16")), f"t.{ending}"), encoding="utf-16") == RANKS
+    for damaged in (packed[:-20], CLEAN):
+        assert "check that it is whole" in refusal("schema", file(damaged, f"t.csv.{ending}"))
+
+
+def test_archives_and_other_formats(file, refusal):
+    assert ranks(file(zipped(FRAME.write_ndjson(), ["t.jsonl"]), "t.zip")) == RANKS
+    assert "holds 2 files" in refusal("schema", file(zipped(CLEAN, ["a.csv", "b.csv"]), "t.zip"))
+    assert "reads no .tar" in refusal("schema", file(b"\0", "t.tar.gz"))
+    assert "sqlite:///" in refusal("schema", file(b"\0", "t.db"))
+
+
+def test_a_named_range_index_is_a_column(tmp_path):
+    frame = pd.DataFrame({"n": [1, 2, 3]}, pd.RangeIndex(30, 0, -10, name="id"))
+    frame.to_parquet(tmp_path / "t.parquet")
+    frame.to_feather(tmp_path / "t.feather")
+    for source in (tmp_path / "t.parquet", tmp_path / "t.feather", pa.table(frame)):
+        assert [(one.name, one.greatest) for one in dodo.schema(source)] == [("n", "3"), ("id", "30")]
+        assert ranks(source, columns="id") == [[2, 1, 0]]
+    assert dodo.read_table(pa.table(frame).slice(1)).names == ["n"]
+
+
+def test_a_parquet_footer_may_miscount_its_rows(tmp_path):
+    FRAME.write_parquet(path := tmp_path / "t.parquet")
+    # In Thrift's compact form, the count of 40 rows comes just before the list of row groups.
+    path.write_bytes(path.read_bytes().replace(b"\x16\x50\x19\x1c", b"\x16\x00\x19\x1c"))
+    assert pq.read_metadata(path).num_rows == 0
+    assert ranks(path) == RANKS
 
 
 def test_standard_input():

@@ -106,6 +106,65 @@ def test_a_footer_gets_its_option(footer, lines, line_end, file, command, blocks
     assert "--null" not in message
 
 
+@pytest.mark.parametrize(
+    "total", ["Sum,18", "Total sales,17", "Average,6", "Yhteensä,18", ",18", "All shops,18.0"]
+)
+def test_a_total_stops_a_check_until_it_is_settled(total, file, command, blocks):
+    path = file(f"shop,sales\nA,5\nB,6\nC,7\n{total}\n")
+    ran = command("check", path, "#row -> sales")
+    assert (ran.code, "--skip-footer 1" in ran.err) == (2, True)
+    assert command("check", path, "#row -> sales", "--skip-footer", 1).code == 0
+    assert command("check", path, "unique(shop)", "--skip-footer", 0).code == 0
+
+
+def test_a_sum_is_found_below_a_long_table(file, caplog, blocks):
+    rows = "shop;sales\n" + "".join(f"s{n};{n - 9},5\n" for n in range(100))
+    ranks(file(rows + "Sumatra;4101\n"))
+    assert not caplog.messages
+    ranks(file(rows + "Celkem;4.091,0\n"))
+    assert "skip_footer=1" in caplog.text
+
+
+@pytest.mark.parametrize("comment", ["# note\n", "#\n# a, b\n", "#note\n", "# a\tb\tc\n"])
+@pytest.mark.parametrize("count", [60, 9000])
+def test_any_number_of_comments(comment, count, file):
+    for name, text in (("t.csv", CLEAN), ("t.tsv", CLEAN.replace(",", "\t"))):
+        assert ranks(file(comment * count + text, name)) == RANKS
+
+
+@pytest.mark.parametrize("title", ["", "Gauge 7\n"])
+@pytest.mark.parametrize("units", ["ft,cfs", "m,m", ",cfs", "[ft],m3/s"])
+def test_a_row_of_units_gets_its_option(title, units, file, command, blocks):
+    path = file(f"{title}stage,flow\n{units}\n2.9,30\n9.0,600\n13.0,2175\n")
+    assert "--skip-after-header 1" in command("schema", path).err
+    assert dodo.read_table(path, skip_after_header=1).names == ["stage", "flow"]
+    assert ranks(path, skip_after_header=1) == [[0, 1, 2]] * 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "day   temp\n  1   -3.5\n  2   10.0  \n\n 10    4.2\n",
+        "day temp\r\n1 -3.5\r\n2 10\r\n10 4.2",
+        "# made today\n# day temp\n1 -3.5\n2 10\n10 4.2\n",
+    ],
+)
+def test_columns_between_spaces_get_their_option(text, file, refusal, blocks):
+    assert "--separator whitespace" in refusal("schema", file(text))
+    assert ranks(file(text), separator="whitespace") == [[0, 1, 2], [0, 2, 1]]
+
+
+def test_spaces_within_cells(file):
+    table = dodo.read_table(file('n \t city\n1\t"New\tYork"\n2  "San Jose"\n'), separator="whitespace")
+    assert texts(table, 1) == ["New\tYork", "San Jose"]
+    assert dodo.read_table(file("full name\nAnn Lee\nBo Ek\n")).names == ["full name"]
+
+
+@pytest.mark.parametrize("debt", ["- $220.00", "$ - 220.00", "–$220.00", "( $220.00 )", "$220.00 -"])
+def test_a_sign_may_stand_apart(debt, file):
+    assert ranks(file(f'n,amount\n1,{debt}\n2,- $82.50\n3,+ $15.00\n4,"+ $1,150.00"\n')) == [[0, 1, 2, 3]] * 2
+
+
 def test_a_note_below_text_gets_a_warning(file, caplog):
     ranks(file("name,n\nAnn,1\nBo,\n"))
     assert not caplog.messages

@@ -35,10 +35,14 @@ reads_a_table = with_options(
     click.option(
         "--no-header", is_flag=True, help="The first row is data; columns are column_1, column_2, ..."
     ),
-    click.option("--separator", metavar="CHARACTER", help="Between the cells of a row.  [default: detected]"),
+    click.option(
+        "--separator", metavar="CHARACTER", help="Between cells; or tab, or whitespace.  [default: detected]"
+    ),
     click.option("--encoding", metavar="NAME", help="Of the text.  [default: utf-8]"),
     click.option("--skip-rows", type=int, metavar="N", help="Lines above the table.  [default: its title]"),
+    click.option("--skip-after-header", type=int, metavar="N", help="Lines, such as units, below the names."),
     click.option("--skip-footer", type=int, metavar="N", help="Lines below the table."),
+    click.option("--skip-files", multiple=True, metavar="PATTERN", help="Files of a folder that are no data."),
     click.option("--pad-rows", is_flag=True, help="Short rows end in nulls."),
     click.option(
         "--escape",

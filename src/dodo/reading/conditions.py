@@ -12,15 +12,17 @@ from numpy.typing import NDArray
 from dodo.errors import InputError
 from dodo.option_names import option
 from dodo.reading.cells import CellKind, Cells
+from dodo.reading.messages import column_option
 from dodo.reading.options import ReadSettings
 from dodo.reading.ranks.column import rank_column
-from dodo.reading.raw_table import MOST_ROWS, RawTable, chosen_columns, log, require_room
-from dodo.reading.sources.dispatch import Files
+from dodo.reading.raw_table import MOST_ROWS, RawTable, chosen_columns, require_room
+from dodo.reading.sources.columnar import row_count
 from dodo.reading.sources.duckdb_connection import connect_duckdb
-from dodo.reading.sources.folder import partition_values
+from dodo.reading.sources.folder import Files, partition_values
 from dodo.rules.names import name_list, quote
 from dodo.sql.conditions import bracketed, conjuncts, words_of
 from dodo.sql.dialects import DIALECTS
+from dodo.tables.doubts import About
 from dodo.tables.typed_values import decimal_values, typed_values, with_nulls_of
 
 _DUCKDB = DIALECTS["duckdb"]
@@ -85,7 +87,7 @@ def skip_partitions(files: Files, settings: ReadSettings) -> tuple[Files, ReadSe
                 is_needed &= _evaluate("where", part, typed, len(footers), [], settings)
     is_needed[0] |= not is_needed.any()  # for the names of the columns
     skipped = {
-        file: footers[file].num_rows for file, needed in zip(footers, is_needed, strict=True) if not needed
+        file: row_count(footers[file]) for file, needed in zip(footers, is_needed, strict=True) if not needed
     }
     texts = {
         name: kind for name, (_, kind) in columns.items() if kind == "text" and name not in settings.orders
@@ -108,6 +110,9 @@ def _typed_column(name: str, cells: Cells, settings: ReadSettings) -> tuple[pl.S
     ranked, ranks = rank_column(name, cells, settings, settings.budget.for_ranking, MOST_ROWS, with_scales=True)
     if ranked.scale and ranked.scale.doubt:
         raise InputError(f"a condition compares values, and {ranked.scale.doubt}")
+    for doubt in ranked.warnings:
+        if doubt.about is About.TYPE:
+            raise InputError(f"a condition could choose the wrong rows: {doubt.message}")
     assert ranked.values is not None
     values, kind = ranked.values, ranked.column.type
     if values.dtype == pl.String and settings.trim:
@@ -124,8 +129,11 @@ def _typed_column(name: str, cells: Cells, settings: ReadSettings) -> tuple[pl.S
                 f"SQL; choose the rows by another column, or give it the {option('type')} text"
             )
         values = with_nulls_of(values, typed)
-    if _loses_nanoseconds(values):
-        log.warning(f"a condition sees {quote(name)} without its nanoseconds, which DuckDB cannot hold there")
+    if _loses_nanoseconds(values) and name not in settings.types:
+        raise InputError(
+            f"a condition would see {quote(name)} without its nanoseconds, which DuckDB cannot hold there; "
+            f"{column_option('type', name, kind)} accepts that"
+        )
     return (values.cast(pl.Null) if kind == "empty" else values).gather(ranks), kind
 
 
@@ -165,7 +173,7 @@ def _evaluate(
         cause = str(error).partition("\n")[0].rstrip(".!")
         remedy = "write it in DuckDB's SQL, with 'single quotes' round texts and dates"
         if "not found" in cause:
-            remedy += f"; the columns are {name_list(names[:12])}" + ", ..." * (len(names) > 12)
+            remedy += f"; the columns are {name_list(names[:12])}" + (", ..." if len(names) > 12 else "")
         raise InputError(f"cannot evaluate {option(keyword, condition)}: {cause}; {remedy}") from None
     if len(found) != rows:
         raise InputError(f"{option(keyword, condition)} must be true or false for each row by itself")

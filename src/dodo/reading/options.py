@@ -23,6 +23,7 @@ NULL_ORDERS = ("smallest", "largest")
 ByColumn = str | Sequence[str] | Mapping[str, str] | None
 OrderByColumn = str | Sequence[str] | Mapping[str, str | Sequence[str]] | None
 NATURAL = "natural"
+WHITESPACE = "whitespace"  # as a separator, any run of spaces or tabs
 LabelOrder = str | tuple[str, ...]  # `NATURAL`, or the labels from the least to the greatest
 _LAST_FIRST_YEAR = 9900  # so that every year has four digits
 
@@ -40,7 +41,9 @@ class ReadOptions(TypedDict, total=False):
     separator: str | None
     encoding: str | None
     skip_rows: int | None
+    skip_after_header: int | None
     skip_footer: int | None
+    skip_files: str | Sequence[str] | None
     pad_rows: bool | None
     escape: Literal["backslash", "double"] | None
     trim: bool | None
@@ -68,7 +71,9 @@ class ReadSettings:
     separator: str | None  # None to detect it
     encoding: str | None  # None for UTF-8
     skip_rows: int | None  # None to detect a title
-    skip_footer: int
+    skip_after_header: int | None  # None to doubt a first row that looks like units
+    skip_footer: int | None  # None to doubt a last row that looks like a note or a total
+    skip_files: tuple[str, ...]  # patterns
     pad_rows: bool
     escape: str | None  # None to detect it
     trim: bool
@@ -101,6 +106,10 @@ class ReadSettings:
         """The conditions in SQL, by their keywords."""
         return {"where": self.where, "new": self.new}
 
+    def declares(self, name: str) -> bool:
+        """Say whether the user has said how a column is ordered, which settles the doubts about that."""
+        return name in self.types or name in self.orders
+
     @classmethod
     def from_keywords(cls, options: ReadOptions, budget: ReadingBudget | None = None) -> Self:
         """Validate the library's keywords, and bring each into one form."""
@@ -123,6 +132,7 @@ class ReadSettings:
         require_choices("decimal", [*decimals.values(), *common_decimals], DECIMAL_MARKS)
         require_choices("null_order", [null_order], NULL_ORDERS)
         require_whole_number("skip_rows", options.get("skip_rows"), least=0)
+        require_whole_number("skip_after_header", options.get("skip_after_header"), least=0)
         require_whole_number("skip_footer", options.get("skip_footer"), least=0)
         require_choices("escape", filter(None, [options.get("escape")]), ("backslash", "double"))
         orders = label_orders(options.get("order")) | label_orders(options.get("label_order"))
@@ -144,7 +154,9 @@ class ReadSettings:
             separator=_separator(options.get("separator")),
             encoding=_encoding(options.get("encoding")),
             skip_rows=options.get("skip_rows"),
-            skip_footer=options.get("skip_footer") or 0,
+            skip_after_header=options.get("skip_after_header"),
+            skip_footer=options.get("skip_footer"),
+            skip_files=tuple(_listed(options.get("skip_files"))),
             pad_rows=bool(options.get("pad_rows")),
             escape=options.get("escape"),
             trim=bool(options.get("trim")),
@@ -221,7 +233,7 @@ def command_arguments(source: object, options: ReadOptions) -> tuple[str, ...]:
         if isinstance(value, Mapping):
             value = [f"{quote(column)}={written_order(setting)}" for column, setting in value.items()]
         if isinstance(value, bool):
-            arguments += [flag(name)] * value
+            arguments += [flag(name)] if value else []
         elif name not in ("columns", "exclude"):
             arguments += [
                 f"{flag(name)}={text}" for text in _listed(str(value) if isinstance(value, Integral) else value)
@@ -260,9 +272,14 @@ def require_choices(keyword: str, values: Iterable[str], choices: Sequence[str])
 
 def _separator(text: str | None) -> str | None:
     text = "\t" if text in ("\\t", "tab") else text
-    if text is not None and (len(text.encode(errors="replace")) != 1 or text in '"\r\n\0'):
+    if (
+        text is not None
+        and text != WHITESPACE
+        and (len(text.encode(errors="replace")) != 1 or text in '"\r\n\0')
+    ):
         raise InputError(
-            f"{option('separator')} must be one ASCII character other than a quote, or tab; not {text!r}"
+            f"{option('separator')} must be one ASCII character other than a quote, tab or whitespace; "
+            f"not {text!r}"
         )
     return text
 

@@ -62,7 +62,9 @@ def unique_names(header: Sequence[object]) -> ColumnNames:
             name = f"{stem}_{repeats[stem] + 1}"
         names[name] = None
     if renamed := [name for name, cell in zip(names, given, strict=True) if cell and name != cell]:
-        log.info(f"repeated column names became {name_list(renamed[:5])}" + ", ..." * (len(renamed) > 5))
+        log.info(
+            f"repeated column names became {name_list(renamed[:5])}" + (", ..." if len(renamed) > 5 else "")
+        )
     return ColumnNames(names, (str(cell) or name for cell, name in zip(header, names, strict=True)))
 
 

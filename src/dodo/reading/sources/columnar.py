@@ -1,10 +1,10 @@
 """This module reads Parquet and Arrow files."""
 
 import base64
-import json
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,11 +13,19 @@ import polars as pl
 import pyarrow as pa
 
 from dodo.reading.cells import CHUNK_ROWS, CellKind, Cells, Chunk
+from dodo.reading.messages import column_option
 from dodo.reading.options import ReadSettings
-from dodo.reading.raw_table import RawTable, log
-from dodo.reading.sources.frames import UNNAMED_INDEX, read_arrow, read_frame, typed_table
+from dodo.reading.raw_table import RawTable
+from dodo.reading.sources.frames import (
+    UNNAMED_INDEX,
+    pandas_metadata,
+    range_index,
+    read_arrow,
+    read_frame,
+    typed_table,
+)
 from dodo.reading.sources.int96 import from_int96, metadata_with_raw_int96
-from dodo.reading.sources.typed_columns import from_arrow, from_polars
+from dodo.reading.sources.typed_columns import from_arrow, from_polars, type_name
 from dodo.resources.spill import SpillStore
 from dodo.rules.names import quote
 
@@ -55,7 +63,9 @@ def read_parquet(path: Path, settings: ReadSettings) -> RawTable:
     with file:
         fields = [field for field in file.schema_arrow if not field.name.startswith(UNNAMED_INDEX)]
         names, ordered = [field.name for field in fields], _declared_ordered(file.metadata.metadata or {})
-        rows = file.metadata.num_rows
+        rows = row_count(file.metadata)
+        index = range_index(file.schema_arrow.metadata, rows)
+        doubts: dict[str, str] = {}
         has_int96 = {column.path for column in file.schema if column.physical_type == "INT96"}
 
         def arrays(source: Any, position: int, in_one: bool = False) -> Iterator[Any]:
@@ -69,6 +79,8 @@ def read_parquet(path: Path, settings: ReadSettings) -> RawTable:
                 yield part.column(part.schema.get_all_field_indices(stored)[names[:position].count(stored)])
 
         def column(name: str, position: int) -> Cells | None:
+            if index and position == len(names):
+                return from_arrow(name, index[1], settings)
             stored, kind = names[position], fields[position].type
             if stored in has_int96 and pa.types.is_timestamp(kind) and rows:
                 with _open_parquet(path, metadata_with_raw_int96(file.metadata)) as raw:
@@ -76,10 +88,8 @@ def read_parquet(path: Path, settings: ReadSettings) -> RawTable:
             has_order = (
                 pa.types.is_dictionary(kind) and kind.ordered and _has_dictionaries(file.metadata, stored)
             )
-            if stored in ordered and not has_order:
-                log.warning(
-                    f"Parquet does not keep the order of the categories of {quote(name)}; ordered by value"
-                )
+            if stored in ordered and not has_order and not settings.declares(name):
+                doubts[name] = _lost_order(name, kind)
             parts = arrays(file, position, in_one=has_order or not rows)
             if pa.types.is_dictionary(kind) and not has_order:
                 parts = (values.cast(kind.value_type) for values in parts)
@@ -88,7 +98,24 @@ def read_parquet(path: Path, settings: ReadSettings) -> RawTable:
             with ThreadPoolExecutor(1) as pool:
                 return _gathered(_encoded(name, _read_ahead(parts, pool), settings), settings)
 
-        return typed_table(names, rows, settings, column, has_unnamed_index=len(names) < len(file.schema_arrow))
+        header = [*names, index[0]] if index else names
+        raw = typed_table(header, rows, settings, column, has_unnamed_index=len(names) < len(file.schema_arrow))
+        return replace(raw, column_doubts=doubts)
+
+
+def _lost_order(name: str, kind: Any) -> str:
+    """Say that a column of ordered categories is ordered by value, and how to settle that."""
+    dtype = pl.Series(pa.array([], kind)).dtype
+    return (
+        f"Parquet does not keep the order of the categories of {quote(name)}, so they are ordered by value; "
+        f"{column_option('order', name, 'A,B,C')} gives their order, and "
+        f"{column_option('type', name, type_name(dtype))} confirms this one"
+    )
+
+
+def row_count(metadata: Any) -> int:
+    """Return the rows of a Parquet file, from its row groups, since some writers leave the total at 0."""
+    return sum(metadata.row_group(number).num_rows for number in range(metadata.num_row_groups))
 
 
 def _read_ahead(parts: Iterator[Any], pool: ThreadPoolExecutor) -> Iterator[Any]:
@@ -175,7 +202,7 @@ def _gathered(parts: Iterable[Cells | None], settings: ReadSettings) -> Cells | 
 def _batch_rows(metadata: Any, name: str) -> int:
     """Return how many rows of a column to read at once, which is fewer if its values are long."""
     size = sum(chunk.total_uncompressed_size for chunk in _column_chunks(metadata, name))
-    return int(max(1, min(CHUNK_ROWS, _BATCH_BYTES * metadata.num_rows // (size + 1))))
+    return int(max(1, min(CHUNK_ROWS, _BATCH_BYTES * row_count(metadata) // (size + 1))))
 
 
 def _column_chunks(metadata: Any, name: str) -> Iterator[Any]:
@@ -186,7 +213,7 @@ def _column_chunks(metadata: Any, name: str) -> Iterator[Any]:
 
 def _declared_ordered(metadata: dict[bytes, bytes]) -> set[str]:
     """Return the names of the columns that the writer had as ordered categories."""
-    described = json.loads(metadata.get(b"pandas", "{}")).get("columns", [])
+    described = pandas_metadata(metadata).get("columns", [])
     ordered = {one.get("field_name") for one in described if (one.get("metadata") or {}).get("ordered")}
     if written := metadata.get(b"ARROW:schema"):
         schema = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(written)))

@@ -41,6 +41,10 @@ _OPENERS: dict[str, Callable[[Path], Any]] = {
 }
 # To open and close such a file would drop the locks that this process holds on it.
 _DATABASE_ENDINGS = (".db", ".db3", ".sqlite", ".sqlite3", ".duckdb", ".ddb", "-shm", "-wal", "-journal")
+_UNREAD_ENDINGS = (
+    ".7z", ".rar", ".tar", ".tgz", ".lz4", ".lzo", ".br", ".snappy", ".deflate", ".avro", ".orc", ".pkl",
+    ".pickle", ".rds", ".dta", ".sav", ".sas7bdat", ".h5", ".hdf5", ".npy", ".npz",
+)  # fmt: skip
 
 
 def is_compressed(name: str) -> bool:
@@ -77,6 +81,10 @@ def file_format(path: Path) -> Format | None:
 @contextmanager
 def open_text(path: Path) -> Iterator[tuple[BinaryIO, str | None]]:
     """Open a file of text, decompressed as its ending says. Of an archive, also give its one file's name."""
+    if is_database(path.name):
+        raise InputError(f"{path.name} is named like a database; give it as sqlite:///FILE or duckdb:///FILE")
+    if (ending := file_ending(path.name)) in _UNREAD_ENDINGS:
+        raise InputError(f"DODO reads no {ending} files; unpack {path.name}, or save it as Parquet or CSV")
     if path.suffix.lower() != ".zip":
         opener = _OPENERS.get(path.suffix.lower())
         with opener(path) if opener else path.open("rb") as stream:

@@ -1,20 +1,23 @@
 """This module reads frames, and the Arrow tables that files and databases deliver. Their columns have types."""
 
+import json
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from dodo.errors import InputError
 from dodo.reading.cells import CellKind, Cells
+from dodo.reading.messages import column_option
 from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import RawTable, chosen_columns, log, require_room, unique_names
 from dodo.reading.sources.duckdb_relations import fetch_relation, is_relation
 from dodo.reading.sources.pandas_columns import from_pandas
-from dodo.reading.sources.query_result import QueryResult
+from dodo.reading.sources.query_result import COLLATED, QueryResult
 from dodo.reading.sources.typed_columns import from_arrow, from_polars, unreadable
 from dodo.rules.names import quote, require_columns
 
@@ -72,27 +75,51 @@ def _narrowed(header: list[str], settings: ReadSettings) -> tuple[list[int], Rea
 
 def read_arrow(table: Any, settings: ReadSettings) -> RawTable:
     """Read an Arrow table."""
+    if index := range_index(table.schema.metadata, table.num_rows):
+        table = table.append_column(*index)
     return read_result(QueryResult(table), settings)
 
 
+def range_index(metadata: dict[bytes, bytes] | None, rows: int) -> tuple[str, Any] | None:
+    """Return the name and the values of a named index that pandas has kept only as a range in metadata."""
+    match pandas_metadata(metadata).get("index_columns"):
+        case [{"kind": "range", "name": name, "start": int(start), "stop": int(stop), "step": int(step)}]:
+            # As for pandas, a range of another length is left over from another table.
+            if name is not None and step and len(range(start, stop, step)) == rows:
+                return str(name), pa.array(np.arange(rows) * step + start)
+    return None
+
+
+def pandas_metadata(metadata: dict[bytes, bytes] | None) -> dict[str, Any]:
+    """Return what pandas has noted in an Arrow schema's metadata, if that can be read."""
+    try:
+        return dict(json.loads((metadata or {}).get(b"pandas", "{}")))
+    except (ValueError, TypeError):
+        return {}
+
+
 def read_result(result: QueryResult, settings: ReadSettings) -> RawTable:
-    """Read what an engine delivered, and warn of each column in use that the engine orders otherwise."""
+    """Read what an engine delivered, with a doubt about each column in use that the engine orders otherwise."""
     table, names = result.table, result.table.column_names
     kept = [position for position, name in enumerate(names) if not name.startswith(UNNAMED_INDEX)]
+    doubts: dict[str, str] = {}
 
     def column(name: str, position: int) -> Cells | None:
         position = kept[position]
         if position in result.refusals:
             raise unreadable(name, *result.refusals[position])
-        if position in result.differences:
-            log.warning(
-                f"the order of {quote(name)} may differ from the source's: {result.differences[position]}"
-            )
+        if (difference := result.differences.get(position)) and not settings.declares(name):
+            message = f"the order of {quote(name)} may differ from the source's: {difference}"
+            if difference == COLLATED:  # text is ordered by code point whatever its source
+                log.warning(message)
+            else:
+                doubts[name] = f"{message}, or give it a type, as with {column_option('type', name, 'text')}"
         cell_kind = CellKind.STRINGIFIED if position in result.stringified else CellKind.TYPED
         return from_arrow(name, table.column(position), settings, cell_kind)
 
     header = [names[position] for position in kept]
-    return typed_table(header, table.num_rows, settings, column, has_unnamed_index=len(kept) < len(names))
+    raw = typed_table(header, table.num_rows, settings, column, has_unnamed_index=len(kept) < len(names))
+    return replace(raw, column_doubts=doubts)
 
 
 def typed_table(

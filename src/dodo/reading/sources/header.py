@@ -10,7 +10,7 @@ from dodo.reading.appearance import filled_cells
 from dodo.reading.cells import CellKind, Cells, Chunk
 from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import RawTable, chosen_columns, log, require_room, unique_names
-from dodo.reading.sources.footer import LAST_ROWS, warn_of_footer
+from dodo.reading.sources.footer import LAST_ROWS, footer_doubt
 from dodo.reading.sources.layout import Layout, find_layout
 
 __all__ = ["RawTableBuilder", "dictionary_encode", "find_layout"]
@@ -30,6 +30,12 @@ class RawTableBuilder:
         self._raw = RawTable(
             names, columns, header=None if settings.no_header else layout.header, has_title=layout.has_title
         )
+        self._raw.doubts += layout.doubts
+        self._raw.column_doubts = {
+            name: layout.column_doubts[position]
+            for name, position in self.chosen.items()
+            if position in layout.column_doubts and not settings.declares(name)
+        }
 
     def fitted(self, row: list[str]) -> list[str] | None:
         """Return a row at the header's width, or as it is if it is blank, or None if it does not fit."""
@@ -42,7 +48,7 @@ class RawTableBuilder:
 
     def add_rows(self, rows: Sequence[list[str]]) -> None:
         """Add all the rows below the header of a sheet, but for its footer."""
-        self.add_block(rows[: max(0, len(rows) - self._settings.skip_footer)])
+        self.add_block(rows[: max(0, len(rows) - (self._settings.skip_footer or 0))])
 
     def add_block(self, rows: Sequence[list[str]]) -> None:
         """Add some rows that are as wide as the header, or blank."""
@@ -67,9 +73,14 @@ class RawTableBuilder:
 
     def finish(self) -> RawTable:
         if self.empty_rows:
-            log.info(f"{self._source}: skipped {self.empty_rows:,} empty row" + "s" * (self.empty_rows > 1))
-        if self.width > 1:
-            warn_of_footer(self.last_rows, self._settings, self._source)
+            rows = "row" if self.empty_rows == 1 else "rows"
+            log.info(f"{self._source}: skipped {self.empty_rows:,} empty {rows}")
+        columns = {position: self._raw.columns[name] for name, position in self.chosen.items()}
+        if self.width > 1 and (doubt := footer_doubt(self.last_rows, columns, self._settings, self._source)):
+            if self._settings.skip_footer is None:
+                self._raw.doubts.append(doubt)
+            elif self._settings.skip_footer:  # the footer may have grown since it was counted
+                log.warning(doubt)
         return self._raw
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 from dodo.errors import InputError
@@ -13,6 +13,7 @@ from dodo.reading.appearance import (
     filled_cells,
     looks_like_marker,
     looks_like_value,
+    looks_like_word,
     looks_like_year,
 )
 from dodo.reading.options import ReadSettings
@@ -35,13 +36,16 @@ class Layout:
     empty_rows: int  # above the header
     has_title: bool = False
     spare_cells: int = 0  # the empty ones that end each row, beyond the header's
+    doubts: tuple[str, ...] = ()
+    column_doubts: dict[int, str] = field(default_factory=dict)  # by position
 
 
 def find_layout(
     rows: Sequence[list[str]], settings: ReadSettings, source: str, lines: Sequence[int] = ()
 ) -> Layout:
     """Find the header among the first rows. `lines` has the number of each row's first line, if known."""
-    filled = [*islice((index for index, row in enumerate(rows) if any(map(str.strip, row))), FIRST_ROWS)]
+    comments = next((index for index, row in enumerate(rows) if filled_cells(row) and row[0][:1] != "#"), 0)
+    filled = [*islice((index for index, row in enumerate(rows) if filled_cells(row)), comments + FIRST_ROWS)]
     if not filled:
         raise EmptySourceError(f"{source} is empty; a table needs at least one row")
     table = [rows[index] for index in filled]
@@ -57,18 +61,60 @@ def find_layout(
                 f"how many lines are above the table with {option('skip_rows')}, or for a single column give "
                 + option("separator", "tab")
             )
-        skipped = f"{source}: skipped the title {title}" + " and the rest of it" * (above > 1)
+        skipped = f"{source}: skipped the title {title}" + (" and the rest of it" if above > 1 else "")
         if start == 1 and len(rows[0]) == 1:
             skipped += f"; if that is the header of a single column, give {option('separator', 'tab')}"
         elif any(filled_cells(row[1:]) for row in table[:above]):
             skipped += f"; if the table starts elsewhere, give {option('skip_rows')}"
         log.info(skipped)
+    if len(header) == 1 and settings.separator is None and lines:
+        _refuse_spaced_columns([row[0] for row in table[above:] if not _COMMENT.match(row[0])], source)
     if settings.no_header:
+        if settings.skip_after_header:
+            raise InputError(f"with {option('no_header', True)}, skip lines with {option('skip_rows')} alone")
         return Layout(header, 0, 0) if len(header) == 1 else Layout(header, start, start - above, bool(above))
     if settings.skip_rows is None and _COMMENT.match(header[0]):
         log.info(f"{source}: the header starts like a comment; if it is one, give {option('skip_rows')}")
-    header, spare_cells = _fitted_header(header, table[above + 1 :], source)
-    return Layout(header, start + 1, start - above, bool(above), spare_cells)
+    first = start + 1 + (settings.skip_after_header or 0)
+    data = [rows[index] for index in filled if index >= first]
+    names, spare_cells = _fitted_header(header, data, source)
+    doubts = []
+    if len(names) > len(header) and settings.skip_rows is None:
+        doubts.append(
+            f"each row of {source} has one cell more than the header, so its first is taken for the row's "
+            f"name, as R writes it; {option('skip_rows', lines[start] - 1 if lines else start)} confirms that, "
+            "and a greater number skips that header as a title"
+        )
+    units = _doubts_about_units(data, settings, source) if settings.skip_after_header is None else {}
+    return Layout(names, first, start - above, bool(above), spare_cells, tuple(doubts), units)
+
+
+def _refuse_spaced_columns(lines: list[str], source: str) -> None:
+    """Refuse a single column if its lines look like several columns with spaces between them."""
+    rows = [line.split() for line in lines]
+    if len(rows) < 2 or min(map(len, rows)) < 2:
+        return
+    is_even = len({*map(len, rows)}) == 1
+    has_numbers = is_even and any(all(map(_NUMBER.fullmatch, cells)) for cells in zip(*rows[1:], strict=True))
+    if has_numbers or all("  " in line.strip() for line in lines):
+        raise InputError(
+            f"the cells of {source} may be separated by spaces; if they are, give "
+            f"{option('separator', 'whitespace')}, and for a single column give {option('separator', 'tab')}"
+        )
+
+
+def _doubts_about_units(data: list[list[str]], settings: ReadSettings, source: str) -> dict[int, str]:
+    """Return a doubt for each column of values that starts with a word, if none of them starts with a value."""
+    rows = [row for row in data[:_ROWS_COMPARED] if len(row) == len(data[0])]
+    firsts = {at: first for at, (first, *cells) in enumerate(zip(*rows, strict=True)) if are_values(cells)}
+    if any(map(looks_like_value, firsts.values())):
+        return {}
+    return {
+        position: f"{source} has {json_text(first[:40])} above a column of values; if that row holds units, "
+        f"{option('skip_after_header', 1)} leaves it out, and {option('skip_after_header', 0)} keeps it"
+        for position, first in firsts.items()
+        if looks_like_word(first) and first.strip() not in settings.nulls
+    }
 
 
 def _plain_title(rows: list[list[str]], no_header: bool) -> int:
@@ -83,16 +129,16 @@ def _plain_title(rows: list[list[str]], no_header: bool) -> int:
         # With no header below it, a full row with one cell filled may well be data.
         return len(row) == 1 if no_header else not filled_cells(row[1:])
 
-    return next((index for index in range(min(len(rows), _LONGEST_TITLE)) if not is_title(index)), 0)
+    return next((index for index in range(len(rows)) if not is_title(index)), 0)
 
 
 def _other_title(rows: list[list[str]], settings: ReadSettings, source: str, lines: Sequence[int]) -> int:
     """Count the rows above a later row of names, and refuse the file if either may be the header."""
-    width = _usual_width(rows)
+    width, units = _usual_width(rows), settings.skip_after_header or 0
     for index, row in enumerate(rows[1 : min(len(rows) - 1, _LONGEST_TITLE)], 1):
         if len(row) != width or width == 1 or not _may_be_names(row, settings):
             continue
-        below = [other for other in rows[index + 1 : index + _ROWS_COMPARED] if len(other) == width]
+        below = [other for other in rows[index + 1 + units : index + _ROWS_COMPARED] if len(other) == width]
         headed = sum(
             bool(name.strip()) and not looks_like_year(name) and are_values(cells)
             for name, *cells in zip(row, *below, strict=True)
@@ -100,12 +146,17 @@ def _other_title(rows: list[list[str]], settings: ReadSettings, source: str, lin
         is_lone = all(len(filled_cells(one)) == 1 and not one[-1].strip() for one in rows[:index])
         if (headed or is_lone) and all(_may_be_title(one, row) for one in rows[:index]):
             return index
-        if headed > 1 and len(below) > 1 and not any(map(looks_like_value, rows[index - 1][:1])):
+        is_settled = settings.skip_after_header is not None and index <= max(units, 1)
+        if headed > 1 and len(below) > 1 and not is_settled and not looks_like_value(rows[index - 1][0]):
+            header = (
+                option("skip_rows", lines[index] - 1)
+                if lines
+                else f"{option('skip_rows')} with the number of rows above them"
+            )
             raise InputError(
-                f"{source} has names such as {json_text(row[-1][:40])} below its first row; if they are the "
-                f"header, give {option('skip_rows', lines[index] - 1 if lines else None)}"
-                + " with the number of rows above them" * (not lines)
-                + f", and if they are data, {option('skip_rows', lines[0] - 1 if lines else 0)}"
+                f"{source} has names such as {json_text(row[-1][:40])} below its first row; if they are "
+                f"units, give {option('skip_after_header', index)}; if they are the header, {header}; and if "
+                f"they are data, {option('skip_rows', lines[0] - 1 if lines else 0)}"
             )
         if not _may_be_title(row, row):
             break
@@ -145,10 +196,6 @@ def _fitted_header(header: list[str], rows: list[list[str]], source: str) -> tup
         log.info(f"{source}: ignored the separator at the end of each row")
         return header, width - len(header)
     if width == len(header) + 1 and _has_row_names(header, [row for row in rows if len(row) >= len(header)]):
-        log.warning(
-            f"{source}: each row has one cell more than the header, so its first is taken for the row's name, "
-            f"as R writes it; if that header is a title, give {option('skip_rows')}"
-        )
         return ["", *header], 0
     return header, 0
 

@@ -44,6 +44,8 @@ def fetch_postgresql(url: str, query: str, settings: ReadSettings) -> QueryResul
             cursor.execute(f"select {asked} from (select) as one left join {empty} on true")
             return dict(zip(positions, cursor.fetchone(), strict=True))
 
+        cursor.execute("select scale(0::money::numeric)")
+        money = pa.decimal128(19, cursor.fetchone()[0])
         texts = [position for position, field in enumerate(result.table.schema) if field.type == pa.string()]
         # The driver gives only a type's name, which schemas may share. CASE reduces a domain to its base.
         labels = ask(
@@ -59,7 +61,7 @@ def fetch_postgresql(url: str, query: str, settings: ReadSettings) -> QueryResul
         if own := labels.get(position):
             result.replace_column(position, as_categories(result.table.column(position), own))
         else:
-            result.replace_column(position, _converted(result, position))
+            result.replace_column(position, _converted(result, position, money))
     return result
 
 
@@ -67,7 +69,7 @@ def _type_name(result: QueryResult, position: int) -> str:
     return str((result.table.field(position).metadata or {}).get(b"POSTGRESQL:type", b"").decode())
 
 
-def _converted(result: QueryResult, position: int) -> Any:
+def _converted(result: QueryResult, position: int, money: Any) -> Any:
     """Return a column in a type that sorts as the server does, and record any remark on it."""
     column = result.table.column(position)
     match _type_name(result, position):
@@ -84,10 +86,9 @@ def _converted(result: QueryResult, position: int) -> Any:
         case "uuid":
             column = storage_of(column) if isinstance(column.type, pa.BaseExtensionType) else column
             return column.cast(pa.binary(16)).cast(pa.uuid())
-        case "money":
-            result.differences[position] = (
-                "DODO reads money in cents, which matters for < and <=; cast it to numeric"
-            )
+        case "money":  # a count of the currency's smallest unit
+            units = column.cast(pa.decimal128(19, 0))
+            return pa.chunked_array([part.view(money) for part in units.chunks], money)
         case "bpchar":  # the server ignores the padding
             return pa.compute.ascii_rtrim(column, " ")
         case "json" | "jsonb" as kind:

@@ -29,7 +29,7 @@ def read_spreadsheet(path: Path, settings: ReadSettings) -> RawTable:
     except calamine.CalamineError as error:
         raise InputError(f"cannot read {path.name} as a workbook: {error}; save it again, or as CSV") from None
     if any("" in row for row in values) and (errors := count_error_cells(path, sheet.name)):
-        cells = f"{errors:,} cell" + "s" * (errors > 1)
+        cells = "1 cell" if errors == 1 else f"{errors:,} cells"
         log.info(f"{path.name}: read {cells} with an error, such as #DIV/0!, in {quote(sheet.name)} as null")
     unused_rows = sheet.start[0] if sheet.start else 0
     values = values[max(0, (settings.skip_rows or 0) - unused_rows) :]

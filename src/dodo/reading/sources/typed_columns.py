@@ -16,6 +16,13 @@ from dodo.rules.names import quote
 from dodo.tables.values import END_OF_DAY
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_TYPE_NAMES: dict[type, str] = {
+    pl.Boolean: "boolean",
+    pl.Date: "date",
+    pl.Time: "time",
+    pl.Datetime: "timestamp",
+    pl.Duration: "duration",
+}
 _UUID_GROUPS = ((0, 8), (8, 4), (12, 4), (16, 4), (20, 12))  # the start and the length of each
 
 
@@ -29,6 +36,11 @@ def unreadable(name: str, kind: object, cause: object, remedy: str = "mend its t
     cause = str(cause).partition("\n")[0].rstrip(".")
     exclude = for_caller(library=f"give {option('exclude', [name])}", command=f"{flag('exclude')} it")
     return InputError(f"cannot read the column {quote(name)} as {kind}: {cause}; {remedy}, or {exclude}")
+
+
+def type_name(dtype: pl.DataType) -> str:
+    """Return what the option `type` calls a type of Polars."""
+    return "number" if dtype.is_numeric() else _TYPE_NAMES.get(type(dtype), "text")
 
 
 def from_polars(

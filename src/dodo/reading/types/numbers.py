@@ -11,12 +11,12 @@ from dodo.reading.types.parser import ParsedColumn, Parser
 
 _SPACES = " \u00a0\u202f\u2009"
 _CURRENCY = "(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪₫฿₴₦¢]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN|BRL|kr|zł|Kč)"
-_AFFIXES = re.compile(rf"[-+−(]?({_CURRENCY})?.*?({_CURRENCY}|%)?[-)]?", re.DOTALL)
+_AFFIXES = re.compile(rf"[-+−–(]?[{_SPACES}]*({_CURRENCY})?.*?({_CURRENCY}|%)?[{_SPACES}]*[-)]?", re.DOTALL)
 _EXACT_IN_A_FLOAT = 15  # digits
 
 # This matches what a person would take for a number, even if no one format fits, but no version or label.
 LOOKS_NUMERIC = re.compile(
-    rf"[-+−]?(?:{_CURRENCY} ?)?[0-9]+(?:[.,][0-9]{{3}})*(?:[.,][0-9]+)?(?: ?(?:{_CURRENCY}|%))?"
+    rf"(?:[-+−–] ?)?(?:{_CURRENCY} ?)?[0-9]+(?:[.,][0-9]{{3}})*(?:[.,][0-9]+)?(?: ?(?:{_CURRENCY}|%))?"
 )
 
 
@@ -35,9 +35,11 @@ class NumberParser(Parser):
             f"[{_SPACES}]*{re.escape(affix)}[{_SPACES}]*" if affix else "" for affix in (before, after)
         )
         amount = f"{before}{digits}{after}"
+        gap = f"[{_SPACES}]*"
+        sign = f"[-+−–]{gap}"
         self.pattern = (
-            rf"[-+−]?{amount}|{before}[-+−]{digits}{after}|{amount}-|\({amount}\)|{before}\({digits}\){after}"
-            "|[-+−]?(?:(?i:inf|infinity)|∞)"
+            rf"(?:{sign})?{amount}|{before}{sign}{digits}{after}|{amount}{gap}-|\({gap}{amount}{gap}\)"
+            rf"|{before}\({gap}{digits}{gap}\){after}|[-+−]?(?:(?i:inf|infinity)|∞)"
         )
 
     def parse(self, texts: pl.Series) -> ParsedColumn:
@@ -51,7 +53,7 @@ class NumberParser(Parser):
             if (texts.str.contains(r"^\([0-9]+\)$") | ~fits).all():  # (1), (2) are labels and not debts
                 fits &= texts.str.contains(r"\)$").not_()
             dropped = [self._separator, ")", "'", "’", *_SPACES, *([self._affix] if self._affix else [])]
-            changes = dict.fromkeys(dropped, "") | {"(": "-", "−": "-", "∞": "inf", self._mark: "."}
+            changes = dict.fromkeys(dropped, "") | {"(": "-", "−": "-", "–": "-", "∞": "inf", self._mark: "."}
             plain = texts.str.replace_many(changes).set(~fits.fill_null(False), None)
             if plain.str.ends_with("-").any():
                 plain = plain.str.replace("^(.+)-$", "-$1")
@@ -59,10 +61,10 @@ class NumberParser(Parser):
             plain = texts.set(texts.str.contains("(?i)nan|e[-+]?[0-9]{5}").fill_null(False), None)
         whole = not plain.str.contains("[.eEnN]").any()
         details = ["digits" if whole else f"decimal {self._decimal}"]
-        details += ["thousands separators"] * texts.str.contains(
-            f"[0-9][{self._separator}'’{_SPACES}][0-9]"
-        ).any()
-        details += [f"sign {self._affix}"] * bool(self._affix)
+        if texts.str.contains(f"[0-9][{self._separator}'’{_SPACES}][0-9]").any():
+            details.append("thousands separators")
+        if self._affix:
+            details.append(f"sign {self._affix}")
         option = ("decimal", self._decimal) if texts.str.contains("[.,]").any() else None
         keys, are_values = _exact_keys(plain, whole)
         kind = "integer" if whole else "number"

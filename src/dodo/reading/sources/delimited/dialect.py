@@ -10,10 +10,12 @@ from typing import Any
 
 from dodo.errors import InputError
 from dodo.option_names import option
+from dodo.reading.options import WHITESPACE
+from dodo.reading.sources.formats import file_ending
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # for a file of one column
-_COMMENTS = re.compile(r"(?P<last>#[ #][^\r\n]*+[\r\n]++)+(?P<next>[^#][^\r\n]*)")
+_COMMENTS = re.compile(r"(?P<last>#[^\r\n]*+[\r\n]++)+(?P<next>[^#][^\r\n]*)")
 _SAMPLE_BYTES, _SAMPLE_LINES, _LONGEST_SAMPLE = 4096, 12, 1 << 17
 
 
@@ -25,6 +27,7 @@ class Dialect:
     backslash: bool = False  # escapes a quote
     spaced_quotes: bool = False  # `1, "a"`
     literal_quotes: bool = False  # many writers of tabs quote nothing
+    aligned: bool = False  # any run of spaces or tabs is one separator
 
     def is_plain(self, block: bytes) -> bool:
         """Say whether a block is quoted as standard CSV is, so that Arrow can split it."""
@@ -33,6 +36,8 @@ class Dialect:
     def reader(self, lines: Iterable[str]) -> Any:
         """Return Python's strict CSV reader for these lines."""
         escape = "\\" if self.backslash else None
+        if self.aligned:
+            lines = map(_with_only_spaces, lines)
         if self.backslash:
             lines = map(self._with_plain_backslashes_doubled, lines)
         options = {"delimiter": self.separator, "escapechar": escape, "skipinitialspace": self.spaced_quotes}
@@ -47,9 +52,21 @@ class Dialect:
         return re.sub(rf"(\\[{escaped}])|(\\)", r"\1\2\2", line)
 
 
+def _with_only_spaces(line: str) -> str:
+    """Drop the blanks that end a line, and make spaces of its tabs outside quotes. A comment keeps its mark."""
+    if "\t" in line:
+        line = re.sub(r'("[^"]*")|\t', lambda found: found[1] or " ", line)
+    if line.startswith("# "):
+        return re.sub(r"^# +(\S+)", r'"# \1"', line.replace('"', "").rstrip())
+    text = line.rstrip("\r\n")
+    return text.rstrip(" ") + line[len(text) :]
+
+
 def find_dialect(head: bytes, separator: str | None, source: str, escape: str | None = None) -> Dialect:
     """Detect the separator and the quoting from the start of a file, as far as they are not given."""
     text = head.decode()
+    if separator == WHITESPACE:
+        return Dialect(" ", backslash=escape == "backslash", spaced_quotes=True, aligned=True)
     separator = separator or _find_separator(text, source)
     if escape == "backslash":
         return Dialect(separator, backslash=True)
@@ -72,15 +89,14 @@ def find_dialect(head: bytes, separator: str | None, source: str, escape: str | 
 
 def _find_separator(text: str, source: str) -> str:
     """Detect the separator from the start of a file, and refuse to guess between two that fit."""
-    lines = io.StringIO(text[:_LONGEST_SAMPLE], newline="")
-    lines.seek(_length_of_comments(text[:_LONGEST_SAMPLE]))
+    lines = io.StringIO(text[_length_of_comments(text) :][:_LONGEST_SAMPLE], newline="")
     sample = "".join(islice(lines, _SAMPLE_LINES))
     sample += "".join(lines.readlines(max(1, _SAMPLE_BYTES - len(sample))))
     # The detector's time grows with the square of a cell's length.
     sample = re.sub(rf'([^{_SEPARATORS}"\r\n]{{80}})[^{_SEPARATORS}"\r\n]+', r"\1", sample)
     unquoted = _lines(re.sub(r'"[^"]*("|\Z)', "x", sample)) or [""]
     in_first_line = [candidate for candidate in _SEPARATORS if candidate in unquoted[0]]
-    if source.lower().removesuffix(".gz").endswith(".tsv") and ("\t" in sample or not in_first_line):
+    if file_ending(source) == ".tsv" and ("\t" in sample or not in_first_line):
         return "\t"
     # The detector may pick a separator that is not in the header, which would then pass for a title.
     even = [candidate for candidate in in_first_line if _splits_evenly(unquoted, candidate)]

@@ -32,6 +32,7 @@ BLOCK = 15 << 19
 _FIRST_BLOCK = 1 << 16
 _LAST_BYTES = 1 << 13  # in which a footer is looked for
 _BLOCKS_COUNTED = 256
+_LEAST_LINES = 8  # from which the layout is found
 
 
 @raised_field_limit()
@@ -49,7 +50,8 @@ def read_delimited(stream: BinaryIO, settings: ReadSettings, source: str) -> Raw
     to_skip = skipped
     while to_skip and (lines := (head or next(blocks, b"")).splitlines(keepends=True)):
         head, to_skip = b"".join(lines[to_skip:]), max(0, to_skip - len(lines))
-    while len(head) < LONGEST_ROW and len(head.splitlines()) < 8 and (more := next(blocks, b"")):
+    least = _LEAST_LINES + (settings.skip_after_header or 0)
+    while len(head) < LONGEST_ROW and _count_lines(head) < least and (more := next(blocks, b"")):
         head += more
     if b"\0" in head:
         raise UnicodeError
@@ -57,7 +59,7 @@ def read_delimited(stream: BinaryIO, settings: ReadSettings, source: str) -> Raw
     reader = _StrictReader(dialect, source, skipped)
 
     rows = reader.rows(head)
-    while len(rows) < 2 and (more := next(blocks, b"")):
+    while len(rows) < 2 + (settings.skip_after_header or 0) and (more := next(blocks, b"")):
         rows += reader.rows(more)
     if not rows:
         reader.finish()
@@ -75,10 +77,11 @@ def read_delimited(stream: BinaryIO, settings: ReadSettings, source: str) -> Raw
                 while (more := next(ahead, None)) and len(rest) <= LAST_ROWS and len(more[0]) <= _LAST_BYTES:
                     rest += reader.rows(more[0])
                 is_near_end = more is None and len(rest) <= LAST_ROWS
-                footer = reader.line - line + 1 + settings.skip_footer if is_near_end else None
+                footer = reader.line - line + 1 + (settings.skip_footer or 0) if is_near_end else None
+                count = "1 cell" if len(row) == 1 else f"{len(row)} cells"
                 raise InputError(
-                    f"{source}, line {line}: {len(row)} cell{'s' * (len(row) != 1)}, not {builder.width} as in "
-                    f"the first row; {_remedies(rest, builder.width, dialect, footer)}"
+                    f"{source}, line {line}: {count}, not {builder.width} as in the first row; "
+                    + _remedies(rest, builder.width, dialect, footer)
                 )
             fitted.append(cells)
         builder.add_block(fitted)
@@ -102,18 +105,26 @@ def read_delimited(stream: BinaryIO, settings: ReadSettings, source: str) -> Raw
     return replace(builder.finish(), first_rows=sample)
 
 
+def _count_lines(head: bytes) -> int:
+    """Count the lines that are no comments."""
+    return sum(not line.startswith(b"#") for line in head.splitlines())
+
+
 def _remedies(rows: list[tuple[int, list[str]]], width: int, dialect: Dialect, footer: int | None) -> str:
     """Say what may mend the first of these rows. `footer` counts the lines from it on, if the end is near."""
     row, remedies = rows[0][1], []
     if not dialect.backslash and any(cell.endswith("\\") or '\\"' in cell for cell in row):
         remedies.append(f"if a backslash escapes the next character, give {option('escape', 'backslash')}")
+    is_table = len(rows) > 2 and {len(later) for _, later in rows} == {len(row)} and len(row) > width
+    if is_table:
+        remedies.append(f"if the table starts here, give {option('skip_rows', rows[0][0] - 1)}")
     # Leaving out a footer must not cost a row of the table.
-    if footer and not any(len(later) == width and all(later) for _, later in rows):
+    elif footer and not any(len(later) == width and all(later) for _, later in rows):
         remedies.append(f"if the table ends above it, give {option('skip_footer', footer)}")
     if len(row) < width:
         remedies.append(f"if short rows end in nulls, give {option('pad_rows', True)}")
     mend = f"mend the line, or check {option('separator')} and {option('skip_rows')}"
-    return "; ".join([*remedies, "otherwise " * bool(remedies) + mend])
+    return "; ".join([*remedies, f"otherwise {mend}"]) if remedies else mend
 
 
 def _last_rows(block: bytes, dialect: Dialect) -> list[list[str]]:
