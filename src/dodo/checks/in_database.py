@@ -14,6 +14,7 @@ from dodo.errors import InputError
 from dodo.option_names import option
 from dodo.reading.options import NULL_ORDERS, ReadOptions, label_orders, require_choices
 from dodo.reading.sources.database import Fetch
+from dodo.rules.column_types import require_measurable
 from dodo.rules.names import name_list, quote, require_columns
 from dodo.rules.rule import Rule
 from dodo.sql.queries import (
@@ -25,7 +26,6 @@ from dodo.sql.queries import (
     earlier_values,
     require_unreserved,
 )
-from dodo.validation.slack import require_fitting_unit
 
 log = logging.getLogger("dodo")
 _SAMPLE = 500_000  # rows
@@ -161,7 +161,7 @@ def _require_unit(fetch: Fetch, table: SqlTable, rule: Rule) -> None:
     found = fetch(f"SELECT {column} FROM {table.source} AS t WHERE {column} IS NOT NULL LIMIT 1")
     is_number, is_time = (any(test(found.field(0).type) for test in tests) for tests in (_IS_NUMBER, _IS_TIME))
     if found.num_rows and (is_number or is_time):
-        require_fitting_unit(rule, name, is_time)
+        require_measurable(rule, "time" if is_time else "number", "cast it")
 
 
 def _require_types(schema: Any, types: dict[str, str]) -> None:

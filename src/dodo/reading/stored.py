@@ -21,8 +21,8 @@ from dodo.reading.options import (
     written_order,
 )
 from dodo.reading.read import rank_source, read_rows, reuse_table
-from dodo.reading.types.inference import fits_type
 from dodo.resources.budget import ReadingBudget
+from dodo.rules.column_types import require_stored_type
 from dodo.rules.names import quote, require_columns
 from dodo.sql.conditions import words_of
 from dodo.sql.dialects import DIALECTS
@@ -131,8 +131,5 @@ def _require_chosen(names: list[str], given: ReadSettings) -> None:
 
 def _require_same_types(table: RankedTable, types: dict[str, str]) -> None:
     for column in table.columns:
-        if types.get(column.name, "empty") != "empty" and not fits_type(column.type, types[column.name]):
-            raise InputError(
-                f"the column {quote(column.name)} was of type {types[column.name]} when the rules were "
-                f"found, and is now {column.type}; find the rules again, or set its type with {option('type')}"
-            )
+        stored = types.get(column.name, "empty")
+        require_stored_type(column.name, column.type, stored, f"set its type with {option('type')}")

@@ -4,10 +4,11 @@ import numpy as np
 
 from dodo.errors import InputError
 from dodo.option_names import option
+from dodo.rules.column_types import TypedColumn, require_comparable
 from dodo.rules.names import quote
 from dodo.rules.rule import Relation, Rule
 from dodo.tables.position import Position
-from dodo.tables.ranked import Column, RankedTable
+from dodo.tables.ranked import RankedTable
 from dodo.tables.scales import NULL, joint_ranks
 from dodo.validation.row_keys import Numbers
 
@@ -27,11 +28,11 @@ def failing_rows(table: RankedTable, rule: Rule, rows: Numbers | None) -> Number
 
 
 def _require_comparable(table: RankedTable, rule: Rule, positions: list[Position]) -> None:
-    scales = [table.scales[position] for position in positions]
-    families = [scale.family if scale else "text" for scale in scales]
-    if families[0] != families[1]:
-        columns = [table.columns[position] for position in positions]
-        raise InputError(f"{rule} cannot compare {_mismatch(columns, families)}")
+    one, other = (
+        TypedColumn(table.columns[at].name, table.columns[at].type, scale.family if scale else "text")
+        for at, scale in ((at, table.scales[at]) for at in positions)
+    )
+    require_comparable(rule, one, other, f"set it with {option('type')}")
     for position in positions:
         require_values(table, rule, position)
 
@@ -46,18 +47,3 @@ def require_values(table: RankedTable, rule: Rule, position: int) -> None:
             f"{rule} needs the values of {quote(table.columns[position].name)}, which the search did not "
             "keep; check the source itself, or a table from read_table"
         )
-
-
-def _mismatch(columns: list[Column], families: list[str]) -> str:
-    """Name two columns of different families with their types, and say what would make them comparable."""
-    kinds, remedy = [column.type for column in columns], f"if a type is wrong, set it with {option('type')}"
-    if kinds == ["category", "category"]:
-        remedy = "give both the same categories in the same order"
-    elif {*families} in ({"instant", "local time"}, {"zoned time of day", "time of day"}):
-        kinds = [
-            f"{kind} {'with' if family in ('instant', 'zoned time of day') else 'without'} a time zone"
-            for kind, family in zip(kinds, families, strict=True)
-        ]
-        remedy = "give a zone to both or to neither"
-    one, other = (f"{quote(column.name)} ({kind})" for column, kind in zip(columns, kinds, strict=True))
-    return f"{one} with {other}; {remedy}"

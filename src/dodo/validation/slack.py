@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dodo.errors import InputError
 from dodo.option_names import option
-from dodo.rules.names import quote
+from dodo.rules.column_types import require_measurable
 from dodo.rules.rule import Rule
 from dodo.tables.joint_order import nearest_floats
 from dodo.tables.ranked import RankedTable
@@ -17,7 +16,6 @@ from dodo.tables.scale import exact_value
 from dodo.validation.comparisons import require_values
 
 _EXACT = Context(prec=MAX_PREC)
-_TIMES = ("date", "time", "timestamp", "duration")
 _ROUNDING = 1e-15  # times a float, which is more than its error after two steps
 _SHORT, _MOST_PLACES = 10**15, 9  # a decimal with fewer units than this is the shortest form of its float
 
@@ -28,9 +26,11 @@ class Slack:
     def __init__(self, table: RankedTable, rule: Rule) -> None:
         (item,) = rule.right
         position = table.positions[str(item.column)]
-        _require_measurable(table, rule, position)
-        assert rule.within
         column, scale = table.columns[position], table.scales[position]
+        require_measurable(rule, column.type, f"set its {option('type')}")
+        if column.type != "empty":
+            require_values(table, rule, position)
+        assert rule.within
         keys = pl.Series(dtype=pl.Int64) if scale is None or scale.keys is None else scale.keys
         self._keys, self._sign = (keys.reverse(), -1) if item.descending else (keys, 1)
         self._exponent, self._amount = scale.exponent if scale else 0, rule.within.size
@@ -91,25 +91,3 @@ class Slack:
 
     def _value(self, index: int) -> Decimal:
         return _EXACT.multiply(self._sign, exact_value(self._keys[int(index)], self._exponent))
-
-
-def _require_measurable(table: RankedTable, rule: Rule, position: int) -> None:
-    column, name = table.columns[position], quote(table.columns[position].name)
-    if column.type == "empty":
-        return
-    if column.type not in ("integer", "number", *_TIMES):
-        raise InputError(
-            f"{rule} needs numbers or times, and {name} is {column.type}; or else set its {option('type')}"
-        )
-    require_fitting_unit(rule, column.name, column.type in _TIMES)
-    require_values(table, rule, position)
-
-
-def require_fitting_unit(rule: Rule, column: str, has_times: bool) -> None:
-    """Refuse `within` if it has a unit for a column of numbers, or none for one of times."""
-    assert rule.within
-    name = quote(column)
-    if has_times and not rule.within.unit and rule.within.amount:
-        raise InputError(f"{rule} needs a unit, since {name} has times; write seconds, minutes, hours or days")
-    if not has_times and rule.within.unit:
-        raise InputError(f"{rule} takes no unit, since {name} has numbers; write the amount in their own unit")
