@@ -133,7 +133,7 @@ def test_any_number_of_comments(comment, count, file):
 
 
 @pytest.mark.parametrize("title", ["", "Gauge 7\n"])
-@pytest.mark.parametrize("units", ["ft,cfs", "m,m", ",cfs", "[ft],m3/s"])
+@pytest.mark.parametrize("units", ["ft,cfs", "m,m", ",cfs", "%,$", "[ft],m3/s"])
 def test_a_row_of_units_gets_its_option(title, units, file, command, blocks):
     path = file(f"{title}stage,flow\n{units}\n2.9,30\n9.0,600\n13.0,2175\n")
     assert "--skip-after-header 1" in command("schema", path).err

@@ -106,7 +106,7 @@ def source_of(database: Database, settings: ReadSettings) -> str:
 
 
 @contextmanager
-def connected(database: Database, settings: ReadSettings, **duckdb_config: object) -> Iterator[Fetch]:
+def connected(database: Database, settings: ReadSettings, **duckdb_config: Any) -> Iterator[Fetch]:
     """Connect to a database to run queries whose results need no more than Arrow's types."""
     with _refusing(database, settings):
         if database.dialect.name == "duckdb":

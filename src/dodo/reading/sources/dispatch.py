@@ -20,7 +20,7 @@ from dodo.reading.raw_table import RawTable
 from dodo.reading.sources.columnar import read_arrow_file, read_parquet
 from dodo.reading.sources.concatenation import concatenate
 from dodo.reading.sources.database import DATABASE_FORMS, Database, database_of, read_database
-from dodo.reading.sources.delimited.reader import read_delimited
+from dodo.reading.sources.delimited.reader import NUL_BYTE, read_delimited
 from dodo.reading.sources.folder import Files, find_files, note_pattern
 from dodo.reading.sources.formats import (
     ARROW_ENDINGS,
@@ -102,10 +102,12 @@ def _read_file(path: Path | None, settings: ReadSettings, folder: Path | None = 
             if found in _PATH_READERS:
                 raise InputError(f"{name} is not text, and only text is read from an archive; unpack it")
             return (read_json_lines if found is Format.JSON else read_delimited)(stream, settings, name)
-    except UnicodeError:
+    except UnicodeError as error:
+        cause = f" ({NUL_BYTE})" if error.args == (NUL_BYTE,) else ""
         raise InputError(
-            f"{name} is not {settings.encoding or 'UTF-8'} text; name its encoding with {option('encoding')} "
-            "(such as cp1252 or utf-16), or if it is compressed or no text give it its proper ending"
+            f"{name} is not {settings.encoding or 'UTF-8'} text{cause}; name its encoding with "
+            f"{option('encoding')} (such as cp1252 or utf-16), or if it is compressed or no text give it its "
+            "proper ending"
         ) from None
     except (OSError, EOFError, zlib.error, lzma.LZMAError, BadZipFile, pa.ArrowException) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]

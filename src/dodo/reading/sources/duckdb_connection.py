@@ -66,7 +66,7 @@ def connect_duckdb(
         yield connection
 
 
-def _limits(budget: ReadingBudget) -> dict[str, object]:
+def _limits(budget: ReadingBudget) -> dict[str, Any]:
     """Return the limits under which DuckDB keeps the whole process within the budget."""
     used = psutil.Process().memory_info().rss if budget.used else 0
     limit = max(_LEAST_LIMIT, int((budget.memory - used - _DUCKDB_ITSELF) * _COUNTED_SHARE))

@@ -24,6 +24,7 @@ FIRST_ROWS = 200  # that are looked at
 _LONGEST_TITLE = 50  # lines
 _ROWS_COMPARED = 30  # with a row that may be their header
 _NUMBER = re.compile(r"\s*[-+]?[0-9.,]+\s*")
+_UNIT_SIGN = re.compile("[$€£¥%‰°]")
 _COMMENT = re.compile(r"#(?:\s|#)")
 
 
@@ -113,7 +114,7 @@ def _doubts_about_units(data: list[list[str]], settings: ReadSettings, source: s
         position: f"{source} has {json_text(first[:40])} above a column of values; if that row holds units, "
         f"{option('skip_after_header', 1)} leaves it out, and {option('skip_after_header', 0)} keeps it"
         for position, first in firsts.items()
-        if looks_like_word(first) and first.strip() not in settings.nulls
+        if (looks_like_word(first) or _UNIT_SIGN.search(first)) and first.strip() not in settings.nulls
     }
 
 

@@ -32,6 +32,7 @@ BLOCK = 15 << 19
 _FIRST_BLOCK = 1 << 16
 _LAST_BYTES = 1 << 13  # in which a footer is looked for
 _BLOCKS_COUNTED = 256
+NUL_BYTE = "it has a NUL byte"
 _LEAST_LINES = 8  # from which the layout is found
 
 
@@ -54,7 +55,7 @@ def read_delimited(stream: BinaryIO, settings: ReadSettings, source: str) -> Raw
     while len(head) < LONGEST_ROW and _count_lines(head) < least and (more := next(blocks, b"")):
         head += more
     if b"\0" in head:
-        raise UnicodeError
+        raise UnicodeError(NUL_BYTE)
     dialect = find_dialect(head, settings.separator, source, settings.escape)
     reader = _StrictReader(dialect, source, skipped)
 
