@@ -176,7 +176,7 @@ def test_a_time_limit_stops_ranking(file):
 
 
 def test_ranking_that_would_break_the_budget_is_refused_with_a_size_that_will_do(monkeypatch):
-    monkeypatch.setattr(budget, "_used", lambda *_: 400 << 20)
+    monkeypatch.setattr(budget, "used_memory", lambda *_: 400 << 20)
     frame = pl.DataFrame({"a": pl.int_range(1_000_000, eager=True)})
     with pytest.raises(dodo.InputError, match="ranking 1,000,000 rows needs") as refused:
         as_table(frame, {}, memory=401 << 20)
