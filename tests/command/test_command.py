@@ -57,7 +57,7 @@ def test_the_input_is_never_overwritten(refusal, file, tmp_path):
 
 
 def test_a_failed_run_leaves_the_old_output(file, tmp_path, monkeypatch):
-    table, output = file(SMALL), file("good", "found.rules")
+    table, output = file(SMALL), file("good", "found.jsonl")
     monkeypatch.setattr(ExactSearch, "run", lambda *arguments: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         dodo.discover(table, output=output)

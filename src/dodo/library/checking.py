@@ -16,13 +16,14 @@ from dodo.errors import CheckFailed, InputError, NoRoomError, UntestedRulesError
 from dodo.library.frames import is_frame, violating_rows_like, without_rows
 from dodo.library.given_rules import gather_rules, rule_files
 from dodo.option_names import option
-from dodo.reading.options import ReadOptions, given_source
+from dodo.reading.options import ReadOptions, ReadSettings, given_source
 from dodo.reading.stored import read_as_stored
 from dodo.reports.row_files import ROW_FORMATS, write_rows
 from dodo.reports.text.checks import checks_text
 from dodo.resources.budget import ReadingBudget, parse_size, release_freed_memory, used_memory
 from dodo.resources.machine import default_memory
 from dodo.results.destination import open_output
+from dodo.rules.column_types import untested_reason
 from dodo.rules.names import require_columns, split_names
 from dodo.rules.rule import Rule
 from dodo.rules.rules_file import RulesFile
@@ -223,7 +224,7 @@ def _check_in_memory(request: _Request, keeps_rows: bool) -> _Checked:
         if table.is_new is not None and not table.is_new.any():
             raise InputError(f"no row meets {option('new', request.new)}, so nothing would be compared")
         require_no_doubts(table, [], [About.ROWS])
-        causes = {rule: _why_untested(table, rule, request.wanted.settings) for rule in rules}
+        causes = _why_untested(table, request)
         testable = [rule for rule in rules if not causes[rule]]
         caches = (budget.memory - used_memory(request.memory, table.ranks.nbytes) - needed) // 2
         tested = iter(check_rules(table, testable, request.error, request.skip_nulls, max(0, caches)))
@@ -238,12 +239,18 @@ def _check_in_memory(request: _Request, keeps_rows: bool) -> _Checked:
     return _Checked(checks, report, rows, table.files, partial(other_rows, table, cells))
 
 
-def _why_untested(table: RankedTable, rule: Rule, stored: dict[str, Any]) -> str | None:
-    """Say why no verdict on a rule could be trusted, if that is so."""
-    doubted = doubted_columns(table.doubts)
-    if cause := next((doubted[name] for name in rule.ordered_columns if name in doubted), None):
-        return f"cannot test {rule}: {cause}"
-    return None
+def _why_untested(table: RankedTable, request: _Request) -> dict[Rule, str | None]:
+    """Say of each rule why no verdict on it could be trusted, if that is so."""
+    doubted, found = doubted_columns(table.doubts), {column.name: column.type for column in table.columns}
+    declared = ReadSettings.from_keywords(request.reading).types
+    stored = {
+        name: kind for name, kind in request.wanted.settings.get("types", {}).items() if name not in declared
+    }
+    causes = {}
+    for rule in request.wanted.rules:
+        doubt = next((doubted[name] for name in rule.ordered_columns if name in doubted), None)
+        causes[rule] = f"cannot test {rule}: {doubt}" if doubt else untested_reason(rule, stored, found)
+    return causes
 
 
 def _check_in_database(request: _Request, keeps_rows: bool) -> _Checked:

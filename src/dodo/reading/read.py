@@ -15,7 +15,7 @@ from dodo.reading.sources.dispatch import Files, Source, locate, read_source
 from dodo.reading.types.labels import order_doubts
 from dodo.resources.budget import ReadingBudget, parse_size
 from dodo.rules.names import json_text
-from dodo.tables.doubts import About, Doubt, doubted_columns
+from dodo.tables.doubts import About, Doubt
 from dodo.tables.ranked import RankedTable
 from dodo.tables.table import Table, public_table, ranked_table
 
@@ -227,7 +227,7 @@ def _stored_settings(settings: ReadSettings, ranked: list[RankedColumn], doubts:
         "orders": orders,
         "years_from": settings.years_from,
         "where": settings.where,
-        "doubted": [*doubted_columns(doubts)],
+        "doubted": [doubt.column for doubt in doubts if doubt.about is About.TYPE],
     }
     return {
         "null_order": settings.null_order,

@@ -12,12 +12,13 @@ from typing import Any
 
 from dodo.errors import InputError
 from dodo.option_names import option
-from dodo.rules.names import quote
+from dodo.rules.names import QUOTED_NAME, quote
 from dodo.rules.parser import parse_rule
 from dodo.rules.rule import Rule
 
 METADATA_PREFIX = "-- dodo: "
 RULES_FORMAT = 1  # the version of that metadata
+_LARGEST_EDITED = 32 << 20  # bytes; a larger file is a result of `discover`
 _EDITS = re.compile(r"--(?! error [0-9])| (?:except|within|skip) (?:[0-9.]|nulls)")
 _FIELDS: dict[str, Any] = {
     "format": int,
@@ -111,7 +112,7 @@ def checksum(text: str) -> str:
 
 def require_unedited(path: Path) -> None:
     """Refuse to replace a file that a person has written or edited."""
-    if not path.is_file() or not path.stat().st_size:
+    if not path.is_file() or not 0 < path.stat().st_size < _LARGEST_EDITED:
         return
     with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
         text, _, last = path.read_text("utf-8-sig").removesuffix("\n").rpartition(f"\n{METADATA_PREFIX}")
@@ -120,11 +121,11 @@ def require_unedited(path: Path) -> None:
             if ending["checksum"] == checksum(f"{text}\n"):
                 return
         # `discover` writes no comments and no options, and counts its rules.
-        elif text.count("\n") == ending["rules"] and not _EDITS.search(text.partition("\n")[2]):
+        elif text.count("\n") == ending["rules"] and not _EDITS.search(re.sub(f"^.*|{QUOTED_NAME}", "", text)):
             return
     raise InputError(
-        f"{path} has been written or edited by hand, and replacing it would lose that; choose another file "
-        f"with {option('output')}, or delete it first"
+        f"{path} was not written by DODO, or has been edited by hand, and replacing it would lose that; choose "
+        f"another file with {option('output')}"
     )
 
 
