@@ -34,6 +34,7 @@ SECTIONS = {
     "known-laws": suggesting.known_laws,
     "suggest-speed": suggesting.suggest_speed,
     "sort-keys": sorting.sort_keys,
+    "sorted-sizes": sorting.sorted_sizes,
     "sort-keys-at-scale": sorting.sort_keys_at_scale,
     "checkpoints": cluster.checkpoints,
     "two-peers": cluster.two_peers,

@@ -24,6 +24,23 @@ def shuffled(name):
     return path
 
 
+def daily_counters(days=1500, provinces=150):
+    """Running totals by day and province. Most values are distinct, so a dictionary only adds bytes."""
+    chance = np.random.default_rng(0)
+    new = chance.poisson(chance.uniform(1, 300, provinces) * (1.2 + np.sin(np.arange(days) / 40))[:, None])
+    day, province = np.divmod(np.arange(days * provinces), provinces)
+    return pl.DataFrame(
+        {
+            "day": pl.Series(18_300 + day).cast(pl.Date),
+            "province": [f"province {number}" for number in province],
+            "new_cases": new.ravel(),
+            "cases": new.cumsum(axis=0).ravel(),
+            "deaths": chance.binomial(new, 0.01).cumsum(axis=0).ravel(),
+            "tests": chance.poisson(12 * new).cumsum(axis=0).ravel(),
+        }
+    )
+
+
 def written_bytes(frame, key, group_size):
     table = (frame.sort(key, maintain_order=True) if key else frame).to_arrow(
         compat_level=pl.CompatLevel.oldest()
@@ -86,6 +103,26 @@ def sort_keys(arguments):
 
     header = ["Table", "Key", "Size", "Beside the beam", "Seconds", "The beam's", "Ratio"]
     print_table("Sort keys", [*header, "Error of the size", "Of the reads"], sizes())
+
+
+def sorted_sizes(arguments):
+    import duckdb
+
+    def sizes():
+        WORK.mkdir(parents=True, exist_ok=True)
+        daily_counters().write_parquet(counters := WORK / "counters.parquet")
+        tables = [(name, shuffled(name), size, None) for name, size in SHUFFLED.items()]
+        tables += [("counters", counters, 122_880, key) for key in (None, "day, province")]
+        for name, path, size, key in tables:
+            key = dodo.sort_key(path, key=key, row_group_size=size, output=OUTPUT)[0].key
+            ours, theirs = OUTPUT.stat().st_size, []
+            for version in ("V1", "V2"):
+                options = f"COMPRESSION zstd, ROW_GROUP_SIZE {size}, PARQUET_VERSION {version}"
+                duckdb.sql(f"COPY (FROM '{OUTPUT}') TO '{WORK / 'by_duckdb.parquet'}' ({options})")
+                theirs.append((WORK / "by_duckdb.parquet").stat().st_size)
+            yield name, ", ".join(key), ours // 1024, *(f"{ours / size - 1:+.1%}" for size in theirs)
+
+    print_table("The sorted file", ["Table", "Key", "kB", "Beside DuckDB", "Beside its version 2"], sizes())
 
 
 def sort_keys_at_scale(arguments):

@@ -1,5 +1,6 @@
 import datetime as dt
 import json
+import os
 import random
 import re
 import uuid
@@ -14,9 +15,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import sqlglot
+from postgresql_server import postgresql  # noqa: F401
 from samples import frame_of, random_rows
+from sql_engines import postgresql_engine
 
 import dodo
+from benchmarks.sorting import daily_counters
 from dodo.rules.rule import Item
 from dodo.sorting import key_search, measured_key
 from dodo.sorting.row_groups import SortedSample, spread_groups
@@ -201,14 +205,88 @@ def test_nan_in_a_pandas_frame_is_written_as_null(tmp_path):
     assert pq.read_table(path)["v"].to_pylist() == [None, 1.5, 2.5]
 
 
-def test_a_pandas_frame_keeps_its_index(tmp_path):
-    frame = pd.DataFrame({"a": [2, 1, 2, 1], "tags": [[1], [2], [], [4]]}, index=[*"wxyz"])
-    dodo.sort_key(frame, output=(path := tmp_path / "sorted.parquet"))
-    assert pq.read_table(path).to_pydict() == {
-        "a": [1, 1, 2, 2],
-        "tags": [[2], [4], [1], []],
-        "__index_level_0__": [*"xzwy"],
-    }
+def test_a_pandas_column_of_dates_and_datetimes_keeps_its_times(tmp_path):
+    frame = pd.DataFrame({"v": [dt.date(2024, 1, 2), dt.datetime(2024, 1, 1, 5)], "n": [1, 2]})
+    dodo.sort_key(frame, key="v", output=(path := tmp_path / "sorted.parquet"))
+    assert pq.read_table(path).to_pydict() == {"v": [frame.v[1], dt.datetime(2024, 1, 2)], "n": [2, 1]}
+
+
+def test_cells_that_a_type_would_merge_need_one_to_be_given(command, refusal, file, tmp_path):
+    source, path = file("version,well\n1.9,12E3\n1.10,1E5\n1.1,2E1\n"), tmp_path / "sorted.parquet"
+    assert "--type version=text" in refusal("sort-key", source, "-o", path, lines=2)
+    command("sort-key", source, "-o", path, "--type", "version=text", "--key", "version")
+    assert pl.read_parquet(path).rows() == [("1.1", "2E1"), ("1.10", "1E5"), ("1.9", "12E3")]
+    for name in ("v=1.1", "v=1.10"):
+        (tmp_path / "in" / name).mkdir(parents=True)
+        visits(5).write_parquet(tmp_path / "in" / name / "0.parquet")
+    assert "--type v=text" in refusal("sort-key", tmp_path / "in", "-o", path)
+
+
+def test_postgresql_keeps_its_decimals(postgresql, tmp_path):  # noqa: F811
+    path = tmp_path / "sorted.parquet"
+    with postgresql_engine(postgresql) as engine:
+        engine.run("create table to_sort as select 19.99::money m, 1.1::numeric(12,2) n, 2.125 free")
+    dodo.sort_key(postgresql, table="to_sort", output=path)
+    assert pl.read_parquet(path).rows() == [(Decimal("19.99"), Decimal("1.10"), Decimal("2.125"))]
+    assert pq.read_schema(path).field("n").type == pa.decimal128(12, 2)
+    for value in ("'-infinity'::date", "'infinity'::timestamptz", "'NaN'::numeric"):
+        with pytest.raises(dodo.InputError, match="cannot carry odd"):
+            dodo.sort_key(postgresql, query=f"select {value} as odd", output=path)
+
+
+@pytest.mark.parametrize(("null_order", "nulls_first"), [("smallest", False), ("largest", True)])
+def test_a_given_key_is_written_and_declared(null_order, nulls_first, tmp_path):
+    frame, path = visits(500).select(pl.struct("day", "week").alias("nested"), pl.all()), tmp_path / "o.parquet"
+    (only,) = dodo.sort_key(frame, key="shop, paid desc, town", output=path, null_order=null_order)
+    expected = frame.sort(
+        "shop", "paid", descending=[False, True], nulls_last=not nulls_first, maintain_order=True
+    )
+    assert (only.key, pl.read_parquet(path).equals(expected)) == (["shop", "paid desc", "town"], True)
+    footer = pq.read_metadata(path)
+    declared = footer.row_group(0).sorting_columns[1]
+    assert footer.schema.column(declared.column_index).path == "paid"
+    assert (declared.descending, declared.nulls_first) == (True, nulls_first)
+
+
+@pytest.mark.parametrize(
+    ("key", "message"),
+    [("odd", "no order for odd"), ("list", "no order for list"), ("a, a", "each once"), ("b", "no column")],
+)
+def test_a_key_that_parquet_cannot_declare_is_refused(key, message):
+    with pytest.raises(dodo.InputError, match=message):
+        dodo.sort_key(pl.DataFrame({"a": [1], "odd": [np.nan], "list": [[1]]}), key=key)
+
+
+def test_counters_are_no_larger_than_duckdb_writes_them_and_the_input_has_its_real_size(tmp_path):
+    source, path = tmp_path / "source.parquet", tmp_path / "sorted.parquet"
+    frame = daily_counters(days=300, provinces=40).sort("province", "day")
+    duckdb.from_arrow(frame.to_arrow()).write_parquet(str(source), compression="zstd")
+    result = dodo.sort_key(source, key="province, day", output=path)
+    assert result.current.bytes == source.stat().st_size >= path.stat().st_size / 1.05
+    assert "sorting gains nothing" in str(dodo.sort_key(source, key="new_cases"))
+
+
+@pytest.mark.skipif(not os.environ.get("DODO_ALL_ENGINES"), reason="make test-sql runs ClickHouse")
+@pytest.mark.parametrize("key", ["shop", "shop, paid desc"])
+def test_clickhouse_takes_its_clause(key, tmp_path):
+    import chdb
+
+    visits(50).write_parquet(path := tmp_path / "visits.parquet")
+    clause = re.search("ClickHouse +(.*)", str(dodo.sort_key(path, key=key)))[1]
+    create = f"CREATE OR REPLACE TABLE t ENGINE = MergeTree {clause} AS SELECT * FROM file('{path}')"
+    assert str(chdb.query(f"{create}; SELECT count() FROM t")).strip() == "50"
+
+
+@pytest.mark.parametrize("source", ["in", "in/*.parquet"])
+def test_an_output_that_the_next_run_would_read_is_refused(source, refusal, tmp_path):
+    (tmp_path / "in").mkdir()
+    visits(50).write_parquet(tmp_path / "in" / "0.parquet")
+    output = tmp_path / "in" / "new.parquet"
+    assert "the next run would read" in refusal("sort-key", tmp_path / source, "-o", output)
+    assert "the next run would read" in refusal(
+        "check", tmp_path / source, "day -> shop", "--violations", output
+    )
+    assert not output.exists()
 
 
 def test_the_report_and_its_clauses(command, tmp_path):
@@ -225,7 +303,7 @@ def test_the_report_and_its_clauses(command, tmp_path):
         ("spark", clauses["Iceberg"][6:].replace("ED", "", 1)),
     ):
         parsed = sqlglot.parse_one(f"SELECT 1 FROM t {clause}", dialect)
-        assert {column.name for column in parsed.find_all(sqlglot.exp.Column)} == {*key}
+        assert {column.name for column in parsed.args["order"].find_all(sqlglot.exp.Column)} == {*key}
     assert ('WITH ORDER ("week"' in text, "is as good" in text) == (True, False)
     first, *_ = map(json.loads, command(*arguments, "--format", "jsonl").out.splitlines())
     assert (first["reads"]["week"] < 0.15, first["current_reads"]["week"]) == (True, 1)

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Unpack
 
@@ -14,21 +14,24 @@ from dodo.option_names import option
 from dodo.reading.for_parquet import read_for_parquet
 from dodo.reading.options import ReadOptions, ReadSettings, given_source
 from dodo.reports.text.sort_key import sort_key_text
-from dodo.resources.budget import Budget, ReadingBudget, parse_size
+from dodo.resources.budget import Budget, ReadingBudget, parse_size, release_freed_memory
 from dodo.resources.machine import cores
 from dodo.results.destination import open_output
 from dodo.rules.names import name_list, require_columns, split_names
+from dodo.rules.parser import parse_side
 from dodo.rules.rule import Item
 from dodo.sorting.key_search import LONGEST_KEY, Key, KeySearch, cost
 from dodo.sorting.measured_key import MeasuredKey, measure, row_groups
 from dodo.sorting.sorted_rows import SortedRows
-from dodo.tables.parquet_table import ParquetTable
+from dodo.tables.doubts import require_no_doubts
+from dodo.tables.parquet_table import ROWS_AT_ONCE, ParquetTable
 from dodo.tables.table import Table
 
 log = logging.getLogger("dodo")
 ROW_GROUP_SIZE = 122_880  # as DuckDB's
 _KEYS = 3
 _BYTES_FOR_A_ROW = 48  # that a thread needs to sort the table
+_COPIES = 3  # of a row group that a thread holds as it takes and writes it
 _MOST_GROUPS = 20_000
 
 
@@ -45,6 +48,7 @@ class SortKey:
 class SortKeyResult(Sequence[SortKey]):
     """The best sort keys, best first. `current` has the same figures for the present order, with no key.
 
+    `current.bytes` is the size of the input, if that is Parquet.
     `complete` is false if the time limit ended the search.
     """
 
@@ -65,6 +69,7 @@ def sort_key(
     source: Any = None,
     /,
     *,
+    key: str | Sequence[str] | None = None,
     filter: str | Sequence[str] | None = None,
     row_group_size: int | None = None,
     time_limit: float | None = None,
@@ -77,6 +82,7 @@ def sort_key(
 
     Args:
         source: A path, a database URL or a frame; `read_table` lists the kinds.
+        key: A key to measure and write, such as "a, b desc", as one text or as its items. None is searched for.
         filter: The columns that queries filter on, as a list or as "a,b". The best key is then the one that
             lets them skip the most row groups, and size decides between equals.
         row_group_size: The rows in each row group. The default is 122,880.
@@ -110,43 +116,80 @@ def sort_key(
         raise InputError("a Table keeps too little to be written as Parquet; give sort_key its source")
     size, allowed = int(row_group_size or ROW_GROUP_SIZE), None if memory is None else parse_size(memory)
 
+    items = None if key is None else parse_side(key if isinstance(key, str) else ", ".join(key))
     settings = ReadSettings.from_keywords(reading, ReadingBudget.share(allowed, threads))
-    table, candidates, lost = read_for_parquet(source, settings)
+    read = read_for_parquet(source, settings)
+    table, candidates = read.table, read.chosen
     ranked, names = table.ranked, split_names(filter) if isinstance(filter, str) else [*(filter or ())]
     require_columns(names, ranked.positions)
-    if lost and output is not None:
-        raise InputError(
-            f"cannot carry {name_list(lost)} from this source to Parquet; export the table to Parquet first"
-        )
-    if lost:
-        log.warning(f"the sizes leave out {name_list(lost)}")
+    given = None if items is None else _given_key(table, items)
+    if output is not None:
+        require_no_doubts(ranked, table.names)
+        if read.problems:
+            raise InputError(read.problems[0])
+    for problem in read.problems:
+        log.warning(f"{option('output')} would be refused: {problem}")
+    if blind := [name for name in names if name in table.without_statistics]:
+        log.warning(f"Parquet records no range for the type of {name_list(blind)}, so a filter skips nothing")
     if ranked.rows > _MOST_GROUPS * size:
         raise InputError(f"that would be over {_MOST_GROUPS:,} row groups; raise {option('row_group_size')}")
-    settings.budget.require_memory(ranked.ranks.nbytes + _BYTES_FOR_A_ROW * ranked.rows, "sorting the table")
+    row_bytes = (
+        _BYTES_FOR_A_ROW
+        + _COPIES * table.stored.size * min(max(size, ROWS_AT_ONCE), ranked.rows) // ranked.rows**2
+    )
+    settings.budget.require_memory(
+        ranked.ranks.nbytes + row_bytes * ranked.rows,
+        f"sorting the table, with this {option('row_group_size')},",
+    )
 
     filtered: list[int] = [ranked.positions[name] for name in dict.fromkeys(names)]
     search = KeySearch(table, candidates, filtered, size)
-    budget = Budget.share(allowed, ranked.ranks, threads or cores(), _BYTES_FOR_A_ROW)
-    measured = partial(measure, table, group_size=size, sizes=search.file_sizes)
+    budget = Budget.share(allowed, ranked.ranks, threads or cores(), row_bytes)
+    measured = partial(measure, table, group_size=size, shorten=given is None)
 
     def rank(one: MeasuredKey) -> tuple[tuple[float, float], int]:
         return cost(one.size, one.reads[filtered]), len(one.key)
 
     with ThreadPoolExecutor(budget.threads) as pool:
-        current, *best = pool.map(measured, [(), *search.best_keys(pool, deadline)[:_KEYS]])
+        keys = [given] if given else search.best_keys(pool, deadline)[:_KEYS]
+        current, *best = pool.map(measured, [(), *keys])
     # Sorting by the key that the rows follow already keeps their order.
-    if all(rank(current) <= rank(one) for one in best) and (key := _present_key(table, candidates)):
-        best.append(measured(key))
+    is_best_now = not given and all(rank(current) <= rank(one) for one in best)
+    if is_best_now and (present := _present_key(table, candidates)):
+        best.append(measured(present))
     best = sorted({one.key: one for one in best}.values(), key=rank)[:_KEYS]
     if not search.is_complete:
         log.warning("The search was stopped early, so a better key may exist.")
     if output is not None:
-        key = best[0].key if best else ()
+        first = best[0] if best else current
+        release_freed_memory()
         with open_output(output, ranked.files) as sink:
-            table.write(row_groups(SortedRows(ranked, key).rows, size), key, sink)
-    text = sort_key_text(ranked, current, best, filtered, size)
+            groups = row_groups(SortedRows(ranked, first.key).rows, size)
+            written = table.write(groups, first.key, first.encodings, sink)
+        best[:1] = [replace(one, size=written) for one in best[:1]]
+    text = sort_key_text(ranked, current, best, filtered, size, read.size)
     public = partial(_public, ranked.names)
-    return SortKeyResult([*map(public, best)], public(current), search.is_complete, text)
+    now = replace(current, size=read.size or current.size)
+    return SortKeyResult([*map(public, best)], public(now), search.is_complete, text)
+
+
+def _given_key(table: ParquetTable, items: Sequence[Item]) -> Key:
+    """Return a user's key under DODO's names, or refuse it if Parquet cannot declare it."""
+    ranked = table.ranked
+    renamed = {given: name for name, given in ranked.source_names.items() if given not in ranked.positions}
+    key = tuple(item._replace(column=renamed.get(item.column or "", item.column)) for item in items)
+    names = [item.column for item in key if item.column is not None]
+    if not key or len({*names}) < len(key):
+        raise InputError(f"{option('key')} takes columns, each once and without #row, as in 'a, b desc'")
+    if unordered := [
+        name for name in names if name in table.unsortable or name in {*table.names} - {*ranked.names}
+    ]:
+        raise InputError(
+            f"Parquet has no order for {name_list(unordered)}, because of its type or a NaN; "
+            f"leave it out of {option('key')}"
+        )
+    require_columns(names, ranked.positions)
+    return key
 
 
 def _present_key(table: ParquetTable, candidates: list[str]) -> Key:

@@ -74,6 +74,17 @@ class SpillStore:
         pages = mmap.mmap(own._file.fileno(), 0, access=mmap.ACCESS_READ)
         return [memoryview(pages)[start : start + length] for start, length in places]
 
+    def keep_mapped(self, packed: bytes) -> Callable[[], memoryview]:
+        """Write bytes to the file, and return a function that maps them for as long as its result lives."""
+        padding = -self._append(b"") % 64  # Arrow needs its buffers aligned
+        start, length = self._append(bytes(padding) + packed) + padding, len(packed)
+
+        def fetch() -> memoryview:
+            assert self._file is not None
+            return memoryview(mmap.mmap(self._file.fileno(), start + length, access=mmap.ACCESS_READ))[start:]
+
+        return fetch
+
     def _append(self, packed: bytes) -> int:
         try:
             with self._lock:

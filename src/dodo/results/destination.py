@@ -12,17 +12,18 @@ from typing import BinaryIO
 
 from dodo.errors import InputError
 from dodo.option_names import option
+from dodo.reading.sources.folder import would_be_read
 
 Output = str | os.PathLike[str] | BinaryIO
 
 
 @contextmanager
 def open_output(output: Output, inputs: Iterable[Path], keyword: str = "output") -> Iterator[BinaryIO]:
-    """Open a path or a binary file for writing, and refuse a path that is one of the run's inputs."""
+    """Open a path or a binary file for writing, and refuse an input of this run or of the next."""
     is_path = isinstance(output, str | os.PathLike)
     try:
         if isinstance(output, str | os.PathLike):
-            with _replacing(Path(output), inputs, keyword) as file:
+            with _replacing(Path(os.path.expanduser(output)), inputs, keyword) as file:
                 yield file
         elif isinstance(output, io.RawIOBase):  # an unbuffered write may take only some of its bytes
             with open(output.fileno(), "wb", closefd=False) as file:
@@ -36,7 +37,7 @@ def open_output(output: Output, inputs: Iterable[Path], keyword: str = "output")
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         remedy = f"choose another with {option(keyword)}"
         if full:
-            remedy = f"free some space, or ask for fewer rules with {option('max_context')}"
+            remedy = f"free some space, or {remedy}"
         place = output if is_path else "the output"
         raise InputError(f"cannot write {place}: {error.strerror or error}; {remedy}") from None
 
@@ -46,6 +47,11 @@ def _replacing(path: Path, inputs: Iterable[Path], keyword: str) -> Iterator[Bin
     for other in inputs:
         if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
             raise InputError(f"{path} is an input of this run; choose another file with {option(keyword)}")
+        if would_be_read(other, path):
+            raise InputError(
+                f"the next run would read {path} as a part of {other}; "
+                f"choose a file outside it with {option(keyword)}"
+            )
     if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
         with path.open("wb") as file:
             yield file

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 
 from dodo.kernels.arrays import Array
 from dodo.rules.rule import Item
@@ -25,6 +24,7 @@ LONGEST_KEY = 4
 _WHOLE_ROWS, _SAMPLED_ROWS = 400_000, 250_000  # of a longer table, the search sees row groups with the latter
 _BEAM, _WRITTEN = 3, 4  # keys in each round, and one fewer of each on a longer table
 _ROWS_FOR_READS, _LEAST_PER_GROUP = 100_000, 200
+_ROWS_FOR_ENCODINGS = 20_000
 _WORTH_A_COLUMN = 0.998  # of the size without it
 
 
@@ -60,7 +60,6 @@ class KeySearch:
         self._step = max(1, min(rows // _ROWS_FOR_READS, group_size // _LEAST_PER_GROUP))
         self._thinned = np.sort(np.random.default_rng(0).choice(rows, rows // self._step, replace=False))
         self.is_complete = True
-        self.file_sizes: dict[Key, int] = {}  # for the keys with which the whole table has been written
 
     def best_keys(self, pool: Executor, deadline: float | None) -> list[Key]:
         """Return the keys that were written, best first. At the deadline, that is those so far."""
@@ -116,14 +115,13 @@ class KeySearch:
         return None if sample is None else self._written(sample)
 
     def _written(self, sample: SortedSample) -> _Trial:
-        footer = self._table.write(sample.groups, sample.key, sink := pa.MockOutputStream())
+        middle = sample.groups[len(sample.groups) // 2]
+        encodings = self._table.smallest_encodings([middle[:_ROWS_FOR_ENCODINGS]])
+        size, real = self._table.sizes(sample.groups, sample.key, encodings)
         estimate = estimated_bytes(self._ranked, sample.groups)
-        if sum(map(len, sample.groups)) == self._ranked.rows:
-            self.file_sizes[sample.key] = sink.size()
-        real = self._table.bytes_by_position(footer)
         # Where next to nothing is left of a column, the fixed cost of its pages would make the ratio absurd.
         correction = np.clip(real / np.maximum(estimate, 1), 0.1, 2)
-        return _Trial(sample.key, self._reads(sample.key), estimate, correction, sink.size(), sample)
+        return _Trial(sample.key, self._reads(sample.key), estimate, correction, size, sample)
 
     def _reads(self, key: Key) -> Array:
         if not self._filtered:
@@ -131,5 +129,7 @@ class KeySearch:
         keys = RowKeys(self._ranked, self._thinned)
         rows = self._thinned[keys.order(map(keys.of_item, key))]
         groups = np.split(rows, np.arange(self._group_size, self._ranked.rows, self._group_size) // self._step)
-        reads: Array = share_read(self._ranked, [group for group in groups if len(group)])[self._filtered]
-        return reads
+        reads: Array = share_read(
+            self._ranked, [group for group in groups if len(group)], self._table.without_statistics
+        )
+        return reads[self._filtered]

@@ -1,18 +1,17 @@
 """A finalist among sort keys is measured here on all the rows."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
 from dodo.kernels.arrays import Array
 from dodo.rules.rule import Item, Relation, Rule
 from dodo.sorting.row_groups import share_read, spread_groups
 from dodo.sorting.sorted_rows import SortedRows
-from dodo.tables.parquet_table import ParquetTable
+from dodo.tables.parquet_table import Encodings, ParquetTable
 
 WRITTEN_ROWS = 750_000  # of a longer table, the size comes from row groups with about so many
+_ROWS_FOR_ENCODINGS = 250_000
 
 
 @dataclass(frozen=True)
@@ -25,26 +24,28 @@ class MeasuredKey:
     free: list[Rule]  # each says that a beginning of the key sorts another column
     groups_written: int
     groups: int
+    encodings: Encodings
 
 
-def measure(
-    table: ParquetTable, key: tuple[Item, ...], group_size: int, sizes: Mapping[tuple[Item, ...], int]
-) -> MeasuredKey:
-    """Drop the columns that a key does not need, and measure the file that it gives unless `sizes` has it."""
+def measure(table: ParquetTable, key: tuple[Item, ...], group_size: int, shorten: bool = True) -> MeasuredKey:
+    """Measure the file that a key gives. With `shorten`, drop the columns that the key does not need."""
     ranked = table.ranked
     rows, free = np.arange(ranked.rows), []
     if key:
         in_order = SortedRows(ranked, key)
-        rows, shortest = in_order.rows, tuple(in_order.shortest())
+        rows, shortest = in_order.rows, tuple(in_order.shortest()) if shorten else key
         in_order = in_order if shortest == key else SortedRows(ranked, key := shortest)
         sorted_too = (item for item in in_order.also_sorted() if item.column not in table.unsortable)
         free = [Rule((), in_order.beginning_that_sorts(item), Relation.ORDERS, (item,)) for item in sorted_too]
     every = row_groups(rows, group_size)
-    some = [rows[start:end] for start, end in spread_groups(ranked.rows, group_size, WRITTEN_ROWS)]
-    if (size := sizes.get(key)) is None:
-        table.write(some, key, sink := pa.MockOutputStream())
-        size = round(sink.size() * ranked.rows / sum(map(len, some)))
-    return MeasuredKey(key, size, share_read(ranked, every), free, len(some), len(every))
+    few, some = (
+        [rows[start:end] for start, end in spread_groups(ranked.rows, group_size, most)]
+        for most in (_ROWS_FOR_ENCODINGS, WRITTEN_ROWS)
+    )
+    encodings = table.smallest_encodings(few)
+    size = round(table.sizes(some, key, encodings)[0] * ranked.rows / sum(map(len, some)))
+    reads = share_read(ranked, every, table.without_statistics)
+    return MeasuredKey(key, size, reads, free, len(some), len(every), encodings)
 
 
 def row_groups(rows: Array, size: int) -> list[Array]:

@@ -1,5 +1,6 @@
 """A few row groups of a sorted table stand for it, and are found without sorting all its rows again."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,7 +71,7 @@ def by_column(table: RankedTable, rows: Array) -> Array:
     return ranks
 
 
-def share_read(table: RankedTable, groups: list[Array]) -> Array:
+def share_read(table: RankedTable, groups: list[Array], without_statistics: Collection[str]) -> Array:
     """Return for each column the share of groups whose range has a value, on average over its values."""
     nulls, spans = np.array(table.null_ranks, np.int32), np.zeros(len(table.columns))
     for rows in groups:
@@ -82,4 +83,5 @@ def share_read(table: RankedTable, groups: list[Array]) -> Array:
         spans += np.maximum(0, greatest - least + 1)
     distinct = np.array([max(1, column.distinct) for column in table.columns])
     shares: Array = spans / distinct / len(groups)
+    shares[[name in without_statistics for name in table.names]] = 1
     return shares

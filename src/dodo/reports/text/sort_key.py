@@ -22,17 +22,30 @@ _CLICKHOUSE = Dialect("clickhouse", seconds="")
 
 
 def sort_key_text(
-    table: RankedTable, current: MeasuredKey, best: list[MeasuredKey], filtered: list[int], group_size: int
+    table: RankedTable,
+    current: MeasuredKey,
+    best: list[MeasuredKey],
+    filtered: list[int],
+    group_size: int,
+    input_size: int | None,
 ) -> str:
+    """Write the report. `input_size` is that of the source, if it is Parquet."""
     lines = [describe_table(table)]
     if not best:
         return "\n".join([*lines, "", "No key was found that would move a row."])
     aim = "the fewest row groups read, then the smallest file" if filtered else "the smallest file"
-    sizes = [["", "Size", "", "Key"], ["now", _size(current.size), "", "the present order"]]
+    now = input_size or current.size
+    sizes = [
+        ["", "Size", "", "Key"],
+        ["now", _size(now), "", "the input" if input_size else "the present order, as Parquet"],
+    ]
+    if input_size:
+        sizes.append(["", _size(current.size), f"{current.size / now:.0%}", "the present order, written anew"])
     for number, one in enumerate(best, 1):
-        sizes.append([str(number), _size(one.size), f"{one.size / current.size:.0%}", _listed(one.key)])
+        sizes.append([str(number), _size(one.size), f"{one.size / now:.0%}", _listed(one.key)])
     lines += section(f"Sort keys for {aim}", aligned(sizes))
-    if cost(current.size, current.reads[filtered]) <= cost(_AS_GOOD * best[0].size, best[0].reads[filtered]):
+    unsorted = cost(min(now, current.size), current.reads[filtered])
+    if unsorted <= cost(_AS_GOOD * best[0].size, best[0].reads[filtered]):
         lines += ["", "The present order is as good, so sorting gains nothing."]
 
     if current.groups == 1:
@@ -75,10 +88,16 @@ def _clauses(table: RankedTable, best: MeasuredKey) -> list[list[str]]:
     clauses = [["DuckDB", f"ORDER BY {terms(best.key, 'duckdb')}"]]
     with suppress(InputError):  # Spark has no way to write some names
         clauses.append(["Iceberg", f"WRITE ORDERED BY {terms(best.key, 'spark')}"])
-    names = [str(item.column) for item in best.key]
-    listed = ", ".join(_CLICKHOUSE.identifier(table.source_names.get(name, name)) for name in names)
-    has_nulls = any(table.columns[table.positions[name]].nulls for name in names)
-    clauses.append(["ClickHouse", f"ORDER BY ({listed})" + " SETTINGS allow_nullable_key = 1" * has_nulls])
+    listed = ", ".join(
+        _CLICKHOUSE.identifier(table.source_names.get(str(item.column), str(item.column)))
+        + (" DESC" if item.descending else "")
+        for item in best.key
+    )
+    # ClickHouse reads Parquet's columns as Nullable, whether or not they have a null.
+    settings = "allow_nullable_key = 1"
+    if any(item.descending for item in best.key):
+        settings += ", allow_experimental_reverse_key = 1"
+    clauses.append(["ClickHouse", f"ORDER BY ({listed}) SETTINGS {settings}"])
     for place, items in enumerate([best.key, *(rule.right for rule in best.free)]):
-        clauses.append(["DataFusion" * (place == 0), f"WITH ORDER ({terms(items, 'duckdb')})"])
+        clauses.append(["" if place else "DataFusion", f"WITH ORDER ({terms(items, 'duckdb')})"])
     return [[engine, printable(clause)] for engine, clause in clauses]
