@@ -88,7 +88,7 @@ def sort_keys(arguments):
             ours, started = time.perf_counter() - started, time.perf_counter()
             least = beam_search(pl.read_parquet(path), size)
             theirs = time.perf_counter() - started
-            dodo.sort_key(path, row_group_size=size, output=OUTPUT)
+            dodo.sort_key(path, key=advice[0].key, row_group_size=size, output=OUTPUT)
             written = OUTPUT.stat().st_size
             shares = f"{written / advice.current.bytes:.1%}", f"{written / least - 1:+.1%}"
             yield (
@@ -138,16 +138,17 @@ def sort_keys_at_scale(arguments):
         return float(np.median(times))
 
     def runs():
-        for command in ("discover", "sort-key"):
+        for command, *output in (["discover"], ["sort-key", "-o", OUTPUT]):
             for flags in ([], ["--memory", "1.5GB"]):
-                measure = once([DODO, command, source, "--threads", 2, "--format", "jsonl", *flags])
-                yield " ".join([command, *flags]), measure.seconds, measure.megabytes
+                measure = once([DODO, command, source, "--threads", 2, "--format", "jsonl", *output, *flags])
+                yield " ".join([command, *output[:1], *flags]), measure.seconds, measure.megabytes
 
     source, before = lineitem_parquet("1"), WORK / "unsorted.parquet"
     start_up()
     print_table("lineitem at scale 1", ["Command", "Seconds", "MB"], runs())
     pq.write_table(pq.read_table(source), before, compression="zstd", row_group_size=122_880)
-    advice = dodo.sort_key(source, filter="l_receiptdate", output=OUTPUT)
+    advice = dodo.sort_key(before, filter="l_receiptdate")
+    dodo.sort_key(before, key=advice[0].key, output=OUTPUT)
     rows = [
         [
             label,

@@ -359,6 +359,7 @@ def folder_of(folder, *tables):
         ),
         (pa.array([0.1], "float32"), pa.array([0.1, 0.2]), [0.1, float(np.float32(0.1)), 0.2]),
         (pa.array([2**40, 3]), pa.array([10], "int8"), [3, 10, 2**40]),
+        (pa.array(["b"]), pa.array(["a"], "string_view"), ["a", "b"]),
         (pa.nulls(1), pa.array([2, 1]), [None, 1, 2]),
     ],
 )
@@ -373,6 +374,17 @@ def test_an_index_that_only_some_files_store_as_a_range(tmp_path):
     source = folder_of(tmp_path / "in", *map(pa.Table.from_pandas, parts))
     dodo.sort_key(source, key="v", where="v <> 2", output=(path := tmp_path / "sorted.parquet"))
     assert pd.read_parquet(path).v.to_dict() == {6: 0, 5: 1, 8: 3, 7: 4}
+
+
+def test_a_pandas_frame_keeps_the_levels_of_its_columns(tmp_path):
+    frame = pd.DataFrame([[2, 1], [1, 2]], columns=pd.MultiIndex.from_tuples([("a", "b"), ("a", "c")]))
+    dodo.sort_key(frame, key="a_b", output=(path := tmp_path / "sorted.parquet"))
+    pd.testing.assert_frame_equal(pd.read_parquet(path), frame[::-1].reset_index(drop=True))
+
+
+def test_categories_that_parquet_cannot_hold_are_refused(tmp_path):
+    with pytest.raises(dodo.InputError, match="cannot carry bins"):
+        dodo.sort_key(pd.DataFrame({"k": [2, 1], "bins": pd.cut([1, 5], 2)}), output=tmp_path / "o.parquet")
 
 
 def test_files_with_different_categories(tmp_path):

@@ -264,6 +264,7 @@ def test_counters_are_no_larger_than_duckdb_writes_them_and_the_input_has_its_re
     result = dodo.sort_key(source, key="province, day", output=path)
     assert result.current.bytes == source.stat().st_size >= path.stat().st_size / 1.05
     assert "sorting gains nothing" in str(dodo.sort_key(source, key="new_cases"))
+    assert dodo.sort_key(frame.sort("day"))[0].bytes <= 1.01 * path.stat().st_size
 
 
 @pytest.mark.skipif(not os.environ.get("DODO_ALL_ENGINES"), reason="make test-sql runs ClickHouse")

@@ -17,7 +17,7 @@ from dodo.reading.raw_table import MOST_ROWS, chosen_columns, log
 from dodo.reading.read import rank_source, read_rows
 from dodo.reading.sources.database import Database
 from dodo.reading.sources.dispatch import Files, locate
-from dodo.reading.sources.joined_parts import cannot_carry, joined_field, joined_rows, with_room_for_categories
+from dodo.reading.sources.joined_parts import cannot_carry, joined_field, joined_rows, writable_field
 from dodo.reading.sources.lake import LakeTable
 from dodo.reading.sources.originals import Part, original_parts
 from dodo.reading.sources.parquet_metadata import SPARK_SCHEMA, joined_metadata
@@ -64,6 +64,7 @@ def read_for_parquet(source: Any, settings: ReadSettings) -> ParquetSource:
     names, cells = read.raw.names, dict(read.raw.columns)
     chosen, ranked = chosen_columns(names, settings), rank_source(read, settings, with_scales=True)
     problems = [cannot_carry(name, cause, "cast it in a query") for name, cause in unwritable.items()]
+    release_freed_memory()
     builder = _Builder(ranked, cells, original_parts(fetched, names, problems), settings, problems)
     table = builder.table(dict(zip(names, names.as_given, strict=True)))
     del cells, builder, read
@@ -93,10 +94,11 @@ class _Builder:
         originals = {name: field for name, (field, _) in found.items()}
         rows = joined_rows(self._parts, originals, self._ranked) if originals else iter(())
         stored, fields, unsortable = StoredRows(rows, self._settings.spill), {}, set()
+        first_row = stored.take(np.zeros(1, int)) if originals else None
         # The columns that folders stand for follow the files' own.
         for name in own | given if any(part.declarations for part in self._parts) else given | own:
             if name in originals:
-                fields[name] = with_room_for_categories(originals[name], stored, name)
+                fields[name] = writable_field(name, originals[name], first_row)
                 if name in self._cells and not self._rank_original(name, stored, found[name][1]):
                     unsortable.add(name)
             elif name in self._cells:

@@ -1,7 +1,8 @@
 """The ranks give a quick estimate of the bytes that each column of a row group takes in Parquet.
 
 A column is a dictionary and an index for each row. Long runs of one index cost next to nothing, and the
-compressor saves on an index that repeats what came before. The estimate only chooses which keys to write.
+compressor saves on an index that repeats what came before. Whole numbers and times may be stored as their
+differences instead. The estimate only chooses which keys to write.
 """
 
 import numpy as np
@@ -17,6 +18,7 @@ _RUN = 8  # equal indices, from which Parquet stores a run
 _SLOTS = 1 << 20  # for each column; values that share one pass for equal
 _DISTINCT, _RUNS, _REPEATED, _FORESEEN, _RECENT, _OTHER = range(6)
 _RECENT_ROWS = 256
+_BLOCK, _BLOCKS = 32, 64  # differences that Parquet packs with one width, and blocks to look at
 _PARTS, _LARGE_GROUP = 3, 50_000
 _SHARE_OF_WIDTH = np.array([0.6, 0.45, 0.9, 1])  # that the last four cost
 _RUN_BYTES, _NUMBER_BYTES, _TEXT_SHARE = 2, 3, 0.3
@@ -35,11 +37,28 @@ def estimated_bytes(table: RankedTable, groups: list[Array]) -> Array:
     total = np.zeros(len(table.columns))
     parts = _PARTS if len(groups[0]) >= _LARGE_GROUP else 1
     for place, rows in enumerate(groups):
-        counts = count_patterns(table, np.array_split(rows, parts)[place % parts])
+        counts = count_patterns(table, part := np.array_split(rows, parts)[place % parts])
         width = np.ceil(np.log2(np.maximum(1, counts[:, _DISTINCT]))) / 8
-        total += counts[:, _DISTINCT] * value_bytes + counts[:, _RUNS] * _RUN_BYTES
-        total += width * (counts[:, _REPEATED:] @ _SHARE_OF_WIDTH)
+        size = counts[:, _DISTINCT] * value_bytes + counts[:, _RUNS] * _RUN_BYTES
+        size = size + width * (counts[:, _REPEATED:] @ _SHARE_OF_WIDTH)
+        total += np.minimum(size, len(part) * _delta_bytes(table, part))
     return parts * total
+
+
+def _delta_bytes(table: RankedTable, rows: Array) -> Array:
+    """Return each column's bytes for a row if it is stored as differences, from a few blocks of the rows."""
+    sizes = np.full(len(table.columns), np.inf)
+    if len(rows) > _BLOCK:
+        starts = np.linspace(0, len(rows) - _BLOCK - 1, min(_BLOCKS, len(rows) // _BLOCK), dtype=int)
+        ranks = by_column(table, rows[(starts[:, None] + np.arange(_BLOCK + 1)).ravel()])
+        for position, values in enumerate(table.values):
+            if values is not None and (
+                values.dtype.is_integer() or values.dtype.is_temporal() or values.dtype.is_decimal()
+            ):
+                numbers = values.gather(ranks[position]).to_physical().cast(pl.Float64)
+                blocks = numbers.fill_null(strategy="forward").fill_null(0).to_numpy().reshape(len(starts), -1)
+                sizes[position] = np.ceil(np.log2(np.ptp(np.diff(blocks), axis=1) + 1)).mean() / 8
+    return sizes
 
 
 def _value_bytes(values: pl.Series | None) -> float:

@@ -13,7 +13,6 @@ from dodo.rules.names import quote
 from dodo.tables.arrow_values import converted, selectable
 from dodo.tables.parquet_footer import Declaration, types_beyond_arrow
 from dodo.tables.ranked import RankedTable
-from dodo.tables.stored_rows import StoredRows
 
 
 def cannot_carry(name: str, cause: object, remedy: str) -> str:
@@ -27,6 +26,8 @@ def joined_field(name: str, parts: Sequence[Part]) -> tuple[Any, Declaration]:
     having = [part for part in parts if name in part.fields]
     field, *_ = fields = [part.fields[name] for part in having]
     if not all(map(field.equals, fields)):
+        if any("_view" in str(one.type) for one in fields):  # Arrow joins a view with no other type
+            fields = [*map(selectable, fields)]
         schemas = [pa.schema([one.with_name(field.name)]) for one in fields]
         field = pa.unify_schemas(schemas, promote_options="permissive").field(0)
     typed = [part for part in having if not pa.types.is_null(part.fields[name].type)] or having
@@ -41,11 +42,15 @@ def joined_field(name: str, parts: Sequence[Part]) -> tuple[Any, Declaration]:
     return field.with_nullable(field.nullable or len(having) < len(parts)), declaration
 
 
-def with_room_for_categories(field: Any, stored: StoredRows, name: str) -> Any:
-    """Widen a dictionary's indices if the parts together have more categories than those can number."""
+def writable_field(name: str, field: Any, first_row: Any) -> Any:
+    """Return a column's field, with room for the categories of all the parts. A row has them all."""
+    try:
+        pq.write_table(first_row.select([name]), pa.MockOutputStream())
+    except pa.ArrowException as error:
+        raise InputError(cannot_carry(name, error, "give it another type")) from None
     if not pa.types.is_dictionary(field.type):
         return field
-    count = len(stored.take(np.zeros(1, int))[name].chunk(0).dictionary)
+    count = len(first_row[name].chunk(0).dictionary)
     return selectable(field) if count > np.iinfo(str(field.type.index_type)).max + 1 else field
 
 

@@ -149,7 +149,8 @@ def _of_pandas(frame: Any, names: ColumnNames) -> Part:
     levels, named = range(0 if is_counting else frame.index.nlevels), iter(names[frame.shape[1] :])
     if not all(_suits_arrow(frame.index.get_level_values(level)) for level in levels):
         raise InputError("Parquet cannot hold the frame's index as it is; give it one type, or reset it")
-    table = pa.Table.from_pandas(frame.iloc[:, kept], preserve_index=not is_counting, nthreads=1)
+    frame = frame.reset_index(drop=True) if is_counting else frame
+    table = pa.Table.from_pandas(frame.iloc[:, kept], preserve_index=None if is_counting else True, nthreads=1)
     index = [f"{UNNAMED_INDEX}{at}__" if frame.index.names[at] is None else next(named) for at in levels]
     return _of_arrow(table, [*(names[place] for place in kept), *index])
 
