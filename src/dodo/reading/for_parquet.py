@@ -1,5 +1,6 @@
 """A source is read here as a Parquet file would hold it: with every column, and ranked in Parquet's order."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -64,10 +65,10 @@ def read_for_parquet(source: Any, settings: ReadSettings) -> ParquetSource:
     names, cells = read.raw.names, dict(read.raw.columns)
     chosen, ranked = chosen_columns(names, settings), rank_source(read, settings, with_scales=True)
     problems = [cannot_carry(name, cause, "cast it in a query") for name, cause in unwritable.items()]
-    release_freed_memory()
     builder = _Builder(ranked, cells, original_parts(fetched, names, problems), settings, problems)
+    del ranked, read  # so that the builder can free what it does not need
     table = builder.table(dict(zip(names, names.as_given, strict=True)))
-    del cells, builder, read
+    del cells, builder
     release_freed_memory()
     return ParquetSource(table, [name for name in chosen if name in table.ranked.positions], problems, size)
 
@@ -92,13 +93,13 @@ class _Builder:
         own = dict.fromkeys(name for part in self._parts for name in part.fields)
         found = {name: original for name in own if (original := self._original(name))}
         originals = {name: field for name, (field, _) in found.items()}
+        self._free_cells(originals)
         rows = joined_rows(self._parts, originals, self._ranked) if originals else iter(())
         stored, fields, unsortable = StoredRows(rows, self._settings.spill), {}, set()
-        first_row = stored.take(np.zeros(1, int)) if originals else None
         # The columns that folders stand for follow the files' own.
         for name in own | given if any(part.declarations for part in self._parts) else given | own:
             if name in originals:
-                fields[name] = writable_field(name, originals[name], first_row)
+                fields[name] = writable_field(name, originals[name], stored)
                 if name in self._cells and not self._rank_original(name, stored, found[name][1]):
                     unsortable.add(name)
             elif name in self._cells:
@@ -121,6 +122,16 @@ class _Builder:
             [found[name][1] if name in found else [] for name in fields],
             frozenset(unsortable),
         )
+
+    def _free_cells(self, names: Collection[str]) -> None:
+        """Make room for the Arrow data of these columns. Of their cells, only the kind is still needed."""
+        for name in self._cells.keys() & names:
+            self._cells[name] = Cells(self._cells[name].cell_kind, self._settings.spill)
+        scales = zip(self._ranked.names, self._ranked.scales, strict=True)
+        self._ranked = replace(
+            self._ranked, scales=tuple(None if name in names else one for name, one in scales)
+        )
+        release_freed_memory()
 
     def _refuse(self, name: str, cause: object, remedy: str) -> None:
         self._problems.append(cannot_carry(name, cause, remedy))

@@ -13,6 +13,7 @@ from dodo.rules.names import quote
 from dodo.tables.arrow_values import converted, selectable
 from dodo.tables.parquet_footer import Declaration, types_beyond_arrow
 from dodo.tables.ranked import RankedTable
+from dodo.tables.stored_rows import StoredRows
 
 
 def cannot_carry(name: str, cause: object, remedy: str) -> str:
@@ -42,15 +43,16 @@ def joined_field(name: str, parts: Sequence[Part]) -> tuple[Any, Declaration]:
     return field.with_nullable(field.nullable or len(having) < len(parts)), declaration
 
 
-def writable_field(name: str, field: Any, first_row: Any) -> Any:
-    """Return a column's field, with room for the categories of all the parts. A row has them all."""
-    try:
-        pq.write_table(first_row.select([name]), pa.MockOutputStream())
-    except pa.ArrowException as error:
-        raise InputError(cannot_carry(name, error, "give it another type")) from None
+def writable_field(name: str, field: Any, stored: StoredRows) -> Any:
+    """Return a column's field, with room for the categories of all the parts, if Parquet can hold them."""
     if not pa.types.is_dictionary(field.type):
         return field
-    count = len(first_row[name].chunk(0).dictionary)
+    try:
+        heads = [piece.select([name]).take([0]) for piece in stored.pieces() if len(piece)]
+        pq.write_table(joined := pa.concat_tables(heads).unify_dictionaries(), pa.MockOutputStream())
+    except pa.ArrowException as error:
+        raise InputError(cannot_carry(name, error, "give it categories of text")) from None
+    count = len(joined[name].chunk(0).dictionary)
     return selectable(field) if count > np.iinfo(str(field.type.index_type)).max + 1 else field
 
 
