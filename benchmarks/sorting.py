@@ -143,24 +143,12 @@ def sort_keys_at_scale(arguments):
                 measure = once([DODO, command, source, "--threads", 2, "--format", "jsonl", *output, *flags])
                 yield " ".join([command, *output[:1], *flags]), measure.seconds, measure.megabytes
 
-    source, before = lineitem_parquet("1"), WORK / "unsorted.parquet"
+    source = lineitem_parquet("1")
     start_up()
     print_table("lineitem at scale 1", ["Command", "Seconds", "MB"], runs())
-    pq.write_table(pq.read_table(source), before, compression="zstd", row_group_size=122_880)
-    advice = dodo.sort_key(before, filter="l_receiptdate")
-    dodo.sort_key(before, key=advice[0].key, output=OUTPUT)
+    advice = dodo.sort_key(source, key="l_receiptdate", output=OUTPUT)
     rows = [
-        [
-            label,
-            one.reads["l_receiptdate"],
-            1000 * filter_seconds(path),
-            path.stat().st_size / 2**20,
-            *errors(one, path),
-        ]
-        for label, one, path in (
-            ("As generated", advice.current, before),
-            (", ".join(advice[0].key), advice[0], OUTPUT),
-        )
+        [label, one.reads["l_receiptdate"], 1000 * filter_seconds(path), one.bytes / 2**20]
+        for label, one, path in (("As generated", advice.current, source), ("l_receiptdate", advice[0], OUTPUT))
     ]
-    header = ["Order", "Share of row groups", "DuckDB, ms", "MB", "Error of the size", "Of the reads"]
-    print_table("A filter on the receipt date", header, rows)
+    print_table("A filter on the receipt date", ["Order", "Share of row groups", "DuckDB, ms", "MB"], rows)
