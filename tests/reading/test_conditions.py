@@ -93,9 +93,9 @@ def test_the_database_comes_to_the_same_verdicts(source, tmp_path):
             (one.rule, one.holds, one.compared) for one in ours
         ]
         assert [(one.conflicting, one.violations, one.rows) for one in theirs] == [
-            (n, None, None) for n in counts
+            (n, one.violations, None) for n, one in zip(counts, ours, strict=True)
         ]
-        assert ("3 steps back in 7 rows" in str(theirs)) == (where is None)
+        assert ("3 steps back" in str(theirs)) == (where is None)
     found = dodo.check(table, "id < km", in_database=True, **options).violating_rows()
     assert found.select("rule", pl.col("id", "day").cast(int)).rows() == [("id < km", 5, 10)]
     for rule, more, message in (
@@ -117,7 +117,7 @@ def test_partitions_that_cannot_match_are_not_read(source, command):
     assert f"row 5 5 5 {source[0]}/day=10/part[1].parquet, row 1" in " ".join(ran.out.split())
     ran = command("check", source[0], "#row -> km", "--where", "day > 1", "--in-database", "--format", "jsonl")
     assert (ran.code, json.loads(ran.out)) == (1, {
-        "rule": "#row -> km", "holds": False, "compared": 5, "violations": None, "rows": None, "conflicting": 2,
+        "rule": "#row -> km", "holds": False, "compared": 5, "violations": 2, "rows": None, "conflicting": 2,
     })  # fmt: skip
 
 

@@ -17,15 +17,32 @@ RULES = ["{g}: a desc -> b, c nulls last except 1%", "a ~ t within 5 minutes", "
 @pytest.mark.parametrize("dialect", ["snowflake", "bigquery"])
 def test_untested_dialects_parse_and_say_so(dialect):
     script = dodo.export(RULES, table="shop.orders", dialect=dialect)
-    assert len(sqlglot.parse(script, dialect)) == script.count("untested") == len(RULES)
+    assert len(sqlglot.parse(script, dialect)) == script.count("SQL is untested") == len(RULES)
     assert {"snowflake": '"SHOP"."ORDERS"', "bigquery": "`shop`.`orders`"}[dialect] in script
+    assert "WINDOW" not in script and "::" not in script
+    assert {"snowflake": 't."G"', "bigquery": "PARTITION BY CAST("}[dialect] in script
 
 
-def test_a_rules_file_brings_its_orders_and_its_error(file, caplog):
-    settings = {"null_order": "largest", "orders": {"size": ["S", "M", "L's"]}, "error": 0.25, "nulls": ["-"]}
+def test_a_dbt_test_has_a_short_name_that_outlasts_its_tolerance(tmp_path):
+    rule, model = f"{'a' * 50} -> b", "m" * 50
+    for rules in ([f"{rule} except 1%"], [f"{rule} except 2%", f"{rule} except 3 rows"]):
+        dodo.export(rules, to="dbt", table=model, output=tmp_path)
+    (test,) = tmp_path.iterdir()
+    assert len(test.stem) <= 63 and "2%" in test.read_text() and "3 rows" in test.read_text()
+    assert "}} AS" not in test.read_text()  # dbt may add an alias
+
+
+def test_a_condition_with_a_subquery_is_not_exported(file):
+    rules = file('-- dodo: {"where": "a in (from other)"}\na -> b\n', "a.rules")
+    with pytest.raises(dodo.InputError, match="subquery"):
+        dodo.export(rules=rules, table="t")
+
+
+def test_a_rules_file_brings_its_orders_and_its_error(file):
+    settings = {"null_order": "largest", "orders": {"size": ["S", "M", "L's"]}, "error": 0.25}
     rules = file(f"-- dodo: {json.dumps(settings)}\nn -> size\nn -> size except 0 rows\n", "a.rules")
     tolerant, strict = dodo.export(rules=rules, table="t", dialect="sqlite").split(";\n")[:2]
-    assert "misplaced block" in tolerant and "misplaced" not in strict and "read as null" in caplog.text
+    assert "stricter" in tolerant and "stricter" not in strict
     database = sqlite3.connect(":memory:")
     database.execute("create table t (n, size)")
     database.executemany("insert into t values (?, ?)", enumerate(["S", "M", "L's", None]))
@@ -74,11 +91,11 @@ def test_dbt_passes_the_suggested_rules_and_fails_a_planted_row(tmp_path, dbt_en
         "order_id -> ordered", "unique(invoice)", to="dbt", table="orders", output=project / "tests/all.sql"
     )
 
-    def statuses(table):
+    def statuses(table, *flags):
         (tmp_path / "orders" / "day=1").mkdir(parents=True, exist_ok=True)
         table.write_parquet(tmp_path / "orders" / "day=1" / "part.parquet")
         done = subprocess.run(
-            ["dbt", "build"], cwd=project, env=dbt_environment, capture_output=True, text=True
+            ["dbt", "build", *flags], cwd=project, env=dbt_environment, capture_output=True, text=True
         )
         results = json.loads((project / "target" / "run_results.json").read_text())["results"]
         tests = {
@@ -90,4 +107,5 @@ def test_dbt_passes_the_suggested_rules_and_fails_a_planted_row(tmp_path, dbt_en
     assert [*statuses(frame).values()] == ["pass"] * (len(suggested) + 2) and len(suggested) > 5
     frame[700, "ordered"] = frame[0, "ordered"]
     failed = [name for name, status in statuses(frame).items() if status == "fail"]
+    assert {*statuses(frame, "--empty").values()} == {"pass"}
     assert "all" in failed and sum("order_id_ordered" in name for name in failed) == 1

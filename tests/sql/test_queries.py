@@ -3,6 +3,7 @@
 `make test-sql` runs many more cases than the default, and adds MySQL and Spark.
 """
 
+import json
 import os
 import random
 from datetime import date, datetime, timedelta
@@ -16,7 +17,7 @@ import dodo
 
 IS_THOROUGH = bool(os.environ.get("DODO_ALL_ENGINES"))
 CASES = dict.fromkeys(["duckdb", "sqlite", "postgresql"], 10_000 if IS_THOROUGH else 300)
-CASES |= {"mysql": 500, "spark": 500} if IS_THOROUGH else {}
+CASES |= dict.fromkeys(["mysql", "spark"], 500) if IS_THOROUGH else {}
 RULES_FOR_A_TABLE = 25
 # Each column's type, its value for a small integer, and the amount for `within` that so many steps are.
 COLUMNS = {
@@ -95,18 +96,19 @@ def test_a_query_returns_rows_exactly_if_its_rule_fails(engine):
     assert len(verdicts) == engine.cases and 0.25 < sum(verdicts) / len(verdicts) < 0.75
 
 
-def test_a_tolerant_query_raises_no_false_alarm(engine):
+def test_a_tolerant_query_passes_no_table_that_fails(engine):
+    false_alarms = 0
     for number, (frame, table, rule, options) in enumerate(
         cases(engine, max(100, engine.cases // 10), "tolerant")
     ):
         strict = len(engine.run(dodo.export(rule, table="t", **options)))
         tolerant = rule + [" except 1 row", " except 2 rows", " except 25%", " except 33.4%"][number % 4]
-        (check,), found = (
-            dodo.check(table, tolerant),
-            len(engine.run(dodo.export(tolerant, table="t", **options))),
-        )
-        assert found == strict * (strict > check._parsed.tolerance.allowed(check.compared)), (tolerant, frame)
-        assert not (found and check.holds)
+        query = dodo.export(tolerant, table="t", **options)
+        (check,), found = dodo.check(table, tolerant), len(engine.run(query))
+        assert found in (0, strict) and (found or check.holds), (tolerant, frame)
+        assert not (found and check.holds) or (strict and "stricter" in query), (tolerant, frame)
+        false_alarms += bool(found and check.holds)
+    assert false_alarms < number / 20
 
 
 def test_the_embedded_duckdb_comes_to_the_verdict_of_check(tmp_path):
@@ -115,7 +117,7 @@ def test_the_embedded_duckdb_comes_to_the_verdict_of_check(tmp_path):
         (frame := random_table(chance)).write_parquet(tmp_path / "t.parquet")
         rules = [random_rule(chance) for _ in range(RULES_FOR_A_TABLE)] + ["#row -> i", "{s}: i ~ #row desc"]
         ours, theirs = dodo.check(frame, rules), dodo.check(tmp_path / "t.parquet", rules, in_database=True)
-        assert [(one.rule, one.holds) for one in theirs] == [(one.rule, one.holds) for one in ours]
+        assert [(one.rule, one.violations) for one in theirs] == [(one.rule, one.violations) for one in ours]
 
 
 def test_the_embedded_duckdb_keeps_the_order_of_a_long_table(tmp_path):
@@ -124,7 +126,7 @@ def test_the_embedded_duckdb_keeps_the_order_of_a_long_table(tmp_path):
     frame = frame.sample(fraction=1, shuffle=True, seed=1).with_row_index()
     frame.write_parquet(tmp_path / "t.parquet", row_group_size=50_000)
     result = dodo.check(tmp_path / "t.parquet", "a ~ b", "{g}: a -> b", "#row <-> index", in_database=True)
-    assert [check.conflicting for check in result] == [1, 1, 0]
+    assert [check.conflicting for check in result] == [check.violations for check in result] == [1, 1, 0]
 
 
 @pytest.mark.parametrize("rule", ["i -> j", "i ~ j", "i <-> j", "i -> j within 3"])
@@ -142,9 +144,7 @@ def test_names_stay_names(engine):
         "select " + ", ".join(f"{value} as {name}" for name in quoted[:3]) + f", {-value} as {quoted[3]}"
         for value in (1, 2)
     )
-    engine.run(
-        f"create temporary {'table' if engine.dialect == 'mysql' else 'view'} {mark}order{mark} as {rows}"
-    )
+    engine.run(f"create {'' if engine.dialect == 'mysql' else 'temporary '}view {mark}order{mark} as {rows}")
     a, b, c, d = (dodo.rules.names.quote(name) for name in names)
     for rule, count in ((f"{a} -> {b}, {c}", 0), (f"{a} -> {d}", 1), (f"{b} <= {d}", 2)):
         assert len(engine.run(dodo.export(rule, table="order", dialect=engine.dialect))) == count
@@ -167,6 +167,70 @@ def test_enums_follow_the_database(engine):
         for way in ("asc", "desc")
     ]
     assert counts == [0, 2]
+
+
+def passes(engine, *given, **options):
+    return not engine.run(dodo.export(*given, table="t", dialect=engine.dialect, **options))
+
+
+def test_text_sorts_by_code_point_under_any_collation(engine):
+    kind = {
+        "duckdb": "text collate nocase", "sqlite": "text collate nocase", "mysql": "text",
+        "postgres": 'text collate "und-x-icu"', "spark": "string collate utf8_lcase",
+    }[engine.dialect]  # fmt: skip
+    if engine.dialect == "postgres" and not engine.run(
+        "select 1 from pg_collation where collname = 'und-x-icu'"
+    ):
+        kind = "text"
+    engine.run("drop table if exists t")
+    engine.run(f"create table t (n int, s {kind}, u {kind}, v {kind})")
+    engine.run("insert into t values (1, 'a', 'a', 'B'), (2, 'B', 'A', 'b')")
+    for rule, holds in {
+        "n -> s": False,
+        "[] -> u": False,
+        "s <= v": False,
+        "n -> s desc": True,
+        "unique(u)": True,
+    }.items():
+        assert passes(engine, rule) == holds, rule
+
+
+def test_nan_is_null(engine):
+    engine.load(pl.DataFrame({"i": [1, 2, 3], "f": [1.0, 2.0, float("nan")]}))
+    assert (
+        not passes(engine, "i -> f")
+        and passes(engine, "i -> f skip nulls")
+        and passes(engine, "i -> f nulls last")
+    )
+
+
+def test_a_rule_that_compares_nothing_fails(engine):
+    engine.load(pl.DataFrame({"i": [1, 2], "j": pl.Series([None, None], dtype=pl.Int64)}))
+    assert passes(engine, "i -> j")
+    assert not any(passes(engine, rule) for rule in ("i -> j skip nulls", "i <= j", "unique(j) skip nulls"))
+    engine.run("drop table t")
+    engine.run("create table t (i int)")
+    assert not passes(engine, "unique(i) except 1%")
+
+
+@pytest.mark.parametrize(
+    ("rule", "holds"),
+    [("i <= f", False), ("f < i", None), ("j -> g within 0.3", False), ("j -> g within 0.31", True),
+     ("j -> h within 0.1", True), ("j -> i within 1", False), ("j -> i within 2", True)],
+)  # fmt: skip
+def test_numbers_are_not_rounded(engine, rule, holds):
+    big = {"i": [2**53 + 1, 2**53 - 1], "f": [2.0**53, 2.0**53 - 2]}
+    engine.load(pl.DataFrame({"j": [1, 2], "g": [0.1 + 0.2, 0.0], "h": [100.2, 100.1], **big}))
+    assert passes(engine, rule) == (engine.dialect != "sqlite" if holds is None else holds)
+
+
+def test_a_rules_file_brings_its_types_markers_and_condition(engine, file):
+    engine.load(pl.DataFrame({"i": [1, 2, 3, 4], "j": [5, -999, 6, 0], "s": [" b", "-", "c\t", "a"]}))
+    settings = {"types": {"i": "integer", "j": "number", "s": "text"}, "nulls": ["-999", "-"], "trim": True}
+    for more, holds in (({}, False), ({"where": "I::double <> 4 -- old"}, True)):
+        for rule in ("i -> j skip nulls", "i -> s skip nulls"):
+            rules = file(f"-- dodo: {json.dumps(settings | more)}\n{rule}\n", "a.rules")
+            assert passes(engine, rules=rules) == holds
 
 
 def test_order_by_runs_in_its_dialect(engine):

@@ -20,8 +20,13 @@ class Engine:
         self.dialect, self.run, self._timestamp = dialect, run, timestamp
 
     def load(self, frame):
-        columns = ", ".join(f"{name} {TYPES.get(kind, self._timestamp)}" for name, kind in frame.schema.items())
-        rows = ", ".join(f"({', '.join(map(_literal, row))})" for row in frame.rows())
+        self.create(
+            {name: TYPES.get(kind, self._timestamp) for name, kind in frame.schema.items()}, frame.rows()
+        )
+
+    def create(self, types, rows):
+        columns = ", ".join(f"{name} {kind}" for name, kind in types.items())
+        rows = ", ".join(f"({', '.join(map(self._literal, row))})" for row in rows)
         for statement in (
             "drop table if exists t",
             f"create table t ({columns})",
@@ -29,12 +34,15 @@ class Engine:
         ):
             self.run(statement)
 
+    def _literal(self, value):
+        if value != value:
+            return "null" if self.dialect in ("sqlite", "mysql") else "cast('NaN' as double precision)"
+        if isinstance(value, float):
+            return f"{value!r}" if "e" in repr(value) else f"{value!r}e0"
+        return "null" if value is None else str(value) if isinstance(value, int) else f"'{value}'"
 
-def _literal(value):
-    return "null" if value is None else str(value) if isinstance(value, int | float) else f"'{value}'"
 
-
-def _through(cursor):
+def through(cursor):
     def run(statement):
         cursor.execute(statement)
         return cursor.fetchall() if cursor.description else []
@@ -48,13 +56,13 @@ def duckdb_engine():
 
     # Queries must not depend on this setting.
     with duckdb.connect(config={"default_null_order": "nulls_first_on_asc_last_on_desc", "threads": 1}) as own:
-        yield Engine("duckdb", _through(own))
+        yield Engine("duckdb", through(own))
 
 
 @contextmanager
 def sqlite_engine():
     with closing(sqlite3.connect(":memory:")) as connection:
-        yield Engine("sqlite", _through(connection.cursor()))
+        yield Engine("sqlite", through(connection.cursor()))
 
 
 @contextmanager
@@ -62,7 +70,7 @@ def postgresql_engine(url):
     import adbc_driver_postgresql.dbapi as driver
 
     with driver.connect(url, autocommit=True) as connection, connection.cursor() as cursor:
-        yield Engine("postgres", _through(cursor))
+        yield Engine("postgres", through(cursor))
 
 
 @contextmanager
@@ -82,7 +90,7 @@ def mysql_engine():
                 while server.poll() is None and not os.path.exists(f"{folder}/socket"):
                     time.sleep(0.2)
                 with pymysql.connect(host="127.0.0.1", port=port, user="root") as connection:
-                    run = _through(connection.cursor())
+                    run = through(connection.cursor())
                     run("create database dodo")
                     run("use dodo")
                     yield Engine("mysql", run, "datetime")

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from dodo.checks.in_database import check_by_queries, rows_in_conflict, table_as_stored
+from dodo.checks.in_database import check_by_queries, rows_in_conflict
 from dodo.checks.rules import RuleCheck
 from dodo.reading.in_place import open_in_place
 from dodo.reading.options import ReadOptions
@@ -21,10 +21,8 @@ def check_in_database(
     shown: Sequence[str], memory: int | None, keeps_rows: bool,
 ) -> tuple[list[RuleCheck], Callable[[], str], Callable[[], pl.DataFrame], tuple[Path, ...]]:  # fmt: skip
     """Return the verdicts, the functions that give the report and the rows, and the files that were read."""
-    stored = wanted.settings
     rules = [replace(rule, skip_nulls=rule.skip_nulls or skip_nulls) for rule in wanted.rules]
-    with open_in_place(source, reading, memory, any(rule.uses_row for rule in rules)) as opened:
-        table = table_as_stored(opened.table, rules, stored, reading)
-        found = check_by_queries(opened.fetch, table, rules, error, stored.get("types", {}), shown, keeps_rows)
+    with open_in_place(source, rules, wanted.settings, reading, memory) as opened:
+        found = check_by_queries(opened, rules, error, shown, keeps_rows)
     found = [replace(one, rule=str(rule)) for one, rule in zip(found, wanted.rules, strict=True)]
     return [*found], partial(query_checks_text, found, shown), partial(rows_in_conflict, found), opened.files

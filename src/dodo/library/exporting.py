@@ -9,19 +9,20 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
-from dodo.checks.in_database import table_as_stored
 from dodo.errors import InputError
 from dodo.library.given_rules import gather_rules, rule_files
 from dodo.option_names import option
-from dodo.reading.options import ReadOptions, ReadSettings, require_choices
+from dodo.reading.in_place import table_as_stored
+from dodo.reading.options import ReadOptions, require_choices
 from dodo.reports.wording import counted
 from dodo.results.destination import Output, open_output
 from dodo.rules.names import printable
 from dodo.rules.rule import Rule, Tolerance
 from dodo.rules.tolerance import checked_error
+from dodo.sql.columns import SqlTable
+from dodo.sql.conditions import translated
 from dodo.sql.dialects import dialect_named
-from dodo.sql.queries import SqlTable
-from dodo.sql.scripts import STEPS_BACK, dbt_test, dbt_test_name, is_approximate, sql_script
+from dodo.sql.scripts import STRICTER, dbt_test, dbt_test_name, is_approximate, sql_script
 
 log = logging.getLogger("dodo")
 
@@ -37,7 +38,7 @@ def export(
     null_order: Literal["smallest", "largest"] | None = None,
     output: Output | None = None,
 ) -> str:
-    """Write each rule as a query that returns the rows in conflict, and none if the rule holds.
+    """Write each rule as a query that returns the rows in conflict, and none only if the rule holds.
 
     Args:
         *given, rules, error, skip_nulls: The rules and what they tolerate, as for `check`.
@@ -72,8 +73,10 @@ def export(
         for rule in wanted.rules
     ]
     flags = ReadOptions(table=table, null_order=null_order)
-    ReadSettings.from_keywords(flags)
-    target = table_as_stored(SqlTable(known.table(table), known), listed, wanted.settings, flags)
+    target = table_as_stored(SqlTable(known.table(table), known), wanted.settings, flags)
+    if where := wanted.settings.get("where"):
+        names = [*target.types, *(name for rule in listed for name in rule.columns)]
+        target = replace(target, where=translated(where, known, names))
     text = sql_script(target, listed) if to == "sql" else dbt_test(target, table, listed)
     if to == "dbt" and isinstance(output, str | os.PathLike) and Path(output).suffix != ".sql":
         _write_tests(Path(output), target, table, listed, inputs)
@@ -81,7 +84,7 @@ def export(
         with open_output(output, inputs) as sink:
             sink.write(("\n".join(map(printable, text.split("\n"))) if sink.isatty() else text).encode())
     if any(map(is_approximate, listed)):
-        log.info(" ".join(STEPS_BACK))
+        log.info(" ".join(STRICTER))
     return text
 
 
@@ -97,10 +100,12 @@ def _write_tests(folder: Path, table: SqlTable, model: str, rules: Sequence[Rule
         raise InputError(
             f"cannot write {folder}: {error.strerror}; choose another with {option('output')}"
         ) from None
-    files = {folder / f"{dbt_test_name(model, rule)}.sql": rule for rule in rules}
-    for file, rule in files.items():
+    files: dict[Path, list[Rule]] = {}
+    for rule in dict.fromkeys(rules):  # those that differ only in their tolerance share a test
+        files.setdefault(folder / f"{dbt_test_name(model, rule)}.sql", []).append(rule)
+    for file, own in files.items():
         with open_output(file, inputs) as sink:
-            sink.write(dbt_test(table, model, [rule]).encode())
+            sink.write(dbt_test(table, model, own).encode())
     log.info(f"wrote {counted(len(files), 'test')} to {folder}")
     if older := sorted({*folder.glob(f"{dbt_test_name(model)}*.sql")} - {*files}):
         names = ", ".join(file.name for file in older)

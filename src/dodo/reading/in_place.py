@@ -1,57 +1,75 @@
 """A source is opened here for queries, in its own database or, for Parquet files, in an embedded DuckDB."""
 
-import glob
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-import psutil
-
 from dodo.errors import InputError
 from dodo.option_names import option
-from dodo.reading.conditions import partition_columns, skip_partitions, with_condition_columns
-from dodo.reading.options import ReadOptions, ReadSettings
+from dodo.reading.options import (
+    NULL_ORDERS,
+    TYPES,
+    ReadOptions,
+    ReadSettings,
+    label_orders,
+    null_markers,
+    require_choices,
+)
 from dodo.reading.sources.database import Database, Fetch, connected, source_of
 from dodo.reading.sources.dispatch import Files, locate
 from dodo.resources.budget import ReadingBudget
-from dodo.rules.names import quote
-from dodo.sql.conditions import bracketed
+from dodo.rules.rule import Rule
+from dodo.sql.columns import ROW_NUMBER, SqlTable, read_value
+from dodo.sql.conditions import bracketed, words_of
 from dodo.sql.dialects import DIALECTS
-from dodo.sql.queries import ROW_NUMBER, SqlTable
-from dodo.tables.values import as_text
 
 _DUCKDB = DIALECTS["duckdb"]
-_FOR_QUERIES = ("table", "query", "where", "null_order", "order", "label_order")
-_PARTITION_TYPES: dict[type, str] = {
-    pl.Int64: "BIGINT",
-    pl.Float64: "DOUBLE",
-    pl.Boolean: "BOOLEAN",
-    pl.Date: "DATE",
-    pl.Time: "TIME",
-}
-_DUCKDB_ITSELF, _LEAST_LIMIT = 64 << 20, 96 << 20
-_COUNTED_SHARE = 0.7  # of what DuckDB takes, its own limit covers about this much
-_PER_THREAD = 256 << 20
+_FOR_QUERIES = ("table", "query", "where", "null_order", "order", "label_order", "type", "skip_files")
 
 
 @dataclass(frozen=True)
 class OpenSource:
     """A table that can be queried where it is."""
 
+    name: str  # for messages
     table: SqlTable
     fetch: Fetch
+    settings: ReadSettings
     files: tuple[Path, ...]  # that no output may replace
+    durations: set[str] = field(default_factory=set)  # the columns that the database takes for integers
+    doubts: Mapping[str, str] = field(default_factory=dict)  # about the order of a column
+    given: Collection[str] = ()  # the columns whose type is the caller's, and not the rules file's
+
+
+def table_as_stored(table: SqlTable, stored: dict[str, Any], flags: ReadOptions) -> SqlTable:
+    """Give a table the settings of a rules file. The caller's `flags` override them, a column at a time."""
+    given = ReadSettings.from_keywords(flags)
+    null_order = flags.get("null_order") or stored.get("null_order") or "smallest"
+    require_choices("null_order", [null_order], NULL_ORDERS)
+
+    def inherited(key: str) -> dict[str, Any]:
+        return {name: one for name, one in stored.get(key, {}).items() if not given.declares(name)}
+
+    return replace(
+        table,
+        null_order=null_order,
+        label_orders=label_orders(inherited("orders")) | {**given.orders},
+        types={name: str(kind) for name, kind in inherited("types").items() if kind != "empty"}
+        | {**given.types},
+        date_formats={name: str(format) for name, format in inherited("date_formats").items()},
+        nulls=null_markers(stored.get("nulls")),
+        trim=bool(stored.get("trim")),
+    )
 
 
 @contextmanager
 def open_in_place(
-    source: Any, flags: ReadOptions, memory: int | None, numbers_rows: bool
+    source: Any, rules: Sequence[Rule], stored: dict[str, Any], flags: ReadOptions, memory: int | None
 ) -> Iterator[OpenSource]:
-    """Open a database or Parquet files, read-only. `numbers_rows` asks for a column with each row's number."""
+    """Open a database or Parquet files read-only, to check rules with the `stored` settings of their file."""
     settings = ReadSettings.from_keywords(flags, ReadingBudget.share(memory))
     for keyword, value in flags.items():
         if value is not None and keyword not in _FOR_QUERIES:
@@ -67,75 +85,52 @@ def open_in_place(
     database = source if isinstance(source, Database) else Database(str(source.path), _DUCKDB)
     # Only DuckDB promises to deliver rows in their order.
     keeps_order = database.dialect is _DUCKDB
-    numbers_rows &= keeps_order
-    with (
-        tempfile.TemporaryDirectory(prefix="dodo-") as folder,
-        connected(database, settings, temp_directory=folder, **_limits(settings)) as fetch,
-    ):
-        rows = (
-            source_of(source, settings) if isinstance(source, Database) else _parquet(source, settings, fetch)
-        )
+    table = table_as_stored(SqlTable("", database.dialect, keeps_order=keeps_order), stored, flags)
+    given, settings = (
+        settings.types,
+        replace(settings, types=table.types, orders=label_orders(table.label_orders)),
+    )
+    with connected(database, settings) as run:
+        fetch = partial(_interruptible, run)
+        if isinstance(source, Database):
+            table = replace(table, source=source_of(source, settings))
+            name = f"the table {settings.table}" if settings.table else "the query's result"
+            files = (source.file,) if source.file else ()
+            opened = OpenSource(f"{name} of {source.name}", table, fetch, settings, files)
+        else:
+            opened = _open_parquet(source, table, fetch, settings, rules)
+        table, rows = opened.table, opened.table.source
+        numbers_rows = keeps_order and any(rule.uses_row for rule in rules)
         if numbers_rows:
             rows = f"(SELECT *, ROW_NUMBER() OVER () AS {ROW_NUMBER} FROM {rows})"
         if settings.where is not None:
             rows = f"(SELECT * FROM {rows} AS t WHERE {bracketed('where', settings.where, database.dialect)})"
-        files = source.files if isinstance(source, Files) else filter(None, [source.file])
-        yield OpenSource(
-            SqlTable(rows, database.dialect, has_row_numbers=numbers_rows, keeps_order=keeps_order),
-            fetch,
-            tuple(files),
-        )
+        yield replace(opened, table=replace(table, source=rows, has_row_numbers=numbers_rows), given=given)
 
 
-def _limits(settings: ReadSettings) -> dict[str, object]:
-    """Return the limits under which DuckDB keeps the whole process within the budget."""
-    used = psutil.Process().memory_info().rss if settings.budget.used else 0
-    limit = max(_LEAST_LIMIT, int((settings.budget.memory - used - _DUCKDB_ITSELF) * _COUNTED_SHARE))
-    return {"memory_limit": f"{limit}B", "threads": max(1, min(settings.budget.threads, limit // _PER_THREAD))}
+def _open_parquet(
+    files: Files, table: SqlTable, fetch: Fetch, settings: ReadSettings, rules: Sequence[Rule]
+) -> OpenSource:
+    from dodo.reading.parquet_in_place import scan_parquet
 
-
-def _parquet(files: Files, settings: ReadSettings, fetch: Fetch) -> str:
-    """Return the files as one table. Its `name=value` columns are typed as they are when DODO reads them."""
-    files, settings = skip_partitions(files, with_condition_columns(settings))
-    is_read = [file not in files.skipped and file.stat().st_size > 0 for file in files.files]
-    read = [file for file, one in zip(files.files, is_read, strict=True) if one]
-    paths = ", ".join(_DUCKDB.string(glob.escape(str(file.absolute()))) for file in read)
-    scan = f"read_parquet([{paths}], union_by_name = true, hive_partitioning = false)"
-    _require_one_order(paths, fetch)
-    stored, added = fetch(f"SELECT * FROM {scan} LIMIT 0").column_names, []
-    for name, (values, _) in partition_columns(files, settings, None).items():
-        texts = ", ".join(
-            "NULL" if text is None else _DUCKDB.string(text) for text in as_text(values.filter(is_read))
-        )
-        sql_type = _sql_type(values.dtype)
-        if name not in stored:
-            added.append(
-                f", CAST([{texts}] AS {sql_type}[])[file_index::BIGINT + 1] AS {_DUCKDB.identifier(name)}"
-            )
-    if added and "file_index" in map(str.casefold, stored):
-        raise InputError(
-            "the files have a column called file_index, a name that DuckDB needs to tell their folders apart; "
-            f"rename it, or check without {option('in_database', True)}"
-        )
-    return f"(SELECT *{''.join(added)} FROM {scan})"
-
-
-def _sql_type(dtype: pl.DataType) -> str:
-    if isinstance(dtype, pl.Decimal):
-        return f"DECIMAL({dtype.precision}, {dtype.scale})"
-    if isinstance(dtype, pl.Datetime):
-        return "TIMESTAMPTZ" if dtype.time_zone else f"TIMESTAMP_{dtype.time_unit.upper()}"
-    return _PARTITION_TYPES.get(type(dtype), "TEXT")
-
-
-def _require_one_order(paths: str, fetch: Fetch) -> None:
-    """Refuse a column that is text in only some files, since DuckDB would compare all of it as text."""
-    mixed = fetch(
-        f"SELECT name FROM parquet_schema([{paths}]) WHERE duckdb_type <> '\"NULL\"' "
-        "GROUP BY name HAVING bool_or(duckdb_type = 'VARCHAR') AND bool_or(duckdb_type <> 'VARCHAR') "
-        "AND count(*) = count(DISTINCT file_name)"
+    types = {name: kind for name, kind in settings.types.items() if kind in TYPES}
+    scan = scan_parquet(
+        files, replace(settings, types=types), {name for rule in rules for name in rule.columns}
     )
-    if mixed.num_rows:
-        raise InputError(
-            f"{quote(mixed.column(0)[0].as_py())} is text in only some of the files; give it one type"
-        )
+    # A condition on files sees their columns as DODO reads them, such as with null for NaN.
+    words, source = words_of(settings.where or "", _DUCKDB), scan.source
+    names = [name for name in fetch(f"FROM {source} LIMIT 0").column_names if name.casefold() in words]
+    texts = replace(table, types={name: kind for name, kind in types.items() if kind == "text"})
+    if values := ", ".join(f"{read_value(texts, name)} AS {_DUCKDB.identifier(name)}" for name in names):
+        source = f"(SELECT * REPLACE ({values}) FROM {source} AS t)"
+    table = replace(table, source=source, label_orders={**scan.label_orders, **table.label_orders})
+    return OpenSource(str(files.path), table, fetch, settings, files.inputs, scan.durations, scan.doubts)
+
+
+def _interruptible(fetch: Fetch, query: str) -> Any:
+    try:
+        return fetch(query)
+    except RuntimeError as error:  # which DuckDB makes of Ctrl-C
+        if "interrupted" in str(error).lower():
+            raise KeyboardInterrupt from None
+        raise

@@ -1,6 +1,7 @@
 """This module has what differs between databases. sqlglot quotes the names and the texts."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,26 +10,37 @@ from dodo.option_names import option
 from dodo.rules.names import json_text
 
 _TABLE_PART = r'"(?:[^"]|"")+"|[^."]+'
-_EPOCH = "EXTRACT(EPOCH FROM {0})"
-_UNIX_MICROS = "UNIX_MICROS(CAST({0} AS TIMESTAMP)) * 0.000001"
+_JSON_TYPE = "JSON_TYPE(JSON_EXTRACT(JSON_ARRAY({0}), '$[0]'))"
+_ISO_TIMESTAMP = "REPLACE({0}, 'T', ' ') || SUBSTR('0000-00-00 00:00:00.000000000', LENGTH({0}) + 1)"
 
 
 @dataclass(frozen=True)
 class Dialect:
-    """The SQL of one database."""
+    """The SQL of one database. In each template, {0} stands for a value."""
 
     name: str  # as sqlglot calls it
-    seconds: str  # turns a date or a time into a number of seconds
-    second_digits: int = 6  # after the point, to which that number is right
-    number: str = "{0}"  # turns a value into a number, or into null if it is none
-    rounded: str = "ROUND({0}, {1})"
+    type_name: str  # gives the name of a value's type, without any precision
+    types: Mapping[str, str]  # those names, between commas, by DODO's type or by "float" or "instant"
+    text: str  # turns a value into a text that sorts by code point
+    ticks: str  # turns a date or a time into a whole number
+    ticks_in_second: int = 10**6
+    is_nan: str | None = None  # for a number
+    double: str = "CAST(CAST({0} AS TEXT) AS DOUBLE)"  # by way of text, so that 0.1 stays 0.1 from any width
+    decimal: str = ""  # turns a number into its exact decimal, or into null; the default is in `exact`
+    decimal_digits: int = 17  # after the point
+    timestamp: str = "{0}"  # turns a date or a timestamp into what can be compared with both
+    trimmed: str = "TRIM({0}, {1})"  # of the characters {1}
+    partition: str = "{0}"  # turns a value into a term of PARTITION BY
     null_order: str = "smallest"  # where the database puts nulls unless it is told
     has_nulls_first: bool = True  # whether it knows NULLS FIRST
     compares_as_it_sorts: bool = True
 
     def identifier(self, name: str) -> str:
-        """Quote a name. Each database has its own reserved words and letter case, so none stays bare."""
-        return self._written(_expressions().to_identifier(name, quoted=True), name)
+        """Quote a column's name, since each database has its own reserved words.
+
+        Snowflake keeps a plain word in upper case, as dbt and most loaders create it.
+        """
+        return self._quoted(self._folded(name) if self.name == "snowflake" else name)
 
     def string(self, text: str) -> str:
         """Quote a text."""
@@ -36,21 +48,39 @@ class Dialect:
 
     def table(self, name: str) -> str:
         """Quote a table's name such as `sales.orders`. A plain word means what it would mean in a query."""
-        fold = {"postgres": str.lower, "snowflake": str.upper}.get(self.name, str)
-        parts = (
-            fold(part) if is_bare and part.isascii() and part.isidentifier() else part
-            for part, is_bare in table_parts(name)
+        return ".".join(self._quoted(self._folded(part) if bare else part) for part, bare in table_parts(name))
+
+    def has_type(self, type_name: str, *kinds: str) -> str:
+        """Write the test whether an expression such as `type_name` names one of these keys of `types`."""
+        names = [f"'{name}'" for kind in kinds if kind in self.types for name in self.types[kind].split(",")]
+        return f"{type_name} IN ({', '.join(names)})" if names else "1 = 0"
+
+    def exact(self, number: str) -> str:
+        """Write the shortest decimal form of a number, which is null if the database's decimals lack room."""
+        if self.decimal:
+            return self.decimal.format(number)
+        text, too_long = self.text.format(number), "_" * (self.decimal_digits + 1)
+        kind = "BIGNUMERIC" if self.name == "bigquery" else f"DECIMAL(36, {self.decimal_digits})"
+        return (
+            f"CASE WHEN ABS({self.double.format(number)}) < 9.9e18 AND LOWER({text}) NOT LIKE '%e-%' "
+            f"AND {text} NOT LIKE '%.{too_long}%' THEN CAST({text} AS {kind}) END"
         )
-        return ".".join(map(self.identifier, parts))
 
     def order_term(self, value: str, descending: bool, nulls_first: bool | None) -> str:
         """Write one term of ORDER BY. If `nulls_first` is None, it leaves their place to the database."""
-        term = value + " DESC" * descending
+        term = f"{value} DESC" if descending else value
         if nulls_first is None:
             return term
         if self.has_nulls_first:
             return f"{term} NULLS {'FIRST' if nulls_first else 'LAST'}"
-        return f"{value} IS NULL{' DESC' * nulls_first}, {term}"
+        return f"{value} IS NULL{' DESC' if nulls_first else ''}, {term}"
+
+    def _folded(self, word: str) -> str:
+        fold = {"postgres": str.lower, "snowflake": str.upper}.get(self.name)
+        return fold(word) if fold and word.isascii() and word.isidentifier() else word
+
+    def _quoted(self, name: str) -> str:
+        return self._written(_expressions().to_identifier(name, quoted=True), name)
 
     def _written(self, expression: Any, text: str) -> str:
         # A null character ends a query, and Spark fills in ${...} even between quotes.
@@ -59,29 +89,113 @@ class Dialect:
         return str(expression.sql(self.name))
 
 
-DIALECTS = {
-    dialect.name: dialect
-    for dialect in [
-        Dialect("duckdb", _EPOCH),
-        Dialect("postgres", _EPOCH, rounded="ROUND(CAST({0} AS NUMERIC), {1})", null_order="largest"),
-        Dialect(
-            "sqlite",
-            "JULIANDAY({0}) * 86400",
-            second_digits=3,
-            number="CASE WHEN TYPEOF({0}) IN ('integer', 'real') THEN {0} END",
-        ),
-        # MySQL sorts an ENUM by its list of labels, and compares it as text.
-        Dialect(
-            "mysql",
-            "TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {0}) * 0.000001",
-            has_nulls_first=False,
-            compares_as_it_sorts=False,
-        ),
-        Dialect("spark", _UNIX_MICROS),
-        Dialect("snowflake", "DATE_PART(EPOCH_MICROSECOND, {0}::TIMESTAMP) * 0.000001", null_order="largest"),
-        Dialect("bigquery", _UNIX_MICROS),
-    ]
-}
+_DUCKDB = Dialect(
+    "duckdb",
+    type_name="SPLIT_PART(TYPEOF({0}), '(', 1)",
+    types={
+        "integer": "TINYINT,SMALLINT,INTEGER,BIGINT,HUGEINT,UTINYINT,USMALLINT,UINTEGER,UBIGINT,UHUGEINT",
+        "number": "DECIMAL", "float": "FLOAT,DOUBLE", "text": "VARCHAR,UUID", "boolean": "BOOLEAN",
+        "category": "ENUM", "date": "DATE", "time": "TIME,TIME_NS", "duration": "INTERVAL",
+        "timestamp": "TIMESTAMP,TIMESTAMP_S,TIMESTAMP_MS,TIMESTAMP_NS",
+        "instant": "TIMESTAMP WITH TIME ZONE,TIMESTAMPTZ_NS",
+    },
+    text='CAST({0} AS TEXT) COLLATE "binary"',
+    ticks="COALESCE(TRY(EPOCH_NS({0})), CAST(EPOCH_US({0}) AS HUGEINT) * 1000)",
+    ticks_in_second=10**9,
+    # Without TRY, DuckDB concludes from a Parquet file's least and greatest value that it has no NaN.
+    is_nan="ISNAN(TRY(CAST({0} AS DOUBLE)))",
+)  # fmt: skip
+_POSTGRES = Dialect(
+    "postgres",
+    # COALESCE reduces a domain to its base.
+    type_name="CASE WHEN PG_TYPEOF(COALESCE({0}, NULL)) IN (SELECT enumtypid FROM pg_catalog.pg_enum) "
+    "THEN 'enum' ELSE CAST(PG_TYPEOF(COALESCE({0}, NULL)) AS TEXT) END",
+    types={
+        "integer": "smallint,integer,bigint", "number": "numeric", "float": "real,double precision",
+        "text": "text,character varying,character,citext,name,uuid", "boolean": "boolean", "category": "enum",
+        "date": "date", "time": "time without time zone", "duration": "interval",
+        "timestamp": "timestamp without time zone", "instant": "timestamp with time zone",
+    },
+    text='CAST({0} AS TEXT) COLLATE "C"',
+    ticks="EXTRACT(EPOCH FROM {0}) * 1000000",
+    is_nan="CAST({0} AS TEXT) = 'NaN'",
+    double="CAST(CAST({0} AS TEXT) AS NUMERIC)",
+    decimal="CAST(CAST({0} AS TEXT) AS NUMERIC)",
+    decimal_digits=100,
+    null_order="largest",
+)  # fmt: skip
+_SQLITE = Dialect(
+    "sqlite",
+    type_name="TYPEOF({0})",
+    types={"integer": "integer", "float": "real", "text": "text"},
+    text="CAST({0} AS TEXT) COLLATE BINARY",
+    ticks="(STRFTIME('%s', SUBSTR({0}, 1, 19)) * 1000000000 + CAST(SUBSTR({0}, 21) AS INTEGER))",
+    ticks_in_second=10**9,
+    double="CAST({0} AS REAL)",
+    # It has no decimals, but the difference of these comes out right once it is rounded.
+    decimal="CASE WHEN TYPEOF({0}) = 'integer' OR ABS({0}) < 1e15 AND {0} = ROUND({0}) "
+    "OR ABS({0}) < 1e8 AND {0} = ROUND({0}, 6) THEN {0} END",
+    decimal_digits=6,
+    timestamp=f"({_ISO_TIMESTAMP})",
+)
+# MySQL sorts an ENUM by its list of labels, compares it as text, and adds to it as to its place in the list.
+_MYSQL = Dialect(
+    "mysql",
+    type_name=f"IF({_JSON_TYPE} = 'STRING' AND {{0}} + 0 <> CONCAT({{0}}) + 0, 'ENUM', {_JSON_TYPE})",
+    types={
+        "integer": "INTEGER,UNSIGNED INTEGER", "number": "DECIMAL", "float": "DOUBLE", "text": "STRING",
+        "category": "ENUM", "date": "DATE", "time": "TIME", "timestamp": "DATETIME",
+    },
+    text="CONVERT({0} USING utf8mb4) COLLATE utf8mb4_0900_bin",
+    ticks="TIMESTAMPDIFF(MICROSECOND, '1970-01-01', CAST({0} AS DATETIME(6)))",
+    double="CAST(CAST({0} AS CHAR) AS DOUBLE)",
+    trimmed="REGEXP_REPLACE({0}, CONCAT('^[', {1}, ']+|[', {1}, ']+$'), '')",
+    has_nulls_first=False,
+    compares_as_it_sorts=False,
+)  # fmt: skip
+_SPARK = Dialect(
+    "spark",
+    type_name="REGEXP_EXTRACT(TYPEOF({0}), '^([a-z_]+)')",
+    types={
+        "integer": "tinyint,smallint,int,bigint", "number": "decimal", "float": "float,double",
+        "text": "string,char,varchar", "boolean": "boolean", "date": "date", "time": "time",
+        "timestamp": "timestamp,timestamp_ntz", "duration": "interval",
+    },
+    text="CAST(CAST(CAST({0} AS STRING) AS BINARY) AS STRING)",
+    ticks="CASE WHEN TYPEOF({0}) = 'timestamp' THEN UNIX_MICROS(CAST({0} AS TIMESTAMP)) "
+    "ELSE TIMESTAMPDIFF(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({0} AS TIMESTAMP_NTZ)) END",
+    is_nan="CAST({0} AS STRING) = 'NaN'",
+    double="CAST(CAST({0} AS STRING) AS DOUBLE)",
+    trimmed="BTRIM({0}, {1})",
+)  # fmt: skip
+_SNOWFLAKE = Dialect(
+    "snowflake",
+    type_name="TYPEOF(TO_VARIANT({0}))",
+    types={
+        "integer": "INTEGER", "number": "DECIMAL", "float": "DOUBLE", "text": "VARCHAR", "boolean": "BOOLEAN",
+        "date": "DATE", "time": "TIME", "timestamp": "TIMESTAMP_NTZ", "instant": "TIMESTAMP_LTZ,TIMESTAMP_TZ",
+    },
+    text="COLLATE(CAST({0} AS TEXT), 'utf8')",
+    ticks="DATE_PART(EPOCH_NANOSECOND, {0})",
+    ticks_in_second=10**9,
+    is_nan="CAST({0} AS TEXT) = 'NaN'",
+    null_order="largest",
+)  # fmt: skip
+_BIGQUERY = Dialect(
+    "bigquery",
+    type_name="TYPEOF({0})",
+    types={
+        "integer": "INT64", "number": "NUMERIC,BIGNUMERIC", "float": "FLOAT64,DOUBLE", "text": "STRING",
+        "boolean": "BOOL", "date": "DATE", "time": "TIME", "timestamp": "DATETIME,TIMESTAMP",
+    },
+    text="CAST(CAST(CAST({0} AS STRING) AS BYTES) AS STRING)",
+    ticks="UNIX_MICROS(CAST(IF(TYPEOF({0}) = 'TIME', '1970-01-01 ', '') || CAST({0} AS STRING) AS TIMESTAMP))",
+    is_nan="{0} <> {0}",
+    double="CAST(CAST({0} AS STRING) AS FLOAT64)",
+    timestamp="CAST({0} AS TIMESTAMP)",
+    partition="CAST({0} AS STRING)",  # it cannot partition by FLOAT64
+)  # fmt: skip
+DIALECTS = {one.name: one for one in (_DUCKDB, _POSTGRES, _SQLITE, _MYSQL, _SPARK, _SNOWFLAKE, _BIGQUERY)}
 UNTESTED = ("snowflake", "bigquery")
 _OTHER_NAMES = {"postgresql": "postgres", "databricks": "spark"}
 

@@ -24,9 +24,9 @@ from dodo.reading.sources.postgresql import fetch_postgresql, postgresql_cursor
 from dodo.reading.sources.query_result import QueryResult, fetch_table
 from dodo.reading.sources.sqlite import connect_sqlite, fetch_sqlite, sqlite_table
 from dodo.rules.names import json_text
+from dodo.sql.columns import ROW_NUMBER
 from dodo.sql.conditions import bracketed
 from dodo.sql.dialects import DIALECTS, Dialect
-from dodo.sql.queries import ROW_NUMBER
 from dodo.tables.origin import RowOrigin
 
 DATABASE_FORMS = "FILE.duckdb, sqlite:///FILE or postgresql://USER@HOST/NAME"  # for messages

@@ -8,8 +8,7 @@ from dodo.checks.rules import EXPLAINED_ROWS
 from dodo.reports.text.checks import extent_text, verdicts_text
 from dodo.reports.wording import aligned, counted, shown_value
 from dodo.rules.names import quote
-from dodo.sql.queries import counts_steps_back
-from dodo.sql.scripts import STEPS_BACK
+from dodo.sql.orders import counts_steps_back
 from dodo.tables.values import as_text
 
 
@@ -17,8 +16,8 @@ def query_checks_text(checks: Sequence[Any], shown: Sequence[str]) -> str:
     """Report on rules that a database checked."""
 
     def heading(check: QueryCheck) -> str:
-        nouns = ("step back", "steps back") if counts_steps_back(check._parsed) else ("violation", "violations")
-        return extent_text(check, check._in_conflict, *nouns, "row")
+        extent = extent_text(check, check._at_least, "violation", "violations", "row")
+        return f"at least {extent}" if check.violations is None else extent
 
     def examples(check: QueryCheck) -> list[str]:
         names = [*dict.fromkeys([*shown, *check._parsed.columns])]
@@ -27,7 +26,11 @@ def query_checks_text(checks: Sequence[Any], shown: Sequence[str]) -> str:
         rows = [[*map(shown_value, row)] for row in zip(*texts, strict=True)]
         header = [*map(quote, names), *(f"{quote(name)} before it" for name in check._earlier)]
         more = check.conflicting - len(rows)
-        return aligned([header, *rows]) + [f"and {counted(more, 'more row')}"] * (more > 0)
+        lines = aligned([header, *rows])
+        if more > 0:
+            lines.append(f"and {counted(more, 'more row')}")
+        if counts_steps_back(check._parsed):
+            lines.insert(0, f"{counted(check.conflicting, 'step back', 'steps back')}:")
+        return lines
 
-    is_lenient = any(one.holds and one._in_conflict and counts_steps_back(one._parsed) for one in checks)
-    return verdicts_text(checks, heading, examples, [*STEPS_BACK] * is_lenient)
+    return verdicts_text(checks, heading, examples, [])

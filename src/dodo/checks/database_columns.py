@@ -1,0 +1,135 @@
+"""The types of a database's columns are found here, and held against what the rules ask of them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from dodo.errors import InputError
+from dodo.option_names import option
+from dodo.reading.in_place import OpenSource
+from dodo.reading.types.interpretation import text_type_doubts
+from dodo.reading.types.labels import order_doubts
+from dodo.rules import column_types
+from dodo.rules.column_types import NUMBERS, TypedColumn, family_of
+from dodo.rules.names import json_text, quote
+from dodo.rules.rule import Rule
+from dodo.sql.columns import PLAIN_TYPES, fitting_types, read_value, stored_value, type_name
+from dodo.sql.comparisons import undecided_query
+from dodo.tables.doubts import doubted_columns
+
+_MOST_TEXTS = 100_000  # distinct ones, which are looked at for another order than that of text
+
+
+class DatabaseColumns:
+    """The columns that some rules need. `table` has the type of each, and one that does not fit is refused."""
+
+    def __init__(self, opened: OpenSource, names: Sequence[str]) -> None:
+        self._opened, self.table = opened, opened.table
+        self._remedy = f"check without {option('in_database', True)}"
+        if opened.settings.table or opened.settings.query:
+            self._remedy = f"cast it in {option('query')}, or {self._remedy}"
+        self._declared = {**opened.table.types, **dict.fromkeys(opened.table.label_orders, "category")}
+        self._stored = self._stored_types(names)  # each is a key of `Dialect.types`, or "empty"
+        self._types = {name: self._fitting_type(name) for name in names}
+        self.table = self.table.with_types(self._types)
+        counts = self._aggregates([f"COUNT({read_value(self.table, name)})" for name in names])
+        self._types |= {name: "empty" for name, count in zip(names, counts, strict=True) if not count}
+        self._doubts: dict[str, str | None] = {**opened.doubts}
+
+    def untested_reason(self, rule: Rule) -> str | None:
+        """Say why no verdict on a rule could be trusted, if that is so."""
+        stored = {
+            name: kind for name, kind in self._opened.table.types.items() if name not in self._opened.given
+        }
+        if cause := column_types.untested_reason(rule, stored, self._types):
+            return cause
+        doubt = next(filter(None, map(self._doubt, rule.ordered_columns)), None)
+        return doubt and f"cannot test {rule}: {doubt}"
+
+    def testable(self, rule: Rule) -> Rule:
+        """Refuse a rule that does not go with the types. Return it, without a `within` that has no values."""
+        names = [str(item.column) for item in rule.left + rule.right]
+        measured = names if rule.relation.is_comparison else names[-1:] if rule.within else []
+        for name in self._opened.durations.intersection(measured):
+            raise InputError(f"DuckDB does not know the unit of {quote(name)}; {self._remedy}")
+        if rule.within:
+            column_types.require_measurable(rule, self._types[names[-1]], self._remedy)
+            return replace(rule, within=None) if self._types[names[-1]] == "empty" else rule
+        if rule.relation.is_comparison:
+            one, other = map(self._typed_column, names)
+            column_types.require_comparable(rule, one, other, self._remedy)
+            has_float = one.type in NUMBERS and "float" in map(self._stored.get, names)
+            if has_float and self._opened.fetch(undecided_query(self.table, rule)).num_rows:
+                raise InputError(
+                    f"{rule} has numbers that agree in more digits than the database can compare; "
+                    f"check without {option('in_database', True)}"
+                )
+        return rule
+
+    def _aggregates(self, expressions: list[str]) -> list[Any]:
+        found = self._opened.fetch(
+            f"SELECT {', '.join(expressions or ['COUNT(*)'])} FROM {self.table.source} AS t"
+        )
+        return [column[0].as_py() for column in found.columns][: len(expressions)]
+
+    def _stored_types(self, names: Sequence[str]) -> dict[str, str]:
+        table, kinds = self.table, {}
+        known = {one: kind for kind, listed in table.dialect.types.items() for one in listed.split(",")}
+        known = {one: kind for one, kind in known.items() if kind != "duration"}  # months have no order
+        typed = [
+            f"CASE WHEN {stored_value(table, one)} IS NOT NULL THEN {type_name(table, one)} END"
+            for one in names
+        ]
+        ends = self._aggregates([f"{end}({one})" for one in typed for end in ("MIN", "MAX")])
+        for name, first, last in zip(names, ends[::2], ends[1::2], strict=True):
+            if first != last and (first, last) != ("integer", "real"):  # in SQLite, each value has its own type
+                raise InputError(f"the column {quote(name)} mixes {first} and {last} values; {self._remedy}")
+            if last and last not in known:
+                raise InputError(f"DODO knows no order for {quote(name)}, of type {last}; {self._remedy}")
+            kinds[name] = known[last] if last else "empty"
+        return kinds
+
+    def _fitting_type(self, name: str) -> str:
+        """Return the type as which a column is read, and refuse one whose values do not fit it."""
+        stored, declared = self._stored[name], self._declared.get(name)
+        found = "duration" if name in self._opened.durations else PLAIN_TYPES.get(stored, stored)
+        if not declared or stored == "empty":
+            return found
+        fitting = fitting_types(self.table, name)
+        if stored not in fitting or "duration" in (found, declared):
+            column_types.require_stored_type(name, found, declared, self._remedy)
+        if condition := fitting.get(stored):
+            misfit = f"{read_value(self.table, name)} IS NOT NULL AND NOT COALESCE({condition}, 1 = 0)"
+            text = f"CAST({stored_value(self.table, name)} AS TEXT)"
+            if (cell := self._aggregates([f"MIN(CASE WHEN {misfit} THEN {text} END)"])[0]) is not None:
+                wanted = "its order of labels" if name in self.table.label_orders else declared
+                raise InputError(
+                    f"the column {quote(name)} does not fit {wanted} in the database: it has "
+                    f"{json_text(cell[:40])}; mend it, or check without {option('in_database', True)}"
+                )
+        return declared
+
+    def _typed_column(self, name: str) -> TypedColumn:
+        kind = self._types[name]
+        family = family_of(kind, kind == "timestamp" and self._stored[name] == "instant")
+        if name in self.table.label_orders:
+            family += f" of {[*self.table.label_orders[name]]}"
+        elif kind == "category" and self.table.dialect.name == "duckdb":  # PostgreSQL refuses two enums itself
+            family += self._aggregates([f"MIN(TYPEOF({stored_value(self.table, name)}))"])[0]
+        return TypedColumn(name, kind, family)
+
+    def _doubt(self, name: str) -> str | None:
+        """Return the doubt about an undeclared column of text that seems to have another order."""
+        if name not in self._doubts and name not in self._declared and self._types[name] == "text":
+            value = read_value(self.table, name)
+            found = self._opened.fetch(
+                f"SELECT DISTINCT {value} FROM {self.table.source} AS t WHERE {value} IS NOT NULL "
+                f"LIMIT {_MOST_TEXTS}"
+            )
+            texts = pl.Series(found.column(0)).alias("").sort()
+            stripped = texts.str.strip_chars().replace("", None)
+            doubts = text_type_doubts(name, stripped, self._opened.settings) or order_doubts(name, texts)
+            self._doubts[name] = doubted_columns(doubts).get(name)
+        return self._doubts.get(name)

@@ -1,0 +1,102 @@
+"""A rule's query is built here as a WITH of small steps, each of which calls the one before it `t`."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from dodo.rules.rule import Item, Rule
+from dodo.sql.columns import SqlTable, require_unreserved, sort_keys
+
+EARLIER_ROWS = "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING"
+ROWS_SO_FAR = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
+
+
+class Key(NamedTuple):
+    value: str
+    descending: bool = False
+    nulls_first: bool | None = None  # None where there is no null, or its place does not matter
+
+    def reversed(self) -> "Key":
+        return Key(self.value, not self.descending, None if self.nulls_first is None else not self.nulls_first)
+
+
+class RuleQuery:
+    """The steps of one query about one rule. A method that adds a step returns its name."""
+
+    def __init__(self, table: SqlTable, rule: Rule) -> None:
+        require_unreserved(rule.columns)
+        self.table, self.rule, self.dialect = table, rule, table.dialect
+        self._steps: list[str] = []
+        self._expressions: dict[str, str] = {}
+        self._aliases: dict[str | None, list[str]] = {}
+        for number, name in enumerate([*rule.columns, None] if rule.uses_row else rule.columns, 1):
+            keys = sort_keys(table, name)
+            self._aliases[name] = [f"dodo_text_{number}", f"dodo_value_{number}"][-len(keys) :]
+            self._expressions |= zip(self._aliases[name], keys, strict=True)
+        self.context = self.values(dict.fromkeys(rule.context))
+
+    def values(self, names: Iterable[str | None]) -> list[str]:
+        """Return the columns of `keyed_rows` that have the sort keys of these columns of the table."""
+        return [alias for name in names for alias in self._aliases[name]]
+
+    def keys(self, items: Iterable[Item]) -> list[Key]:
+        return [
+            Key(alias, item.descending, item.has_nulls_first(self.table.null_order))
+            for item in items
+            for alias in self._aliases[item.column]
+        ]
+
+    def step(self, columns: Sequence[str], source: str, where: str = "", ending: str = "") -> str:
+        lines = ["SELECT " + ",\n    ".join(columns), f"FROM {source} AS t", where and f"WHERE {where}", ending]
+        self._steps.append("\n  ".join(filter(None, lines)))
+        return f"dodo_step_{len(self._steps)}"
+
+    def extended(self, source: str, *added: str, where: str = "") -> str:
+        """Select every column of a step, and some more."""
+        return self.step(["t.*", *added], source, where)
+
+    def all_rows(self) -> str:
+        """Select the table's rows. Each use needs its own step, or the database would store a copy of them."""
+        # dbt may give its table an alias itself, and PostgreSQL needs one for a subquery.
+        self._steps.append(f"SELECT * FROM {self.table.source}{' AS t' if self.table.source[0] == '(' else ''}")
+        rows = f"dodo_step_{len(self._steps)}"
+        return self.extended(rows, where=self.table.where) if self.table.where else rows
+
+    def is_compared(self) -> str:
+        """Write the condition for the rows that the rule compares, which is empty if it compares all."""
+        skipped = self.rule.columns if self.rule.skip_nulls or self.rule.relation.is_comparison else []
+        return " AND ".join(f"{sort_keys(self.table, name)[-1]} IS NOT NULL" for name in skipped)
+
+    def keyed_rows(self, *columns: str) -> str:
+        """Select some columns of the rows that the rule compares, and their sort keys."""
+        keys = [f"{expression} AS {alias}" for alias, expression in self._expressions.items()]
+        return self.step([*columns, *keys], self.all_rows(), self.is_compared())
+
+    def distinct_keys(self) -> str:
+        """Select each combination of sort keys once, with the number of its rows as `dodo_rows`."""
+        return self.grouped(self.keyed_rows(), [*self._expressions], "COUNT(*) AS dodo_rows")
+
+    def grouped(self, source: str, keys: Sequence[str], aggregates: str) -> str:
+        """Select the distinct values of some columns of a step, and aggregates over their rows."""
+        terms = ", ".join(self.dialect.partition.format(f"t.{key}") for key in keys)
+        if self.dialect.partition != "{0}":
+            keys = [f"ANY_VALUE(t.{key}) AS {key}" for key in keys]
+        return self.step([*keys, aggregates], source, ending=terms and f"GROUP BY {terms}")
+
+    def order_by(self, keys: Iterable[Key]) -> str:
+        firsts: dict[str, Key] = {}
+        for key in keys:  # a column that comes again decides nothing
+            firsts.setdefault(key.value, key)
+        terms = ", ".join(self.dialect.order_term(*key) for key in firsts.values())
+        return terms and f"ORDER BY {terms}"
+
+    def over(self, groups: Iterable[str], keys: Iterable[Key] = (), frame: str = "") -> str:
+        """Write a window in full, since Snowflake has no WINDOW clause."""
+        terms = ", ".join(map(self.dialect.partition.format, dict.fromkeys(groups)))
+        return (
+            f"OVER ({' '.join(filter(None, [terms and f'PARTITION BY {terms}', self.order_by(keys), frame]))})"
+        )
+
+    def statement(self, last: str) -> str:
+        """Return the whole query, which ends with this SELECT."""
+        named = (f"dodo_step_{number} AS (\n  {step}\n)" for number, step in enumerate(self._steps, 1))
+        return f"WITH {', '.join(named)}\n{last}"
