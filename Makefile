@@ -23,7 +23,7 @@ test: .venv/has-test build/dbt/bin/dbt
 
 # Needs Java for Spark, and mysqld on the PATH: micromamba create -p DIR -c conda-forge mysql-server
 test-sql: .venv/has-test .venv/has-engines
-	DODO_ALL_ENGINES=1 $(BIN)/pytest tests/sql/test_queries.py tests/sorting
+	DODO_ALL_ENGINES=1 $(BIN)/pytest tests/sql/test_queries.py tests/sql/test_same_verdicts.py tests/sorting
 
 lint: .venv/has-test .venv/has-lint
 	$(BIN)/ruff check .

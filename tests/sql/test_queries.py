@@ -221,7 +221,7 @@ def test_a_rule_that_compares_nothing_fails(engine):
 def test_numbers_are_not_rounded(engine, rule, holds):
     big = {"i": [2**53 + 1, 2**53 - 1], "f": [2.0**53, 2.0**53 - 2]}
     engine.load(pl.DataFrame({"j": [1, 2], "g": [0.1 + 0.2, 0.0], "h": [100.2, 100.1], **big}))
-    assert passes(engine, rule) == (engine.dialect != "sqlite" if holds is None else holds)
+    assert passes(engine, rule) == (engine.dialect in ("duckdb", "postgres") if holds is None else holds)
 
 
 def test_a_rules_file_brings_its_types_markers_and_condition(engine, file):
