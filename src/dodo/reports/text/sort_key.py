@@ -18,7 +18,7 @@ from dodo.tables.ranked import RankedTable
 
 _AS_GOOD = 1.02  # times the size
 _MOST_LINES = 30
-_CLICKHOUSE = Dialect("clickhouse", seconds="")
+_CLICKHOUSE = Dialect("clickhouse", type_name="", types={}, text="", ticks="")  # only to quote names
 
 
 def sort_key_text(
