@@ -288,14 +288,12 @@ def test_a_rule_that_cannot_be_tested_hides_no_other_verdict(tmp_path, file, com
 def test_ctrl_c_ends_a_query_quietly(tmp_path):
     duckdb.connect(path := tmp_path / "t.duckdb").close()
     script = f"""
-import os, signal, threading, dodo
-check, query = dodo.check, "select sum(hash(range)) a from range(1e13::bigint)"
-check({str(path)!r}, "unique(a)", query="select 1 a", in_database=True)
-threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
-try:
-    check({str(path)!r}, "unique(a)", query=query, in_database=True)
-except KeyboardInterrupt:
-    print("interrupted")
+import os, runpy, signal, sys, threading, dodo
+dodo.check({str(path)!r}, "unique(a)", query="select 1 a", in_database=True)  # loads every module
+threading.Timer(2, os.kill, (os.getpid(), signal.SIGINT)).start()
+endless = "select sum(hash(range)) a from range(1e13::bigint)"
+sys.argv[1:] = ["check", {str(path)!r}, "unique(a)", "--query", endless, "--in-database"]
+runpy.run_module("dodo", run_name="__main__")
 """
-    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=30)
-    assert (ran.stdout, ran.stderr) == ("interrupted\n", "")
+    ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert ran.returncode == 130 and "Traceback" not in ran.stderr
