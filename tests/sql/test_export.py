@@ -4,6 +4,8 @@ import sqlite3
 import subprocess
 from pathlib import Path
 
+import duckdb
+import polars as pl
 import pytest
 import sqlglot
 
@@ -109,3 +111,14 @@ def test_dbt_passes_the_suggested_rules_and_fails_a_planted_row(tmp_path, dbt_en
     failed = [name for name, status in statuses(frame).items() if status == "fail"]
     assert {*statuses(frame, "--empty").values()} == {"pass"}
     assert "all" in failed and sum("order_id_ordered" in name for name in failed) == 1
+
+
+def test_rules_about_a_category_of_a_parquet_file_pass_on_that_file(tmp_path):
+    labels = pl.Series(
+        [("low", "mid", "high")[n // 100] for n in range(300)], dtype=pl.Enum(["low", "mid", "high"])
+    )
+    pl.DataFrame({"n": range(300), "level": labels}).write_parquet(path := tmp_path / "t.parquet")
+    (rule,) = [one for one in dodo.suggest(path) if one.rule == "n -> level"]
+    with duckdb.connect() as connection:
+        connection.read_parquet(str(path)).create_view("t")
+        assert not connection.sql(dodo.export(rule, table="t")).fetchall()

@@ -125,7 +125,7 @@ def check(
         violations: The path of a .csv, .jsonl or .parquet file, which gets a row for each violation.
         in_database: Whether to check by queries, in PostgreSQL, SQLite or DuckDB, which also reads Parquet.
             The table may then be larger than memory. Each verdict has `conflicting`, the number of rows that
-            its query returned, and None for `violations` and `rows`.
+            its query returned, and None for `rows`.
         memory: The budget of the whole process, in bytes or such as "4GB". The default is half of all.
         **reading: The options of `read_table`.
 

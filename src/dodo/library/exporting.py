@@ -74,6 +74,8 @@ def export(
     ]
     flags = ReadOptions(table=table, null_order=null_order)
     target = table_as_stored(SqlTable(known.table(table), known), wanted.settings, flags)
+    # DuckDB reads an ordered category of a Parquet file as text.
+    target = replace(target, label_orders={**wanted.settings.get("categories", {}), **target.label_orders})
     if where := wanted.settings.get("where"):
         names = [*target.types, *(name for rule in listed for name in rule.columns)]
         target = replace(target, where=translated(where, known, names))

@@ -15,7 +15,7 @@ from dodo.errors import InputError
 from dodo.option_names import option
 from dodo.reading.conditions import partition_columns, skip_partitions, with_condition_columns
 from dodo.reading.options import ReadSettings
-from dodo.reading.sources.columnar import _declared_ordered, read_parquet
+from dodo.reading.sources.columnar import declared_ordered, read_parquet
 from dodo.reading.sources.dispatch import Files
 from dodo.rules.names import name_list, quote
 from dodo.sql.dialects import DIALECTS
@@ -119,7 +119,7 @@ def _look_at(scan: ParquetScan, name: str, schemas: dict[Path, Any], settings: R
             and _loses_nanoseconds(file, name)
         ):
             _refuse(f"DuckDB would drop the nanoseconds of {quote(name)}")
-        is_ordered = getattr(kind, "ordered", False) or name in _declared_ordered(schemas[file].metadata or {})
+        is_ordered = getattr(kind, "ordered", False) or name in declared_ordered(schemas[file].metadata or {})
         if is_ordered and not settings.declares(name):
             raw = read_parquet(file, replace(settings, columns=(name,), where=None))
             scan.doubts |= raw.column_doubts

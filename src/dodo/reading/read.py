@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any, Unpack
 
+import polars as pl
+
 from dodo.errors import InputError
 from dodo.option_names import option
 from dodo.reading.appearance import looks_like_value, looks_like_year
@@ -227,6 +229,13 @@ def _stored_settings(settings: ReadSettings, ranked: list[RankedColumn], doubts:
         "orders": orders,
         "years_from": settings.years_from,
         "where": settings.where,
+        "categories": {
+            one.column.name: one.values.dtype.categories.to_list()
+            for one in ranked
+            if one.values is not None
+            and isinstance(one.values.dtype, pl.Enum)
+            and one.column.name not in orders
+        },
         "doubted": [doubt.column for doubt in doubts if doubt.about is About.TYPE],
     }
     return {

@@ -31,6 +31,7 @@ _FIELDS: dict[str, Any] = {
     "orders": dict,
     "years_from": int,
     "where": str,
+    "categories": dict,
     "doubted": list,
     "error": float | int | None,
 }

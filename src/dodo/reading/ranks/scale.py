@@ -9,18 +9,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dodo.reading.types.parser import ParsedColumn
+from dodo.rules.column_types import family_of
 from dodo.tables.scale import Scale, exact_value
 from dodo.tables.values import CALENDAR_DAYS
 
 _DAY = 86_400  # seconds
 _STEPS = [*map(Fraction, (_DAY, 3600, 60, 1)), *(Fraction(1, 10**digits) for digits in (3, 6, 9))]
-_FAMILIES = {
-    "integer": "number",
-    "date": "local time",
-    "timestamp": "local time",
-    "time": "time of day",
-}
-_ZONED_FAMILIES = {"timestamp": "instant", "time": "zoned time of day"}
 _ENDLESS = 10**19  # seconds, which no date or timestamp reaches
 _SAMPLE, _SLICE = 1000, 1 << 18  # values
 _MOST_STEPS = Fraction(10**300)  # which a float still holds
@@ -38,7 +32,7 @@ def scale_of(
     null's, or is None if the keys are not to be kept. `decimals_at` stands in for `parsed.decimals`.
     """
     keys_at = decimals_at or (parsed.keys if parsed.decimals is None else parsed.decimals).gather
-    family = _ZONED_FAMILIES[parsed.type] if parsed.is_zoned else _FAMILIES.get(parsed.type, parsed.type)
+    family = family_of(parsed.type, parsed.is_zoned)
     if isinstance(parsed.source_type, pl.Enum):
         family += f" of {parsed.source_type.categories.to_list()}"
     least, greatest = (

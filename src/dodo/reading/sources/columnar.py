@@ -62,7 +62,7 @@ def read_parquet(path: Path, settings: ReadSettings) -> RawTable:
         return _read_parquet_through_polars(path, settings)
     with file:
         fields = [field for field in file.schema_arrow if not field.name.startswith(UNNAMED_INDEX)]
-        names, ordered = [field.name for field in fields], _declared_ordered(file.metadata.metadata or {})
+        names, ordered = [field.name for field in fields], declared_ordered(file.metadata.metadata or {})
         rows = row_count(file.metadata)
         index = range_index(file.schema_arrow.metadata, rows)
         doubts: dict[str, str] = {}
@@ -211,7 +211,7 @@ def _column_chunks(metadata: Any, name: str) -> Iterator[Any]:
     return (group.column(position) for group in groups for position in positions)
 
 
-def _declared_ordered(metadata: dict[bytes, bytes]) -> set[str]:
+def declared_ordered(metadata: dict[bytes, bytes]) -> set[str]:
     """Return the names of the columns that the writer had as ordered categories."""
     described = pandas_metadata(metadata).get("columns", [])
     ordered = {one.get("field_name") for one in described if (one.get("metadata") or {}).get("ordered")}

@@ -19,6 +19,7 @@ from dodo.reading.types.durations import DECLARED_DURATIONS, DURATIONS
 from dodo.reading.types.numbers import LOOKS_NUMERIC, number_parsers
 from dodo.reading.types.parser import BOOLEANS, DECLARED_BOOLEANS, ParsedColumn, Parser
 from dodo.reading.types.siblings import settled_format
+from dodo.rules.column_types import fits_type
 from dodo.rules.names import json_text, quote
 from dodo.tables.doubts import About, Doubt
 
@@ -29,12 +30,6 @@ _LONGEST_VALUE, _LONGEST_NUMBER = 100, 4000  # bytes
 _MOST_STRAY_CELLS = 1000
 # The key of the year 2040. Two digits that are read as a later year may as well mean the last century.
 _FAR_FUTURE = pl.Series([2_208_988_800 * 10**18], dtype=pl.Int128)
-_ALSO_FITS = {"number": "integer", "timestamp": "date"}  # a declared type, and a narrower one
-
-
-def fits_type(found: str, declared: str) -> bool:
-    """Say whether values of the type that was found can stand in a column of the declared type."""
-    return found in (declared, _ALSO_FITS.get(declared), "empty")
 
 
 def has_words(texts: pl.Series) -> bool:

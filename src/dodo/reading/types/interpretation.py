@@ -12,10 +12,11 @@ from dodo.reading.cells import CellKind, Cells
 from dodo.reading.messages import column_option
 from dodo.reading.options import NATURAL, ReadSettings
 from dodo.reading.types.dates import LOOKS_DATED
-from dodo.reading.types.inference import TypeInference, fits_type, has_words
+from dodo.reading.types.inference import TypeInference, has_words
 from dodo.reading.types.labels import ordered_labels
 from dodo.reading.types.numeric_nulls import without_marked_numbers
 from dodo.reading.types.parser import ParsedColumn
+from dodo.rules.column_types import fits_type
 from dodo.rules.names import json_text, quote
 from dodo.tables.doubts import About, Doubt
 from dodo.tables.values import as_text
