@@ -17,7 +17,7 @@ from postgresql_server import execute, postgresql  # noqa: F401
 
 import dodo
 from dodo.reading.options import ReadSettings
-from dodo.reading.sources.duckdb_connection import connect_duckdb
+from dodo.reading.sources.databases.duckdb_connection import connect_duckdb
 from dodo.resources.budget import ReadingBudget
 from dodo.sql.conditions import conjuncts
 from dodo.sql.dialects import DIALECTS

@@ -187,7 +187,7 @@ def test_reading_sqlite_leaves_the_callers_locks(tmp_path):
 
 
 def test_sqlite_types_may_change_between_batches(tmp_path, monkeypatch):
-    monkeypatch.setattr("dodo.reading.sources.sqlite._BATCH_CELLS", 1)
+    monkeypatch.setattr("dodo.reading.sources.databases.sqlite._BATCH_CELLS", 1)
     url = sqlite(tmp_path, "", [None, 2**53 + 1, 2.0**53, 9, 10.5])
     assert ranks(url, "select * from dodo") == [[0, 4, 3, 1, 2]]
 

@@ -9,7 +9,7 @@ import pytest
 from orders import CLEAN, FRAME, LINES, NAMES, RANKS, ranks
 
 import dodo
-from dodo.reading.sources.delimited import reader as delimited
+from dodo.reading.sources.text import delimited
 
 
 @pytest.fixture(params=[64, 10**6], ids=["many blocks", "one block"])

@@ -9,7 +9,7 @@ import pytest
 from orders import ranks
 
 import dodo
-from dodo.reading.sources.folder import would_be_read
+from dodo.reading.sources.files.folder import would_be_read
 
 
 @pytest.fixture

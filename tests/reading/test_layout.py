@@ -7,8 +7,8 @@ import xlsxwriter
 from orders import CLEAN, FRAME, LINES, NAMES, RANKS, ranks
 
 import dodo
-from dodo.reading.sources import json_array
-from dodo.reading.sources.delimited import reader as delimited
+from dodo.reading.sources.files import json_array
+from dodo.reading.sources.text import delimited
 
 
 @pytest.fixture(params=[64, 10**6], ids=["many blocks", "one block"])

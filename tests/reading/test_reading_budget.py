@@ -17,8 +17,8 @@ from dodo.reading.options import ReadSettings
 from dodo.reading.ranks import column as ranking
 from dodo.reading.ranks import dense, matrix
 from dodo.reading.read import as_table, read_rows
-from dodo.reading.sources import columnar
-from dodo.reading.sources.delimited import reader as delimited
+from dodo.reading.sources.files import columnar
+from dodo.reading.sources.text import delimited
 from dodo.reading.types.decimal_keys import decimal_keys
 from dodo.resources import budget
 

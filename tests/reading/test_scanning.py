@@ -7,8 +7,9 @@ import random
 import pytest
 
 import dodo
-from dodo.reading.sources.delimited import reader, splitting
-from dodo.reading.sources.delimited.scanning import scan
+from dodo.reading.sources.text import delimited as reader
+from dodo.reading.sources.text import splitting
+from dodo.reading.sources.text.scanning import scan
 
 PIECES = ["a", "é", "12345678", "1234567", "\0", " ", ",", '"', "\n", "\r\n", "x" * 61]
 

@@ -105,7 +105,7 @@ def arrow_ranks(column):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_arrow_and_parquet(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr("dodo.reading.sources.columnar.CHUNK_ROWS", 7)
+    monkeypatch.setattr("dodo.reading.sources.files.columnar.CHUNK_ROWS", 7)
     for column in arrow_columns(random.Random(seed)):
         table, expected = pa.table({"a": column}), [arrow_ranks(column)]
         with pa.ipc.new_file(tmp_path / "t.arrow", table.schema) as writer:
@@ -140,7 +140,7 @@ def polars_columns(rng):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_polars_and_its_files(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr("dodo.reading.sources.columnar.CHUNK_ROWS", 7)
+    monkeypatch.setattr("dodo.reading.sources.files.columnar.CHUNK_ROWS", 7)
     for column in polars_columns(random.Random(seed)):
         frame, expected = column.to_frame("a"), [column.rank("dense").fill_null(0).to_list()]
         frame.write_parquet(tmp_path / "t.parquet", row_group_size=3)

@@ -161,7 +161,7 @@ def write_int96(path, pairs, **options):
     ],
 )
 def test_int96_timestamps(ascending, kind, greatest, options, tmp_path, monkeypatch):
-    monkeypatch.setattr("dodo.reading.sources.columnar.CHUNK_ROWS", 2)
+    monkeypatch.setattr("dodo.reading.sources.files.columnar.CHUNK_ROWS", 2)
     path = write_int96(tmp_path / "t.parquet", [None, *ascending], **options)
     assert ranks(path) == [[*range(len(ascending) + 1)]] * 2
     column = dodo.schema(path)["at"]
@@ -169,7 +169,7 @@ def test_int96_timestamps(ascending, kind, greatest, options, tmp_path, monkeypa
 
 
 def test_times_that_a_day_does_not_hold(tmp_path, monkeypatch):
-    monkeypatch.setattr("dodo.reading.sources.columnar.CHUNK_ROWS", 2)
+    monkeypatch.setattr("dodo.reading.sources.files.columnar.CHUNK_ROWS", 2)
     day = 86_400 * 10**9
     table = pa.table(
         {
@@ -213,7 +213,7 @@ def test_parts_that_leave_the_order_of_categories_open_are_refused():
 
 
 def test_nan_is_counted_once_for_a_column(tmp_path, caplog, monkeypatch):
-    monkeypatch.setattr("dodo.reading.sources.columnar.CHUNK_ROWS", 2)
+    monkeypatch.setattr("dodo.reading.sources.files.columnar.CHUNK_ROWS", 2)
     caplog.set_level("INFO", "dodo")
     frame = pl.DataFrame({"a": [float("nan"), 1, float("nan")], "b": [1.0, None, 2.0]})
     frame.write_parquet(tmp_path / "t.parquet")

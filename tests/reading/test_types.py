@@ -11,7 +11,7 @@ import pytest
 from spellings import dense_ranks, random_column
 
 import dodo
-from dodo.reading.sources.delimited import reader as delimited
+from dodo.reading.sources.text import delimited
 
 
 @pytest.mark.slow

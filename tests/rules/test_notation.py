@@ -1,9 +1,10 @@
 import pytest
 
 from dodo import InputError
-from dodo.rules.names import split_names
+from dodo.notation.items import Item
+from dodo.notation.names import split_names
 from dodo.rules.parser import parse_rule
-from dodo.rules.rule import Item, Rule
+from dodo.rules.rule import Rule
 
 
 def test_every_part_of_a_rule():

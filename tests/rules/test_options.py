@@ -4,8 +4,9 @@ from decimal import Decimal
 import pytest
 
 from dodo import InputError
+from dodo.notation.items import Item
 from dodo.rules.parser import parse_rule
-from dodo.rules.rule import Item, Relation, Rule, Tolerance
+from dodo.rules.rule import Relation, Rule, Tolerance
 
 NAMES = ["unique", "UNIQUE", "skip", "nulls", "except", "rows", "row", "desc", "a", "5%", "f(x)", "a <= b", "3"]
 TOLERANCES = [

@@ -17,7 +17,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import dodo
-from dodo.tables import stored_rows
+from dodo.parquet import stored_rows
 
 ROWS = 24
 FLOATS = [float("nan"), -0.0, 0.0, 1.5, float("inf"), -2.25]
@@ -457,7 +457,7 @@ def test_a_file_that_differs_from_the_source_replaces_nothing(spoil, message, mo
 
 
 def test_an_order_that_is_not_true_is_never_declared(monkeypatch, tmp_path):
-    monkeypatch.setattr("dodo.reading.for_parquet._Builder._rank_original", lambda *_: True)
+    monkeypatch.setattr("dodo.parquet.reading._Builder._rank_original", lambda *_: True)
     levels = pa.DictionaryArray.from_arrays([1, 0], ["lo", "hi"], ordered=True)
     with pytest.raises(dodo.InputError, match="the order of level"):
         dodo.sort_key(pa.table({"level": levels}), key="level", row_group_size=1, output=tmp_path / "o.parquet")

@@ -21,7 +21,7 @@ from sql_engines import postgresql_engine
 
 import dodo
 from benchmarks.sorting import daily_counters
-from dodo.rules.rule import Item
+from dodo.notation.items import Item
 from dodo.sorting import key_search, measured_key
 from dodo.sorting.row_groups import SortedSample, spread_groups
 from dodo.sorting.size_estimate import count_patterns

@@ -10,7 +10,7 @@ import pytest
 import sqlglot
 
 import dodo
-from dodo.rules.names import quote
+from dodo.notation.names import quote
 from examples.make_orders import orders
 
 RULES = ["{g}: a desc -> b, c nulls last except 1%", "a ~ t within 5 minutes", "unique(a)", "a < b", "[] -> c"]

@@ -145,7 +145,7 @@ def test_names_stay_names(engine):
         for value in (1, 2)
     )
     engine.run(f"create {'' if engine.dialect == 'mysql' else 'temporary '}view {mark}order{mark} as {rows}")
-    a, b, c, d = (dodo.rules.names.quote(name) for name in names)
+    a, b, c, d = (dodo.notation.names.quote(name) for name in names)
     for rule, count in ((f"{a} -> {b}, {c}", 0), (f"{a} -> {d}", 1), (f"{b} <= {d}", 2)):
         assert len(engine.run(dodo.export(rule, table="order", dialect=engine.dialect))) == count
     with pytest.raises(Exception, match="absent"):

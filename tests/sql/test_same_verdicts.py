@@ -22,8 +22,8 @@ import sql_engines
 from postgresql_server import postgresql  # noqa: F401
 
 import dodo
-from dodo.checks import database_counts
-from dodo.checks.database_counts import fewest_removed
+from dodo.kinds.order import database_counts
+from dodo.kinds.order.database_counts import fewest_removed
 
 TABLES = 40 if os.environ.get("DODO_ALL_ENGINES") else 5
 LABELS = ["low", "mid", "high", "top", "over", "all"]

@@ -6,7 +6,7 @@ import pytest
 from samples import frame_of
 
 import dodo
-from dodo.validation.row_keys import RowKeys
+from dodo.tables.row_keys import RowKeys
 
 
 @pytest.mark.parametrize("above", [2, 1 << 20, 1 << 30, 1 << 62])

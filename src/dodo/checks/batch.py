@@ -10,11 +10,11 @@ from dodo.claims.column_sets import words_for
 from dodo.claims.reduction import claims_of
 from dodo.kernels.arrays import Array
 from dodo.kernels.stop import StopFlag
+from dodo.kinds.order.violations import Rows
 from dodo.rules.rule import Rule
 from dodo.tables.ranked import RankedTable
 from dodo.validation.partition_cache import PartitionCache
 from dodo.validation.validator import Validator
-from dodo.validation.violations import Rows
 
 
 class Batch:

@@ -6,17 +6,17 @@ from typing import Any
 
 import polars as pl
 
+from dodo.checks.database_source import OpenSource
 from dodo.errors import InputError
+from dodo.notation.names import json_text, quote
 from dodo.option_names import option
-from dodo.reading.in_place import OpenSource
 from dodo.reading.types.interpretation import text_type_doubts
 from dodo.reading.types.labels import order_doubts
-from dodo.rules import column_types
-from dodo.rules.column_types import NUMBERS, TypedColumn, family_of
-from dodo.rules.names import json_text, quote
 from dodo.rules.rule import Rule
 from dodo.sql.columns import PLAIN_TYPES, fitting_types, read_value, stored_value, type_name
 from dodo.sql.comparisons import undecided_query
+from dodo.tables import column_types
+from dodo.tables.column_types import NUMBERS, TypedColumn, family_of
 from dodo.tables.doubts import doubted_columns
 
 _MOST_TEXTS = 100_000  # distinct ones, which are looked at for another order than that of text

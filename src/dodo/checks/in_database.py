@@ -8,17 +8,17 @@ import polars as pl
 import pyarrow as pa
 
 from dodo.checks.database_columns import DatabaseColumns
-from dodo.checks.database_counts import count_violations
+from dodo.checks.database_source import OpenSource
 from dodo.checks.rules import EXPLAINED_ROWS, RuleCheck, allowed_by, no_rows_error
 from dodo.checks.violating_rows import beside
 from dodo.errors import InputError
+from dodo.kinds.order.database_counts import count_violations
+from dodo.kinds.order.sql import counts_steps_back
+from dodo.notation.names import require_columns
 from dodo.option_names import option
-from dodo.reading.in_place import OpenSource
-from dodo.reading.sources.database import Fetch
-from dodo.rules.names import require_columns
+from dodo.reading.sources.databases.database import Fetch
 from dodo.rules.rule import Rule
 from dodo.sql.columns import ROW_NUMBER, SqlTable, require_unreserved, stored_value
-from dodo.sql.orders import counts_steps_back
 from dodo.sql.queries import compared_query, counting_query, earlier_values, without_empty_within
 
 _SAMPLE = 500_000  # rows

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dodo.errors import InputError
+from dodo.kinds.order.violations import Rows, Violations, find_violations, rows_without_nulls
+from dodo.notation.tolerance import allowed_violations
 from dodo.option_names import option
 from dodo.resources.budget import release_freed_memory
 from dodo.rules.rule import Rule
-from dodo.rules.tolerance import allowed_violations
 from dodo.tables.origin import RowOrigin
 from dodo.tables.ranked import RankedTable
-from dodo.validation.violations import Rows, Violations, find_violations, rows_without_nulls
 
 MANY_RULES = 16
 EXPLAINED_ROWS = 5

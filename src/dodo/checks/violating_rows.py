@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from dodo.checks.rules import RuleCheck, violations_of
 from dodo.errors import InputError
+from dodo.notation.names import name_list
 from dodo.reading.cells import Cells
-from dodo.rules.names import name_list
 from dodo.tables.ranked import RankedTable
 
 

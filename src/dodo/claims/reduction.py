@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 
 from dodo.claims.column_classes import ColumnClasses, SearchColumn
 from dodo.claims.targets import OPPOSITE, SAME, fixed_target, target_of
-from dodo.rules.rule import Item, Relation, Rule
+from dodo.notation.items import Item
+from dodo.rules.rule import Relation, Rule
 
 
 def claims_of(

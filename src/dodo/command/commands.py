@@ -13,8 +13,8 @@ import click
 import dodo
 from dodo.command.options import has_limits, null_order_option, reads_a_table, runs_a_search, with_options
 from dodo.errors import UntestedRulesError
+from dodo.notation.names import json_text
 from dodo.results.destination import open_output
-from dodo.rules.names import json_text
 
 RULE_FAILS, STOPPED = 1, 3
 

@@ -16,8 +16,8 @@ from dodo.caller import as_command
 from dodo.command.commands import STOPPED, commands
 from dodo.command.signals import INTERRUPTED, handle_signals
 from dodo.errors import InputError, ReadingStopped
+from dodo.notation.names import printable
 from dodo.passwords import without_passwords
-from dodo.rules.names import printable
 
 FAILED = 2
 

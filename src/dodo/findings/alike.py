@@ -8,11 +8,11 @@ import numpy as np
 
 from dodo.claims.stand_ins import StandIns
 from dodo.claims.targets import SAME, fixed_target, target_of
+from dodo.evidence.measure import Context, Evidence
 from dodo.findings.facts import Fact
 from dodo.findings.thinning import label_rank
 from dodo.kernels.stop import StopFlag
 from dodo.tables.ranked import RankedTable
-from dodo.validation.evidence import Context, Evidence
 
 
 def with_alike_columns(

@@ -7,12 +7,12 @@ from collections import defaultdict
 
 import numpy as np
 
+from dodo.evidence.measure import Evidence
 from dodo.findings.facts import Fact
 from dodo.kernels.arrays import Int64Array
 from dodo.rules.rule import Relation
 from dodo.tables.ranked import RankedTable
 from dodo.tables.scales import comparison_family, joint_ranks
-from dodo.validation.evidence import Evidence
 
 _SAMPLE = 256  # rows
 # A supported comparison fails in under 2% of the rows, or in one of at least 18. It fails in more of the

@@ -17,6 +17,7 @@ from dodo.claims.column_sets import members_of, pack_sets
 from dodo.claims.reduction import claims_of
 from dodo.claims.stand_ins import StandIns
 from dodo.claims.targets import FIXED, is_fixed, target_fields, target_of
+from dodo.evidence.measure import Context, Evidence
 from dodo.findings.alike import measured_claims
 from dodo.findings.facts import Fact
 from dodo.findings.laws import Laws
@@ -25,7 +26,6 @@ from dodo.results.dependency import as_rule
 from dodo.results.from_ledger import OutcomeChunk
 from dodo.results.result_set import ResultSet
 from dodo.tables.ranked import RankedTable
-from dodo.validation.evidence import Context, Evidence
 
 _LARGEST_CONTEXT = 3
 _MOST_CLAIMS, _MOST_CLAIMS_AFTER_A_STOP = 20_000, 2_000

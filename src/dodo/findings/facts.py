@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from dodo.claims.targets import FIXED, OPPOSITE, SAME, fixed_target, target_fields, target_of
-from dodo.rules.rule import Item, Relation, Rule
-from dodo.validation.evidence import Context
+from dodo.evidence.measure import Context
+from dodo.notation.items import Item
+from dodo.rules.rule import Relation, Rule
 
 _TYPOS = 500  # expected violations for each real one, from which a rule is as good as exact
 FEW_TYPOS = 3

@@ -11,11 +11,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from dodo.evidence.measure import PER_VIOLATION, Evidence
 from dodo.findings.facts import FEW_TYPOS, Fact
 from dodo.findings.known_rules import KnownRules
 from dodo.rules.rule import Relation
 from dodo.tables.ranked import Column, RankedTable
-from dodo.validation.evidence import PER_VIOLATION, Evidence
 
 _PER_COLUMN = 2
 _STRONG_GUARD = 0.25  # of each of its columns, with which a fact of up to three columns needs no other reason

@@ -15,6 +15,8 @@ from dodo.checks.violating_rows import other_rows, violating_rows
 from dodo.errors import CheckFailed, InputError, NoRoomError, UntestedRulesError
 from dodo.library.frames import is_frame, violating_rows_like, without_rows
 from dodo.library.given_rules import gather_rules, rule_files
+from dodo.notation.names import require_columns, split_names
+from dodo.notation.tolerance import checked_error
 from dodo.option_names import option
 from dodo.reading.options import ReadOptions, ReadSettings, given_source
 from dodo.reading.stored import read_as_stored
@@ -23,11 +25,9 @@ from dodo.reports.text.checks import checks_text
 from dodo.resources.budget import ReadingBudget, parse_size, release_freed_memory, used_memory
 from dodo.resources.machine import default_memory
 from dodo.results.destination import open_output
-from dodo.rules.column_types import untested_reason
-from dodo.rules.names import require_columns, split_names
 from dodo.rules.rule import Rule
 from dodo.rules.rules_file import RulesFile
-from dodo.rules.tolerance import checked_error
+from dodo.tables.column_types import untested_reason
 from dodo.tables.doubts import About, doubted_columns, require_no_doubts
 from dodo.tables.ranked import RankedTable
 from dodo.tables.table import Table

@@ -8,9 +8,9 @@ from typing import Any
 
 import polars as pl
 
+from dodo.checks.database_source import open_in_place
 from dodo.checks.in_database import check_by_queries, rows_in_conflict
 from dodo.checks.rules import RuleCheck
-from dodo.reading.in_place import open_in_place
 from dodo.reading.options import ReadOptions
 from dodo.reports.text.query_checks import query_checks_text
 from dodo.rules.rules_file import RulesFile

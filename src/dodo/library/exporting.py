@@ -9,20 +9,20 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Literal
 
+from dodo.checks.database_source import table_as_stored
+from dodo.checks.scripts import STRICTER, dbt_test, dbt_test_name, is_approximate, sql_script
 from dodo.errors import InputError
 from dodo.library.given_rules import gather_rules, rule_files
+from dodo.notation.names import printable
+from dodo.notation.tolerance import checked_error
 from dodo.option_names import option
-from dodo.reading.in_place import table_as_stored
 from dodo.reading.options import ReadOptions, require_choices
 from dodo.reports.wording import counted
 from dodo.results.destination import Output, open_output
-from dodo.rules.names import printable
 from dodo.rules.rule import Rule, Tolerance
-from dodo.rules.tolerance import checked_error
 from dodo.sql.columns import SqlTable
 from dodo.sql.conditions import translated
 from dodo.sql.dialects import dialect_named
-from dodo.sql.scripts import STRICTER, dbt_test, dbt_test_name, is_approximate, sql_script
 
 log = logging.getLogger("dodo")
 

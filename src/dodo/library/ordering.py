@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Unpack, cast, overload
 
+from dodo.notation.items import Item
+from dodo.notation.names import require_columns
 from dodo.reading.options import ReadOptions, given_source
 from dodo.reading.read import as_table
-from dodo.reading.sources.database import database_of
+from dodo.reading.sources.databases.database import database_of
 from dodo.reports.text.order_by import order_by_sql, order_by_text, order_lines, shortening_heading
 from dodo.reports.wording import section
-from dodo.rules.names import require_columns
 from dodo.rules.parser import parse_side
-from dodo.rules.rule import Item, Relation, Rule
+from dodo.rules.rule import Relation, Rule
 from dodo.sorting.sorted_rows import EXACT_COLUMNS, SortedRows
 from dodo.sql.dialects import Dialect, dialect_named
 from dodo.tables.doubts import About, doubted_columns, require_no_doubts

@@ -12,12 +12,12 @@ from dodo.findings.suggested import suggested_laws
 from dodo.library.discovery import Interrupted
 from dodo.library.formats import output_format
 from dodo.library.search_run import RunOptions, SearchRun
+from dodo.notation.names import json_text
 from dodo.reading.options import ReadOptions, given_source
 from dodo.reports.html.page import suggestions_page
 from dodo.reports.text.suggestions import laws_as_rules_file, suggestions_text
 from dodo.results.dependency import is_among
 from dodo.results.destination import Output, open_output
-from dodo.rules.names import json_text
 from dodo.rules.rules_file import RULES_FORMAT
 from dodo.searches.options import SearchOptions
 from dodo.searches.supported.search import SupportedSearch

@@ -10,16 +10,16 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from dodo.errors import InputError
+from dodo.notation.names import name_list, quote
 from dodo.option_names import option
 from dodo.reading.cells import CellKind, Cells
 from dodo.reading.messages import column_option
 from dodo.reading.options import ReadSettings
 from dodo.reading.ranks.column import rank_column
 from dodo.reading.raw_table import MOST_ROWS, RawTable, chosen_columns, require_room
-from dodo.reading.sources.columnar import row_count
-from dodo.reading.sources.duckdb_connection import connect_duckdb
-from dodo.reading.sources.folder import Files, partition_values
-from dodo.rules.names import name_list, quote
+from dodo.reading.sources.databases.duckdb_connection import connect_duckdb
+from dodo.reading.sources.files.columnar import row_count
+from dodo.reading.sources.files.folder import Files, partition_values
 from dodo.sql.conditions import bracketed, conjuncts, words_of
 from dodo.sql.dialects import DIALECTS
 from dodo.tables.doubts import About

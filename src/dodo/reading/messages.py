@@ -2,8 +2,8 @@
 
 import shlex
 
+from dodo.notation.names import quote
 from dodo.option_names import flag, option
-from dodo.rules.names import quote
 
 
 def column_option(keyword: str, column: str, value: str) -> str:

@@ -9,12 +9,12 @@ from numbers import Integral
 from typing import Any, Literal, Self, TypedDict
 
 from dodo.errors import InputError, require_whole_number
+from dodo.notation.names import QUOTED_NAME, json_text, quote, split_names, unquote
 from dodo.option_names import flag, option
 from dodo.passwords import without_passwords
 from dodo.reading.messages import column_option, for_caller
 from dodo.resources.budget import ReadingBudget
 from dodo.resources.spill import SpillStore
-from dodo.rules.names import QUOTED_NAME, json_text, quote, split_names, unquote
 
 TYPES = ("integer", "number", "boolean", "date", "time", "timestamp", "duration", "text")
 DECIMAL_MARKS = ("point", "comma")

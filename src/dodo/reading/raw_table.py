@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dodo.errors import InputError, NoRoomError
+from dodo.notation.names import name_list, require_columns
 from dodo.option_names import option
 from dodo.reading.cells import Cells
 from dodo.reading.options import ReadSettings
 from dodo.resources.machine import size_text
-from dodo.rules.names import name_list, require_columns
 from dodo.tables.origin import RowOrigin
 
 MOST_COLUMNS = 4096

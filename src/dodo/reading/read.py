@@ -6,17 +6,17 @@ from typing import Any, Unpack
 import polars as pl
 
 from dodo.errors import InputError
+from dodo.notation.names import json_text
 from dodo.option_names import option
 from dodo.reading.appearance import looks_like_value, looks_like_year
 from dodo.reading.options import ReadOptions, ReadSettings, command_arguments
 from dodo.reading.ranks.column import RankedColumn
 from dodo.reading.ranks.matrix import rank_table
 from dodo.reading.raw_table import MOST_ROWS, RawTable, log, require_room
-from dodo.reading.sources.database import Database
+from dodo.reading.sources.databases.database import Database
 from dodo.reading.sources.dispatch import Files, Source, locate, read_source
 from dodo.reading.types.labels import order_doubts
 from dodo.resources.budget import ReadingBudget, parse_size
-from dodo.rules.names import json_text
 from dodo.tables.doubts import About, Doubt
 from dodo.tables.ranked import RankedTable
 from dodo.tables.table import Table, public_table, ranked_table

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from dodo.errors import InputError
+from dodo.notation.names import quote, require_columns
 from dodo.option_names import option
 from dodo.reading.cells import Cells
 from dodo.reading.messages import column_option
@@ -22,10 +23,9 @@ from dodo.reading.options import (
 )
 from dodo.reading.read import rank_source, read_rows, reuse_table
 from dodo.resources.budget import ReadingBudget
-from dodo.rules.column_types import require_stored_type
-from dodo.rules.names import quote, require_columns
 from dodo.sql.conditions import words_of
 from dodo.sql.dialects import DIALECTS
+from dodo.tables.column_types import require_stored_type
 from dodo.tables.ranked import RankedTable
 from dodo.tables.table import Table
 

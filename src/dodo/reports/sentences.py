@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from dodo.findings.laws import Law
+from dodo.notation.items import Item
+from dodo.notation.names import quote
 from dodo.reports.wording import counted
-from dodo.rules.names import quote
-from dodo.rules.rule import Item, Relation, Rule
+from dodo.rules.rule import Relation, Rule
 
 Namer = Callable[[str], str]
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from dodo.rules.names import json_text, printable
+from dodo.notation.names import json_text, printable
 from dodo.tables.ranked import Column, RankedTable
 
 WIDTH = 100

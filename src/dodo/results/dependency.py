@@ -6,8 +6,9 @@ from typing import Any
 
 from dodo.claims.records import KINDS, Records
 from dodo.errors import InputError
+from dodo.notation.items import Item
 from dodo.rules.parser import parse_rule
-from dodo.rules.rule import Item, Relation, Rule
+from dodo.rules.rule import Relation, Rule
 
 RELATIONS = dict(
     zip(KINDS, (Relation.ORDERS, Relation.COMPATIBLE, Relation.ORDERS, Relation.EQUIVALENT), strict=True)

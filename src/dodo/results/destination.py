@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from dodo.errors import InputError
 from dodo.option_names import option
-from dodo.reading.sources.folder import would_be_read
+from dodo.reading.sources.files.folder import would_be_read
 
 Output = str | os.PathLike[str] | BinaryIO
 

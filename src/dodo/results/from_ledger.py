@@ -8,9 +8,9 @@ from dodo.claims.column_classes import ColumnClasses
 from dodo.claims.records import Records
 from dodo.kernels.arrays import Array
 from dodo.ledger.ledger import Ledger, StoredOutcome
+from dodo.notation.tolerance import allowed_violations
 from dodo.results.result_set import Coverage, Heading, ResultSet, batches_of
 from dodo.rules.rules_file import RULES_FORMAT
-from dodo.rules.tolerance import allowed_violations
 from dodo.searches.decoding import ClaimDecoder
 from dodo.searches.options import SearchOptions
 from dodo.searches.tasks import Decoder, shortest_rule

@@ -7,8 +7,8 @@ from dodo.claims.column_sets import column_set
 from dodo.claims.reduction import claims_of
 from dodo.claims.targets import fixed_target, target_fields
 from dodo.errors import InputError, UndecidedError
+from dodo.notation.names import require_columns
 from dodo.results.result_set import ResultSet
-from dodo.rules.names import require_columns
 from dodo.rules.rule import Rule
 
 

@@ -18,11 +18,11 @@ from dodo.claims.column_sets import words_for
 from dodo.claims.records import BATCH_RECORDS, KIND_COMPATIBLE, KIND_CONSTANT, KINDS, Lists, Records
 from dodo.claims.targets import OPPOSITE, SAME, fixed_target, target_of
 from dodo.errors import InputError
+from dodo.notation.names import QUOTED_NAME, json_text
 from dodo.resources.machine import default_memory, require_unforked
 from dodo.resources.spill import SpillStore
 from dodo.results.dependency import RELATIONS
 from dodo.results.result_set import Coverage, Heading, ResultSet
-from dodo.rules.names import QUOTED_NAME, json_text
 from dodo.rules.parser import parse_rule
 from dodo.rules.rule import Relation
 from dodo.rules.rules_file import METADATA_PREFIX, RULES_FORMAT, parse_metadata, read_lines

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 
 from dodo.claims.records import BATCH_RECORDS, KINDS, Lists, Records
 from dodo.kernels.arrays import Array
+from dodo.notation.names import json_text, quote
 from dodo.results.arrow import RecordBatches, arrow_numbers, arrow_texts
 from dodo.results.dependency import RELATIONS
 from dodo.results.result_set import Coverage, Heading
-from dodo.rules.names import json_text, quote
 from dodo.rules.rules_file import METADATA_PREFIX
 
 

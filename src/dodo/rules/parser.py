@@ -7,8 +7,9 @@ from decimal import Decimal
 from typing import NoReturn
 
 from dodo.errors import InputError
-from dodo.rules.names import KEYWORDS, QUOTED_NAME, json_text, printable
-from dodo.rules.rule import SECONDS, Item, Relation, Rule, Tolerance, Within
+from dodo.notation.items import Item
+from dodo.notation.names import KEYWORDS, QUOTED_NAME, json_text, printable
+from dodo.rules.rule import SECONDS, Relation, Rule, Tolerance, Within
 
 _TOKEN = re.compile(rf'\s*(--.*|<->|->|[<>]=|\[\s*\]|{QUOTED_NAME}|#?[^\s"{{}}():,~<>%\[\]#-]+|\S)')
 _SQL_NAME = re.compile(r"""(["`])((?:(?!\1).|\1\1)*)\1""", re.DOTALL)

@@ -1,13 +1,12 @@
 """A rule is a value here. `str()` writes it in the notation, and `parser.py` reads that back."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import MAX_PREC, Context, Decimal
 from enum import StrEnum
 from fractions import Fraction
-from typing import NamedTuple
 
-from dodo.rules.names import name_list, quote
+from dodo.notation.items import Item, side_text
+from dodo.notation.names import name_list
 
 SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
 
@@ -64,28 +63,6 @@ class Within:
         return Context(prec=MAX_PREC).multiply(self.amount, SECONDS[self.unit] if self.unit else 1)
 
 
-class Item(NamedTuple):
-    """One column of a sort order, with its direction, as in `b desc`."""
-
-    column: str | None  # None stands for `#row`, the row's number
-    descending: bool = False
-    nulls_first: bool | None = None  # None leaves that to the table's null order
-
-    def __str__(self) -> str:
-        nulls = "" if self.nulls_first is None else " nulls first" if self.nulls_first else " nulls last"
-        return ("#row" if self.column is None else quote(self.column)) + " desc" * self.descending + nulls
-
-    def has_nulls_first(self, null_order: str) -> bool:
-        """Say whether nulls come first in this order, given a table's `null_order`."""
-        return (null_order == "smallest") != self.descending if self.nulls_first is None else self.nulls_first
-
-    def moves_nulls(self, null_order: str) -> bool:
-        """Say whether this puts nulls at the other end from where the table's ranks have them."""
-        return self.has_nulls_first(null_order) != Item(self.column, self.descending).has_nulls_first(
-            null_order
-        )
-
-
 @dataclass(frozen=True)
 class Rule:
     """A rule relates two sort orders within each group of a context, compares two columns, or names a key."""
@@ -126,8 +103,3 @@ class Rule:
         if not (self.left and self.right) and not self.within:
             return []
         return [item.column for item in self.left + self.right if item.column is not None]
-
-
-def side_text(items: Iterable[Item]) -> str:
-    """Write one side of a rule in the notation."""
-    return ", ".join(map(str, items)) or "[]"

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from dodo.errors import InputError
+from dodo.notation.names import QUOTED_NAME, quote
 from dodo.option_names import option
-from dodo.rules.names import QUOTED_NAME, quote
 from dodo.rules.parser import parse_rule
 from dodo.rules.rule import Rule
 

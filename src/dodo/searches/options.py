@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from dodo.claims.column_classes import ColumnClasses
 from dodo.errors import InputError, require_whole_number
 from dodo.kernels.arrays import Array
+from dodo.notation.tolerance import allowed_violations, checked_error
 from dodo.option_names import option
-from dodo.rules.tolerance import allowed_violations, checked_error
 from dodo.searches.tasks import Search
 
 

@@ -13,11 +13,11 @@ from functools import partial
 import numpy as np
 
 from dodo.kernels.arrays import Array
-from dodo.rules.rule import Item
+from dodo.notation.items import Item
+from dodo.parquet.parquet_table import ParquetTable
 from dodo.sorting.row_groups import SortedSample, share_read, spread_groups
 from dodo.sorting.size_estimate import estimated_bytes
-from dodo.tables.parquet_table import ParquetTable
-from dodo.validation.row_keys import RowKeys
+from dodo.tables.row_keys import RowKeys
 
 Key = tuple[Item, ...]
 LONGEST_KEY = 4

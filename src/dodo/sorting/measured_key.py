@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from dodo.kernels.arrays import Array
-from dodo.rules.rule import Item, Relation, Rule
+from dodo.notation.items import Item
+from dodo.parquet.parquet_table import Encodings, ParquetTable
+from dodo.rules.rule import Relation, Rule
 from dodo.sorting.row_groups import share_read, spread_groups
 from dodo.sorting.sorted_rows import SortedRows
-from dodo.tables.parquet_table import Encodings, ParquetTable
 
 WRITTEN_ROWS = 750_000  # of a longer table, the size comes from row groups with about so many
 _ROWS_FOR_ENCODINGS = 250_000

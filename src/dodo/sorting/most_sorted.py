@@ -10,8 +10,8 @@ from dodo.claims.column_sets import pack_sets
 from dodo.claims.targets import OPPOSITE, SAME, fixed_target, target_of
 from dodo.kernels.arrays import Array
 from dodo.kernels.stop import StopFlag
+from dodo.notation.items import Item
 from dodo.resources.machine import default_memory
-from dodo.rules.rule import Item
 from dodo.tables.ranked import RankedTable
 from dodo.validation.validator import Validator
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dodo.kernels.arrays import Array
-from dodo.rules.rule import Item
+from dodo.notation.items import Item
 from dodo.tables.ranked import RankedTable
-from dodo.validation.row_keys import RowKeys
+from dodo.tables.row_keys import RowKeys
 
 _CACHED_ROWS = 2048  # few enough to transpose within the processor's cache
 

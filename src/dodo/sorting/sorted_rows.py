@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dodo.rules.rule import Item
+from dodo.notation.items import Item
 from dodo.tables.ranked import RankedTable
-from dodo.validation.row_keys import RowKeys
+from dodo.tables.row_keys import RowKeys
 
 EXACT_COLUMNS = 16
 _FEW_TIES = 10

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from dodo.errors import InputError
-from dodo.rules.column_types import NUMBERS
-from dodo.rules.names import quote
+from dodo.notation.names import quote
 from dodo.sql.dialects import Dialect
+from dodo.tables.column_types import NUMBERS
 
 ROW_NUMBER = "dodo_row"
 # DODO's types for those keys of `Dialect.types` that are none themselves.

@@ -1,10 +1,10 @@
 """The SQL of a comparison such as `a <= b`."""
 
 from dodo.errors import InputError
-from dodo.rules.column_types import NUMBERS
 from dodo.rules.rule import Relation, Rule
 from dodo.sql.columns import SqlTable, read_value, sort_keys, type_name
 from dodo.sql.steps import RuleQuery
+from dodo.tables.column_types import NUMBERS
 
 
 def failed_comparisons(query: RuleQuery, columns: str) -> str:

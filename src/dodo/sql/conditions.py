@@ -6,8 +6,8 @@ from itertools import accumulate
 from typing import Any
 
 from dodo.errors import InputError
+from dodo.notation.names import json_text
 from dodo.option_names import option
-from dodo.rules.names import json_text
 from dodo.sql.dialects import DIALECTS, Dialect
 
 

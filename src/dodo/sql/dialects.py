@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from dodo.errors import InputError
+from dodo.notation.names import json_text
 from dodo.option_names import option
-from dodo.rules.names import json_text
 
 _TABLE_PART = r'"(?:[^"]|"")+"|[^."]+'
 _JSON_TYPE = "JSON_TYPE(JSON_EXTRACT(JSON_ARRAY({0}), '$[0]'))"

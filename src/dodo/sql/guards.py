@@ -1,6 +1,9 @@
 """An exported query fails where `check` would refuse the table. This module writes that condition."""
 
-from dodo.rules.column_types import (
+from dodo.rules.rule import Rule
+from dodo.sql.columns import PLAIN_TYPES, SqlTable, fitting_types, read_value, stored_value, type_name
+from dodo.sql.steps import RuleQuery
+from dodo.tables.column_types import (
     NUMBERS,
     TIMES,
     TypedColumn,
@@ -8,9 +11,6 @@ from dodo.rules.column_types import (
     require_comparable,
     require_measurable,
 )
-from dodo.rules.rule import Rule
-from dodo.sql.columns import PLAIN_TYPES, SqlTable, fitting_types, read_value, stored_value, type_name
-from dodo.sql.steps import RuleQuery
 
 _REMEDY = "mend its type in the rules file"
 

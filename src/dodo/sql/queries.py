@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
+from dodo.kinds.order.sql import counts_steps_back, less_common_values, order_bound, steps_back
+from dodo.kinds.order.within_sql import late_rows, within_bounds
 from dodo.rules.rule import Relation, Rule
 from dodo.sql.columns import SqlTable
 from dodo.sql.comparisons import failed_comparisons
 from dodo.sql.guards import table_summary, with_needed_types
-from dodo.sql.orders import counts_steps_back, less_common_values, order_bound, steps_back
 from dodo.sql.steps import Key, RuleQuery
-from dodo.sql.within import late_rows, within_bounds
 
 
 def failing_query(table: SqlTable, rule: Rule, untested_only_if: str = "") -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from dodo.rules.rule import Item, Rule
+from dodo.notation.items import Item
+from dodo.rules.rule import Rule
 from dodo.sql.columns import SqlTable, require_unreserved, sort_keys
 
 EARLIER_ROWS = "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING"

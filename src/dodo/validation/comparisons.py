@@ -3,14 +3,14 @@
 import numpy as np
 
 from dodo.errors import InputError
+from dodo.notation.names import quote
 from dodo.option_names import option
-from dodo.rules.column_types import TypedColumn, require_comparable
-from dodo.rules.names import quote
 from dodo.rules.rule import Relation, Rule
+from dodo.tables.column_types import TypedColumn, require_comparable
 from dodo.tables.position import Position
 from dodo.tables.ranked import RankedTable
+from dodo.tables.row_keys import Numbers
 from dodo.tables.scales import NULL, joint_ranks
-from dodo.validation.row_keys import Numbers
 
 
 def failing_rows(table: RankedTable, rule: Rule, rows: Numbers | None) -> Numbers:

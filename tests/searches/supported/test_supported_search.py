@@ -9,10 +9,10 @@ from samples import frame_of, lawful_rows
 import dodo
 from dodo.claims.column_classes import ColumnClasses
 from dodo.claims.targets import FIXED, OPPOSITE, target_fields
+from dodo.evidence import measure as evidence
 from dodo.kernels.stop import StopFlag
 from dodo.searches.supported import screen
 from dodo.searches.supported import search as supported
-from dodo.validation import evidence
 
 pytestmark = pytest.mark.exactness
 

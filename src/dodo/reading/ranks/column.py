@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from dodo.notation.names import quote
 from dodo.reading.cells import Cells, compact
 from dodo.reading.options import ReadSettings
 from dodo.reading.ranks import dense
@@ -18,7 +19,6 @@ from dodo.reading.ranks.slices import interpret_in_slices
 from dodo.reading.types.interpretation import TEXT, ColumnInterpreter
 from dodo.reading.types.parser import ParsedColumn
 from dodo.resources.budget import NOT_WORTH_A_FILE
-from dodo.rules.names import quote
 from dodo.tables.doubts import Doubt
 from dodo.tables.ranked import Column
 from dodo.tables.scale import Scale

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dodo.reading.types.parser import ParsedColumn
-from dodo.rules.column_types import family_of
+from dodo.tables.column_types import family_of
 from dodo.tables.scale import Scale, exact_value
 from dodo.tables.values import CALENDAR_DAYS
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from dodo.errors import InputError
+from dodo.notation.names import json_text, quote
 from dodo.option_names import option
 from dodo.reading.appearance import looks_like_marker
 from dodo.reading.cells import CellKind
@@ -19,8 +20,7 @@ from dodo.reading.types.durations import DECLARED_DURATIONS, DURATIONS
 from dodo.reading.types.numbers import LOOKS_NUMERIC, number_parsers
 from dodo.reading.types.parser import BOOLEANS, DECLARED_BOOLEANS, ParsedColumn, Parser
 from dodo.reading.types.siblings import settled_format
-from dodo.rules.column_types import fits_type
-from dodo.rules.names import json_text, quote
+from dodo.tables.column_types import fits_type
 from dodo.tables.doubts import About, Doubt
 
 _NULL_MARKERS = r"^(?i:|na|n/a|null|\?|-|#n/a|[-+]?nan)$"

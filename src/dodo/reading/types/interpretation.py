@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from dodo.errors import InputError
+from dodo.notation.names import json_text, quote
 from dodo.option_names import option
 from dodo.reading.cells import CellKind, Cells
 from dodo.reading.messages import column_option
@@ -16,8 +17,7 @@ from dodo.reading.types.inference import TypeInference, has_words
 from dodo.reading.types.labels import ordered_labels
 from dodo.reading.types.numeric_nulls import without_marked_numbers
 from dodo.reading.types.parser import ParsedColumn
-from dodo.rules.column_types import fits_type
-from dodo.rules.names import json_text, quote
+from dodo.tables.column_types import fits_type
 from dodo.tables.doubts import About, Doubt
 from dodo.tables.values import as_text
 

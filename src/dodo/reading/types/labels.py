@@ -5,6 +5,7 @@ import re
 import polars as pl
 
 from dodo.errors import InputError
+from dodo.notation.names import json_text, quote
 from dodo.option_names import option
 from dodo.reading.appearance import looks_like_marker
 from dodo.reading.messages import column_option
@@ -12,7 +13,6 @@ from dodo.reading.natural_order import natural_key
 from dodo.reading.options import NATURAL, LabelOrder, written_order
 from dodo.reading.raw_table import log
 from dodo.reading.types.parser import ParsedColumn
-from dodo.rules.names import json_text, quote
 from dodo.tables.doubts import About, Doubt
 
 # Each scale lists its steps in order, and each step its spellings.

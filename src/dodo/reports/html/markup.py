@@ -3,7 +3,7 @@
 import html
 from collections.abc import Iterable
 
-from dodo.rules.names import printable
+from dodo.notation.names import printable
 from dodo.tables.ranked import RankedTable
 
 _LONGEST_VALUE = 72

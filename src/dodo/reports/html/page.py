@@ -5,6 +5,7 @@ from string import Template
 
 from dodo.findings.discovered import discovered_laws
 from dodo.findings.laws import Laws
+from dodo.notation.tolerance import allowed_violations
 from dodo.reports.extent import discovered_limits, discovered_verdict, suggested_limits, suggested_verdict
 from dodo.reports.html import markup
 from dodo.reports.html.cards import cards
@@ -14,7 +15,6 @@ from dodo.reports.html.settings import settings
 from dodo.reports.text.summary import coverage
 from dodo.reports.wording import counted
 from dodo.results.result_set import ResultSet
-from dodo.rules.tolerance import allowed_violations
 from dodo.tables.ranked import RankedTable
 
 _CONSTANTS_BYTES = 50_000

@@ -4,13 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dodo.checks.rules import RuleCheck
+from dodo.notation.items import Item
 from dodo.reports.html import markup
 from dodo.reports.html.plotted_rows import PlottedRows, has_groups
 from dodo.reports.wording import counted
-from dodo.rules.rule import Item, Relation, Rule
+from dodo.rules.rule import Relation, Rule
 from dodo.tables.ranked import RankedTable
+from dodo.tables.row_keys import Numbers, RowKeys
 from dodo.tables.scales import joint_ranks
-from dodo.validation.row_keys import Numbers, RowKeys
 
 _WIDTH, _HEIGHT, _MARGIN = 360, 170, 9
 _FEW_DOTS, _MANY_BAD_ROWS = 60, 30

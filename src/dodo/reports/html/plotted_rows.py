@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from dodo.checks.rules import RuleCheck
-from dodo.rules.rule import Item, Rule
+from dodo.kinds.order.violations import Rows, find_violations, rows_without_nulls
+from dodo.notation.items import Item
+from dodo.rules.rule import Rule
 from dodo.tables.ranked import RankedTable
-from dodo.validation.row_keys import RowKeys
-from dodo.validation.violations import Rows, find_violations, rows_without_nulls
+from dodo.tables.row_keys import RowKeys
 
 _BAD_ROWS, _ORDINARY_ROWS, _GROUPS = 200, 400, 4
 _SAMPLE = 20_000  # rows, by which the groups are chosen

@@ -2,9 +2,9 @@
 
 import shlex
 
+from dodo.notation.names import json_text
 from dodo.reports.html import markup
 from dodo.reports.wording import counted
-from dodo.rules.names import json_text
 from dodo.tables.ranked import RankedTable
 from dodo.version import __version__
 

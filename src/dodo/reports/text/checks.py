@@ -5,8 +5,8 @@ from decimal import Decimal
 from typing import Any
 
 from dodo.checks.rules import EXPLAINED_ROWS, RuleCheck
+from dodo.notation.names import printable, quote
 from dodo.reports.wording import aligned, counted, share, shown_value
-from dodo.rules.names import printable, quote
 from dodo.rules.rule import SECONDS, Within
 from dodo.tables.ranked import RankedTable
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from dodo.notation.items import Item
+from dodo.notation.names import printable
 from dodo.reports.wording import counted, describe_table, flowed, section
-from dodo.rules.names import printable
-from dodo.rules.rule import Item
 from dodo.sql.dialects import Dialect
 from dodo.tables.ranked import RankedTable
 

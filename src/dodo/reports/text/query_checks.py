@@ -5,10 +5,10 @@ from typing import Any
 
 from dodo.checks.in_database import QueryCheck
 from dodo.checks.rules import EXPLAINED_ROWS
+from dodo.kinds.order.sql import counts_steps_back
+from dodo.notation.names import quote
 from dodo.reports.text.checks import extent_text, verdicts_text
 from dodo.reports.wording import aligned, counted, shown_value
-from dodo.rules.names import quote
-from dodo.sql.orders import counts_steps_back
 from dodo.tables.values import as_text
 
 

@@ -1,7 +1,7 @@
 """The schema says how each column was read."""
 
+from dodo.notation.names import quote
 from dodo.reports.wording import aligned, describe_table, shown_value
-from dodo.rules.names import quote
 from dodo.tables.ranked import RankedTable
 
 

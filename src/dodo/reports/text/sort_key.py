@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from dodo.errors import InputError
+from dodo.notation.items import Item
+from dodo.notation.names import printable, quote
 from dodo.option_names import option
+from dodo.parquet.parquet_table import COMPRESSION
 from dodo.reports.text.order_by import order_by_sql
 from dodo.reports.wording import aligned, counted, describe_table, section
 from dodo.resources.machine import size_text
-from dodo.rules.names import printable, quote
-from dodo.rules.rule import Item
 from dodo.sorting.key_search import cost
 from dodo.sorting.measured_key import MeasuredKey
 from dodo.sql.dialects import DIALECTS, Dialect
-from dodo.tables.parquet_table import COMPRESSION
 from dodo.tables.ranked import RankedTable
 
 _AS_GOOD = 1.02  # times the size

@@ -4,12 +4,13 @@ import textwrap
 from typing import Any
 
 from dodo.findings.laws import Law, Laws
+from dodo.notation.items import Item
+from dodo.notation.names import json_text, printable, quote
 from dodo.reports.extent import suggested_limits, suggested_verdict
 from dodo.reports.sentences import caveat, evidence, listed, sentence
 from dodo.reports.text.checks import violating_rows_text
 from dodo.reports.wording import WIDTH, counted, describe_table, flowed, section, shown_value
-from dodo.rules.names import json_text, printable, quote
-from dodo.rules.rule import Item, Relation, Rule
+from dodo.rules.rule import Relation, Rule
 from dodo.rules.rules_file import METADATA_PREFIX, checksum
 from dodo.tables.doubts import doubted_columns
 from dodo.tables.ranked import RankedTable, stray_rows

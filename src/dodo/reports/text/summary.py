@@ -4,12 +4,12 @@ import shlex
 
 from dodo.findings.discovered import discovered_laws
 from dodo.findings.laws import Law
+from dodo.notation.names import name_list, printable, quote
+from dodo.notation.tolerance import allowed_violations
 from dodo.reports.extent import discovered_limits, discovered_verdict
 from dodo.reports.wording import aligned, counted, describe_table, flowed, section
 from dodo.results.result_set import ResultSet
-from dodo.rules.names import name_list, printable, quote
 from dodo.rules.rule import Relation, Rule
-from dodo.rules.tolerance import allowed_violations
 from dodo.tables.ranked import RankedTable
 
 _FIRST_RULES = 12

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dodo import version
 
-_DECIDING = ("claims", "kernels", "ledger", "rules", "runners", "searches", "validation")
+_DECIDING = ("claims", "evidence", "kernels", "ledger", "notation", "runners", "searches", "validation")
 
 
 @cache

@@ -18,12 +18,12 @@ from typing import NamedTuple
 import numpy as np
 
 from dodo.claims.targets import FIXED, SAME, split_target
+from dodo.evidence.measure import PER_VIOLATION
+from dodo.evidence.tallies import NullableRanks
 from dodo.kernels.arrays import Array, BoolArray, Int32Array, Int64Array, WordRows
 from dodo.kernels.bits import count_bits, int64
 from dodo.kernels.compiling import inner_kernel, kernel
-from dodo.validation.evidence import PER_VIOLATION
 from dodo.validation.partitions import Partition
-from dodo.validation.tallies import NullableRanks
 
 _FEWEST_PAIRS, _MOST_PAIRS, _ROWS_PER_PAIR = 512, 1 << 15, 64
 _MOST_PAIRED_ROWS = 1 << 16

@@ -16,14 +16,14 @@ import numpy as np
 from dodo.claims.column_classes import ColumnClasses
 from dodo.claims.stand_ins import StandIns
 from dodo.claims.targets import OPPOSITE, SAME, fixed_target, is_fixed, target_fields, target_of
+from dodo.evidence.measure import Context, Evidence
+from dodo.evidence.tallies import BAD_ROWS
 from dodo.kernels.arrays import Array, Int32Array, Int64Array, Ranks
 from dodo.kernels.stop import StopFlag
 from dodo.searches.parts import cut
 from dodo.searches.supported.screen import Screen
 from dodo.searches.tasks import Outcome, Task, decode_task, encode_task, shortest_rule
-from dodo.validation.evidence import Context, Evidence
 from dodo.validation.partitions import Partition
-from dodo.validation.tallies import BAD_ROWS
 
 KEY = -1  # in place of a target, this says that no two rows agree on the context
 _ROWS_PER_TASK = 1 << 23  # times targets, for the empty context

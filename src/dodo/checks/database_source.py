@@ -1,0 +1,136 @@
+"""A source is opened here for queries, in its own database or, for Parquet files, in an embedded DuckDB."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from dodo.errors import InputError
+from dodo.option_names import option
+from dodo.reading.options import (
+    NULL_ORDERS,
+    TYPES,
+    ReadOptions,
+    ReadSettings,
+    label_orders,
+    null_markers,
+    require_choices,
+)
+from dodo.reading.sources.databases.database import Database, Fetch, connected, source_of
+from dodo.reading.sources.dispatch import Files, locate
+from dodo.resources.budget import ReadingBudget
+from dodo.rules.rule import Rule
+from dodo.sql.columns import ROW_NUMBER, SqlTable, read_value
+from dodo.sql.conditions import bracketed, words_of
+from dodo.sql.dialects import DIALECTS
+
+_DUCKDB = DIALECTS["duckdb"]
+_FOR_QUERIES = ("table", "query", "where", "null_order", "order", "label_order", "type", "skip_files")
+
+
+@dataclass(frozen=True)
+class OpenSource:
+    """A table that can be queried where it is."""
+
+    name: str  # for messages
+    table: SqlTable
+    fetch: Fetch
+    settings: ReadSettings
+    files: tuple[Path, ...]  # that no output may replace
+    durations: set[str] = field(default_factory=set)  # the columns that the database takes for integers
+    doubts: Mapping[str, str] = field(default_factory=dict)  # about the order of a column
+    given: Collection[str] = ()  # the columns whose type is the caller's, and not the rules file's
+
+
+def table_as_stored(table: SqlTable, stored: dict[str, Any], flags: ReadOptions) -> SqlTable:
+    """Give a table the settings of a rules file. The caller's `flags` override them, a column at a time."""
+    given = ReadSettings.from_keywords(flags)
+    null_order = flags.get("null_order") or stored.get("null_order") or "smallest"
+    require_choices("null_order", [null_order], NULL_ORDERS)
+
+    def inherited(key: str) -> dict[str, Any]:
+        return {name: one for name, one in stored.get(key, {}).items() if not given.declares(name)}
+
+    return replace(
+        table,
+        null_order=null_order,
+        label_orders=label_orders(inherited("orders")) | {**given.orders},
+        types={name: str(kind) for name, kind in inherited("types").items() if kind != "empty"}
+        | {**given.types},
+        date_formats={name: str(format) for name, format in inherited("date_formats").items()},
+        nulls=null_markers(stored.get("nulls")),
+        trim=bool(stored.get("trim")),
+    )
+
+
+@contextmanager
+def open_in_place(
+    source: Any, rules: Sequence[Rule], stored: dict[str, Any], flags: ReadOptions, memory: int | None
+) -> Iterator[OpenSource]:
+    """Open a database or Parquet files read-only, to check rules with the `stored` settings of their file."""
+    settings = ReadSettings.from_keywords(flags, ReadingBudget.share(memory))
+    for keyword, value in flags.items():
+        if value is not None and keyword not in _FOR_QUERIES:
+            raise InputError(
+                f"{option('in_database', True)} takes columns as they are stored; leave out {option(keyword)}"
+            )
+    source = locate(source, settings)
+    if not isinstance(source, Database) and not (isinstance(source, Files) and source.are_parquet):
+        raise InputError(
+            f"{option('in_database', True)} needs PostgreSQL, SQLite, a DuckDB file or Parquet files; "
+            "load the table into one of them, or check without it"
+        )
+    database = source if isinstance(source, Database) else Database(str(source.path), _DUCKDB)
+    # Only DuckDB promises to deliver rows in their order.
+    keeps_order = database.dialect is _DUCKDB
+    table = table_as_stored(SqlTable("", database.dialect, keeps_order=keeps_order), stored, flags)
+    given, settings = (
+        settings.types,
+        replace(settings, types=table.types, orders=label_orders(table.label_orders)),
+    )
+    with connected(database, settings) as run:
+        fetch = partial(_interruptible, run)
+        if isinstance(source, Database):
+            table = replace(table, source=source_of(source, settings))
+            name = f"the table {settings.table}" if settings.table else "the query's result"
+            files = (source.file,) if source.file else ()
+            opened = OpenSource(f"{name} of {source.name}", table, fetch, settings, files)
+        else:
+            opened = _open_parquet(source, table, fetch, settings, rules)
+        table, rows = opened.table, opened.table.source
+        numbers_rows = keeps_order and any(rule.uses_row for rule in rules)
+        if numbers_rows:
+            rows = f"(SELECT *, ROW_NUMBER() OVER () AS {ROW_NUMBER} FROM {rows})"
+        if settings.where is not None:
+            rows = f"(SELECT * FROM {rows} AS t WHERE {bracketed('where', settings.where, database.dialect)})"
+        yield replace(opened, table=replace(table, source=rows, has_row_numbers=numbers_rows), given=given)
+
+
+def _open_parquet(
+    files: Files, table: SqlTable, fetch: Fetch, settings: ReadSettings, rules: Sequence[Rule]
+) -> OpenSource:
+    from dodo.checks.parquet_source import scan_parquet
+
+    types = {name: kind for name, kind in settings.types.items() if kind in TYPES}
+    scan = scan_parquet(
+        files, replace(settings, types=types), {name for rule in rules for name in rule.columns}
+    )
+    # A condition on files sees their columns as DODO reads them, such as with null for NaN.
+    words, source = words_of(settings.where or "", _DUCKDB), scan.source
+    names = [name for name in fetch(f"FROM {source} LIMIT 0").column_names if name.casefold() in words]
+    texts = replace(table, types={name: kind for name, kind in types.items() if kind == "text"})
+    if values := ", ".join(f"{read_value(texts, name)} AS {_DUCKDB.identifier(name)}" for name in names):
+        source = f"(SELECT * REPLACE ({values}) FROM {source} AS t)"
+    table = replace(table, source=source, label_orders={**scan.label_orders, **table.label_orders})
+    return OpenSource(str(files.path), table, fetch, settings, files.inputs, scan.durations, scan.doubts)
+
+
+def _interruptible(fetch: Fetch, query: str) -> Any:
+    try:
+        return fetch(query)
+    except RuntimeError as error:  # which DuckDB makes of Ctrl-C
+        if "interrupted" in str(error).lower():
+            raise KeyboardInterrupt from None
+        raise

@@ -1,0 +1,1 @@
+"""The measure that tells a rule from chance."""

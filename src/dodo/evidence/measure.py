@@ -1,0 +1,202 @@
+"""The evidence for a rule is how many violations it would have if one of its parts did not matter.
+
+That number is called *expected*, and a rule is *supported* if it far exceeds the violations that the rule
+has. docs/evidence.md explains the measure. Columns are named by `Position` here, in targets too.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dodo.claims.targets import is_fixed, target_fields
+from dodo.evidence.tallies import (
+    BAD_PAIRS,
+    BAD_ROWS,
+    NO_NULLS,
+    ROWS,
+    ROWS_AND_PAIRS,
+    SHUFFLED_ROWS,
+    TESTED_PAIRS,
+    TESTED_ROWS,
+    NullableRanks,
+    TallyRequest,
+    tally_targets,
+)
+from dodo.kernels.arrays import Array, BoolArray, Int32Array, Int64Array, Ranks
+from dodo.kernels.stop import StopFlag
+from dodo.tables.position import Position
+from dodo.validation.counting import CountScratch
+from dodo.validation.partitions import Partition
+
+PER_VIOLATION = 50  # expected violations that each real one costs
+_SINGLE_VIOLATION = 15  # and that one costs if it is alone, since one typo says little about the rate of typos
+_ROWS_PER_EXPECTED = 50
+_LARGE_GROUP = 4096  # rows
+_NO_LIMIT = 1 << 62
+
+Context = tuple[int, ...]
+
+
+class Evidence:
+    """This measures claims and keys on one table. Threads may share it, and its caches only save time."""
+
+    def __init__(self, ranks: Ranks, null_ranks: Sequence[int], memory: int) -> None:
+        """`null_ranks` has each column's rank for null, or `NO_NULLS`."""
+        self.table = NullableRanks(
+            ranks, ranks.max(axis=0).astype(np.int64) + 1, np.array(null_ranks, np.int64)
+        )
+        self.is_nullable: BoolArray = self.table.null_ranks != NO_NULLS
+        self.varying: BoolArray = self.table.distinct - self.is_nullable > 1
+        # For each column, the rows that have neither null nor its commonest value.
+        self.varying_rows = np.array(
+            [_varying_rows(column, null) for column, null in zip(ranks.T, null_ranks, strict=True)]
+        )
+        self._width, self._room = int(self.varying.sum()), memory
+        self._partitions: dict[Context, Partition] = {}
+        self._tallies: dict[tuple[Context, int, int], Array] = {}
+
+    def luck(self, size: int) -> float:
+        """Return the expected violations that a rule with a context of this size needs if it has none itself.
+
+        This pays for the number of such rules that are tried.
+        """
+        width = max(2, size, self._width)
+        return 2 * math.log(width**2 * math.comb(width, size))
+
+    def supports(self, size: int, violations: Any, expected: Any) -> Any:
+        """Say whether these counts, or arrays of them, support a rule with a context of this size."""
+        return expected >= self.luck(size) + np.where(
+            violations == 1, _SINGLE_VIOLATION, PER_VIOLATION * violations
+        )
+
+    def least_expected(self, targets: Int32Array) -> Int64Array:
+        """Return a further floor for each target: `a ~ b` must say something about the bulk of a or of b."""
+        left, right, _ = target_fields(targets)
+        least: Int64Array = np.minimum(self.varying_rows[left], self.varying_rows[right]) // _ROWS_PER_EXPECTED
+        return np.where(is_fixed(targets), 0, least)
+
+    def most_violations(self, size: int, expected: Int64Array) -> Int64Array:
+        """Return the most violations that `supports` would accept, which is negative if it accepts none."""
+        spare = expected - math.ceil(self.luck(size))
+        most: Int64Array = np.maximum(spare // PER_VIOLATION, np.where(spare >= _SINGLE_VIOLATION, 1, -1))
+        return most
+
+    def partition(self, context: Context, coarser: Partition | None = None) -> Partition:
+        """Group the rows that have no null in a context, given those of the context less its last column."""
+        if not context:
+            return Partition.whole(len(self.table.ranks))
+        if (found := self._partitions.get(context)) is not None:
+            return found
+        (ranks, distinct, null_ranks), last = self.table, context[-1]
+        coarser = self.partition(context[:-1]) if coarser is None else coarser
+        rows, bounds = found = coarser.refined(ranks, Position(last), distinct[last])
+        if self.is_nullable[last]:
+            sizes, is_filled = np.diff(bounds), ranks[rows[bounds[:-1]], last] != null_ranks[last]
+            found = Partition(rows[np.repeat(is_filled, sizes)], np.append(0, np.cumsum(sizes[is_filled])))
+        if len(context) == 1 and found.nbytes < self._room:
+            self._room -= found.nbytes
+            self._partitions[context] = found
+        return found
+
+    def count(self, partition: Partition, targets: Int32Array, limits: Int64Array, stop: StopFlag) -> Array:
+        """Return each target's tally of rows. One whose bad rows exceed its limit is left unfinished."""
+        tallies = np.zeros((len(targets), 4))
+        unrefuted = np.ones(len(targets), bool)
+        if len(targets) and np.diff(partition.bounds).max(initial=0) > 4 * _LARGE_GROUP:
+            # Pieces of a group have no more violations than the whole, and show most failures much sooner.
+            pieces = np.union1d(partition.bounds, np.arange(0, len(partition.rows), _LARGE_GROUP))
+            ordered = ~is_fixed(targets)
+            request = TallyRequest(targets[ordered], limits[ordered], ROWS, -1)
+            tallies[ordered] = self._tally(Partition(partition.rows, pieces), request, stop)
+            unrefuted = tallies[:, BAD_ROWS] <= limits
+        tallies[unrefuted] = self._tally(
+            partition, TallyRequest(targets[unrefuted], limits[unrefuted], ROWS, -1), stop
+        )
+        return tallies
+
+    def expected(
+        self, context: Context, partition: Partition, targets: Int32Array, tallies: Array, stop: StopFlag
+    ) -> Int64Array:
+        """Return the expected violations of each target, given its tally, or 0 if it is unsupported."""
+        # Without a context, `[] -> a` has no part that might not matter.
+        expected = tallies[:, TESTED_ROWS] * (bool(context) | ~is_fixed(targets))
+
+        least = self.least_expected(targets)
+
+        def still_supported() -> BoolArray:
+            supported: BoolArray = self.supports(len(context), tallies[:, BAD_ROWS], np.floor(expected))
+            supported &= expected >= least
+            return supported
+
+        for dropped in reversed(context):
+            chosen = still_supported()
+            own, without = tallies[chosen], self._without(context, dropped, targets[chosen], stop)
+            for bad, tested in ((BAD_ROWS, TESTED_ROWS), (BAD_PAIRS, TESTED_PAIRS)):
+                expected[chosen] = np.minimum(
+                    expected[chosen], without[:, bad] * own[:, tested] / without[:, tested]
+                )
+        chosen = still_supported() & ~is_fixed(targets)
+        request = TallyRequest(targets[chosen], np.full(chosen.sum(), _NO_LIMIT), SHUFFLED_ROWS, -1)
+        expected[chosen] = np.minimum(expected[chosen], self._tally(partition, request, stop)[:, BAD_ROWS])
+        return np.where(still_supported(), expected, 0).astype(np.int64)
+
+    def measure(self, context: Context, targets: Int32Array, stop: StopFlag) -> tuple[Int64Array, Int64Array]:
+        """Return the violations and the expected violations of targets. The latter are 0 if unsupported."""
+        partition = self.partition(context)
+        limit = self.most_violations(
+            len(context), np.full(len(targets), len(partition.rows) - partition.groups)
+        )
+        tallies = self.count(partition, targets, limit, stop)
+        return tallies[:, BAD_ROWS].astype(np.int64), self.expected(context, partition, targets, tallies, stop)
+
+    def measure_key(self, columns: Context, partition: Partition) -> tuple[int, int]:
+        """Return the repeated rows of several columns, and those expected if one column were shuffled.
+
+        The second number is 0 if the key is unsupported. A column with nulls is in no key.
+        """
+        rows, repeats = len(self.table.ranks), len(partition.rows) - partition.groups
+        expected = 0 if self.is_nullable[list(columns)].any() else rows
+        for dropped in columns:
+            if self.supports(len(columns), repeats, expected):
+                others = self.partition(tuple(column for column in columns if column != dropped))
+                agreeing = _tied_pairs(others) * _tied_pairs(self.partition((dropped,))) / math.comb(rows, 2)
+                expected = min(expected, int(agreeing), len(others.rows) - others.groups)
+        return repeats, expected if self.supports(len(columns), repeats, expected) else 0
+
+    def _without(self, context: Context, dropped: int, targets: Int32Array, stop: StopFlag) -> Array:
+        """Tally targets in a context less one column, on the rows that the whole context compares."""
+        shorter = tuple(column for column in context if column != dropped)
+        also_filled = dropped if self.is_nullable[dropped] else -1
+        tallies = {target: self._tallies.get((shorter, also_filled, target)) for target in targets.tolist()}
+        if new := [target for target, tally in tallies.items() if tally is None]:
+            request = TallyRequest(
+                np.array(new, np.int32), np.full(len(new), _NO_LIMIT), ROWS_AND_PAIRS, also_filled
+            )
+            for target, tally in zip(new, self._tally(self.partition(shorter), request, stop), strict=True):
+                tallies[target] = tally
+                if self._room > 0:
+                    self._room -= 400
+                    self._tallies[shorter, also_filled, target] = tally
+        return np.array([tallies[target] for target in targets.tolist()]).reshape(-1, 4)
+
+    def _tally(self, partition: Partition, request: TallyRequest, stop: StopFlag) -> Array:
+        tallies = np.zeros((len(request.targets), 4))
+        if len(tallies):
+            distinct = int(self.table.distinct[target_fields(request.targets)[1]].max())
+            scratch = CountScratch.with_room(distinct, len(partition.rows))
+            tally_targets(self.table, partition, request, scratch, tallies, stop.cell)
+            stop.check()
+        return tallies
+
+
+def _varying_rows(ranks: Int32Array, null_rank: int) -> int:
+    counts = np.bincount(ranks)
+    counts = counts if null_rank == NO_NULLS else np.delete(counts, null_rank)
+    return int(counts.sum() - counts.max(initial=0))
+
+
+def _tied_pairs(partition: Partition) -> int:
+    sizes = np.diff(partition.bounds)
+    return int((sizes * (sizes - 1) // 2).sum())

@@ -1,0 +1,1 @@
+"""Order rules, such as `{van}: day -> km`."""

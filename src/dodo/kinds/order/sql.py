@@ -1,0 +1,137 @@
+"""The SQL of an order rule.
+
+Each row is compared with the one before it, in the order that `kinds/order/violations.py` explains. Each such
+*step back* needs a removal of its own, so there are never more of them than violations, but often far fewer.
+The violations are counted on *runs*: rows that follow each other both in that order and by their key. Some
+largest set of rows that can stay has each run whole or not at all.
+"""
+
+from collections.abc import Callable, Sequence
+
+from dodo.rules.rule import Relation, Rule
+from dodo.sql.steps import EARLIER_ROWS, ROWS_SO_FAR, Key, RuleQuery
+
+_ROUNDS = 4  # of dropping runs, each of which makes the bound tighter and the query longer
+
+
+def counts_steps_back(rule: Rule) -> bool:
+    """Say whether a rule's query may return fewer rows than would have to be removed."""
+    return bool(rule.within) or (rule.relation.is_order and bool(rule.left and rule.right))
+
+
+def row_order(query: RuleQuery) -> list[Key]:
+    """Return the order in which the rows of a group are compared."""
+    left, right = query.keys(query.rule.left), query.keys(query.rule.right)
+    return left + (right if query.rule.relation == Relation.COMPATIBLE else [*map(Key.reversed, right)])
+
+
+def less_common_values(query: RuleQuery, columns: str) -> str:
+    """Select the rows that lack the commonest value of their group, if the rule calls a side constant."""
+    rule, rows = query.rule, query.keyed_rows(columns)
+    is_trivial = rule.relation == Relation.COMPATIBLE or (rule.relation == Relation.ORDERS and rule.left)
+    if is_trivial or not (keys := query.keys(rule.left + rule.right)):
+        return query.extended(rows, where="1 = 0")
+    same = query.over(query.context + [key.value for key in keys])
+    sized = query.extended(rows, f"COUNT(*) {same} AS dodo_alike")
+    place = f"DENSE_RANK() {query.over(query.context, [Key('dodo_alike', True), *keys])} AS dodo_place"
+    return query.extended(query.extended(sized, place), where="dodo_place > 1")
+
+
+def steps_back(query: RuleQuery, columns: str, ties: Sequence[Key]) -> str:
+    """Select the rows whose keys come before those of the row before them."""
+    rows, keys, order = query.keyed_rows(columns), _rising(query), [*row_order(query), *ties]
+    if not query.dialect.compares_as_it_sorts:
+        rows = query.extended(rows, f"DENSE_RANK() {query.over([], keys)} AS dodo_rank")
+        keys = [Key("dodo_rank", False, True)]
+    window, added, guards = query.over(query.context, order), [], []
+    if query.table.keeps_order:
+        rows = query.step(["t.*"], rows, ending=query.order_by([*map(Key, query.context), *order]))
+        window = "OVER ()"
+        added += [f"LAG({value}) {window} AS dodo_group_{at}" for at, value in enumerate(query.context)]
+        guards += [_same(value, f"dodo_group_{at}") for at, value in enumerate(query.context)]
+    steps, tied = [], ""
+    for number, (value, descending, nulls_first) in enumerate(keys, 1):
+        before = f"dodo_before_{number}"
+        added.append(f"LAG({value}) {window} AS {before}")
+        null, filled = (value, before) if nulls_first else (before, value)
+        step = f"{value} {'>' if descending else '<'} {before} OR {null} IS NULL AND {filled} IS NOT NULL"
+        steps.append(f"{tied}({step})")
+        tied += f"{_same(value, before)} AND "
+    if not all(key.nulls_first for key in keys):  # a group's first row would seem to follow a null
+        added.append(f"ROW_NUMBER() {window} AS dodo_place")
+        guards.append("dodo_place > 1")
+    where = "\n    OR ".join(steps)
+    return query.extended(
+        query.extended(rows, *added), where=" AND ".join([*guards, f"({where})"]) if guards else where
+    )
+
+
+def runs(query: RuleQuery) -> str:
+    """Select the runs of the groups that step back.
+
+    `dodo_place` counts the rows of the group up to a run's end in their order, and `dodo_rank` by their key.
+    """
+    context, order = query.context, row_order(query)
+    placed = query.extended(
+        query.distinct_keys(),
+        f"SUM(dodo_rows) {query.over(context, order, ROWS_SO_FAR)} AS dodo_end",
+        f"SUM(dodo_rows) {query.over(context, _rising(query) + order, ROWS_SO_FAR)} AS dodo_key_end",
+    )
+    shifted = query.extended(placed, "dodo_key_end - dodo_end AS dodo_shift")
+    alike = query.over([*context, "dodo_shift"], [Key("dodo_end")], ROWS_SO_FAR)
+    merged = query.grouped(
+        query.extended(shifted, f"dodo_end - SUM(dodo_rows) {alike} AS dodo_run"),
+        [*context, "dodo_shift", "dodo_run"],
+        "SUM(dodo_rows) AS dodo_rows, MAX(dodo_end) AS dodo_place, MAX(dodo_key_end) AS dodo_rank",
+    )
+    counted = query.extended(merged, f"COUNT(*) {query.over(context)} AS dodo_runs")
+    return query.extended(counted, where="dodo_runs > 1")
+
+
+def order_bound(query: RuleQuery, exceeds_tolerance: Callable[[str], str]) -> str:
+    """Write a number of rows whose removal makes the rule hold, which is close to the fewest if that is few.
+
+    A run that is further from its place than the tolerance cannot stay. Then, at each step back,
+    the run goes that is shorter for its distance. What still lies below an earlier run goes last, or else
+    what lies above a later one.
+    """
+    every, forward = runs(query), [Key("dodo_place")]
+    own = [*query.context, "dodo_rows, dodo_place, dodo_rank"]
+    distance, window = "ABS(dodo_rank - dodo_place)", query.over(query.context, forward)
+    rows = query.step(
+        [*own, f"dodo_rows * 1e0 / (1 + {distance}) AS dodo_worth"], every, f"NOT {exceeds_tolerance(distance)}"
+    )
+    yields = (
+        f"CASE WHEN LAG(dodo_rank) {window} > dodo_rank AND LAG(dodo_worth) {window} >= dodo_worth\n"
+        f"      OR LEAD(dodo_rank) {window} < dodo_rank AND LEAD(dodo_worth) {window} > dodo_worth\n"
+        "      THEN 0 ELSE 1 END AS dodo_stays"
+    )
+    for number in range(_ROUNDS):
+        rows = query.step([*own, "dodo_worth", yields], rows, "dodo_stays = 1" if number else "")
+    limits = query.extended(
+        rows,
+        f"MAX(dodo_rank) {query.over(query.context, forward, EARLIER_ROWS)} AS dodo_highest",
+        f"MIN(dodo_rank) {query.over(query.context, [Key('dodo_place', True)], EARLIER_ROWS)} AS dodo_lowest",
+        where="dodo_stays = 1",
+    )
+    low, high = (
+        f"SUM(CASE WHEN {falls} THEN 0 ELSE dodo_rows END)"
+        for falls in ("dodo_rank < dodo_highest", "dodo_rank > dodo_lowest")
+    )
+    most = f"CASE WHEN {low} > {high} THEN {low} ELSE {high} END AS dodo_rows"
+    kept = query.grouped(limits, query.context, most)
+    return f"{row_count(every)} - {row_count(kept)}"
+
+
+def row_count(step: str, where: str = "") -> str:
+    """Write the number of the table's rows for which a step's rows stand."""
+    return f"(SELECT COALESCE(SUM(dodo_rows), 0) FROM {step}{where and f' WHERE {where}'})"
+
+
+def _rising(query: RuleQuery) -> list[Key]:
+    left = query.keys(query.rule.left) if query.rule.relation == Relation.EQUIVALENT else []
+    return [*query.keys(query.rule.right), *map(Key.reversed, left)]
+
+
+def _same(value: str, other: str) -> str:
+    return f"({value} = {other} OR {value} IS NULL AND {other} IS NULL)"

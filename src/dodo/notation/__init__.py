@@ -1,0 +1,1 @@
+"""The pieces of the notation that all kinds of rule share. Nothing here sees a table."""

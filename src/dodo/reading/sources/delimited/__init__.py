@@ -1,1 +1,0 @@
-"""These modules read CSV and other text in which a character separates the cells."""

@@ -1,0 +1,1 @@
+"""Frames and query results, whose columns have types already."""
