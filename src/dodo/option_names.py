@@ -1,8 +1,26 @@
 """Messages name an option as the caller would write it: a keyword in the library, a flag in the command."""
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from dodo.caller import is_command
+_is_command = False  # no context variable, since worker threads ask too
+
+
+def is_command() -> bool:
+    """Return whether the `dodo` command is running."""
+    return _is_command
+
+
+@contextmanager
+def as_command() -> Iterator[None]:
+    """Mark a block as a run of the `dodo` command."""
+    global _is_command
+    before, _is_command = _is_command, True
+    try:
+        yield
+    finally:
+        _is_command = before
 
 
 def flag(keyword: str) -> str:
@@ -19,3 +37,8 @@ def option(keyword: str, value: object = None) -> str:
     if not is_command():
         return f"{keyword}={'' if value is None else repr(value)}"
     return flag(keyword) if value is None or value is True else f"{flag(keyword)} {shlex.quote(str(value))}"
+
+
+def for_caller(library: str, command: str) -> str:
+    """Return the wording that suits the caller, where the two differ in more than an option's name."""
+    return command if is_command() else library

@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
 
-from dodo.claims.claims import Claims
+from dodo.claims.claims import OPPOSITE, Claims, column_set, members_of, target_fields, target_of, words_for
 from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.column_sets import column_set, members_of, words_for
-from dodo.claims.targets import OPPOSITE, target_fields, target_of
 
 
 @pytest.mark.parametrize("columns", [1, 63, 64, 65, 129])

@@ -184,3 +184,12 @@ def test_a_read_that_ends_leaves_the_field_limit_raised_for_another(field_limit,
             may_go_on[name].set()
             assert read.result() == [[0, 1]] * 2
     assert csv.field_size_limit() == field_limit
+
+
+def test_a_fault_in_a_later_block_is_still_named(file, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK", 100)
+    start = b"a,b\n" + b'1,"x\ny"\n' * 200
+    assert dodo.read_table(file(start + b",\n2,z")).rows == 201
+    for end, message in ((b"3\n" + start, "line 402: 1 cell"), (b"3,\xff\n", "not UTF-8")):
+        with pytest.raises(dodo.InputError, match=message):
+            dodo.read_table(file(start + end))

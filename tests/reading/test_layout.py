@@ -7,7 +7,7 @@ import xlsxwriter
 from orders import CLEAN, FRAME, LINES, NAMES, RANKS, ranks
 
 import dodo
-from dodo.reading.sources.files import json_array
+from dodo.reading.sources.files import json_lines
 from dodo.reading.sources.text import delimited
 
 
@@ -215,7 +215,7 @@ def test_row_names_as_r_writes_them(file, caplog, blocks):
 @pytest.mark.parametrize("indent", [None, 2])
 @pytest.mark.parametrize("block", [7, 10**6])
 def test_a_json_array(indent, block, file, monkeypatch):
-    monkeypatch.setattr(json_array, "BLOCK", block)
+    monkeypatch.setattr(json_lines, "BLOCK", block)
     text = json.dumps(json.loads(FRAME.write_json()), indent=indent)
     assert ranks(file(f"\n {text}\n\n", "t.json")) == RANKS
     for damaged in (text[:-1], text[:-30], text + "\n" + text, "[1, 2]"):

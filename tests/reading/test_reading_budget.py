@@ -19,7 +19,7 @@ from dodo.reading.ranks import dense, matrix
 from dodo.reading.read import as_table, read_rows
 from dodo.reading.sources.files import columnar
 from dodo.reading.sources.text import delimited
-from dodo.reading.types.decimal_keys import decimal_keys
+from dodo.reading.types.numbers import decimal_keys
 from dodo.resources import budget
 
 
@@ -141,7 +141,7 @@ def test_slices_are_read_as_the_whole_column_is(spelling, tiny_chunks, file, cap
             return str(error)
         scale = table.scales[1]
         keys = scale and [Decimal(f"{key}").scaleb(scale.exponent) for key in scale.keys]
-        about = scale and (scale.family, scale.bounds, scale.steps, scale.doubt)
+        about = scale and (scale.family, scale.bounds, scale.steps, scale.ambiguity)
         values = table.values[1].to_list()
         return table.ranks.tolist(), table.columns, table.settings, values, keys, about, caplog.messages
 

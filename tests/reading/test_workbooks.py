@@ -7,7 +7,7 @@ import xlsxwriter
 from orders import ranks
 
 import dodo
-from dodo.reading.sources.files.error_cells import count_error_cells
+from dodo.reading.sources.files.spreadsheet import count_error_cells
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ def test_an_empty_sheet_is_named(workbook):
 
 
 def test_error_cells_are_counted(workbook, caplog, monkeypatch):
-    monkeypatch.setattr("dodo.reading.sources.files.error_cells._BLOCK", 7)
+    monkeypatch.setattr("dodo.reading.sources.files.spreadsheet._BLOCK", 7)
     caplog.set_level("INFO", "dodo")
     assert ranks(workbook, sheet="Sound") == ranks(workbook, sheet="Data") == [[0, 1, 2], [1, 0, 0]]
     assert caplog.messages == ["t.xlsx: read 2 cells with an error, such as #DIV/0!, in Data as null"]

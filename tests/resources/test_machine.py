@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from dodo.resources import cgroups, machine
+from dodo.resources import machine
 
 GB = 1 << 30
 
@@ -35,7 +35,7 @@ def test_limits(memberships, files, cores, memory, tmp_path, monkeypatch):
     for name, text in {**files, "own": memberships}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{text}\n")
-    monkeypatch.setattr(cgroups, "MOUNT", tmp_path)
-    monkeypatch.setattr(cgroups, "MEMBERSHIPS", tmp_path / "own")
+    monkeypatch.setattr(machine, "MOUNT", tmp_path)
+    monkeypatch.setattr(machine, "MEMBERSHIPS", tmp_path / "own")
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     assert (machine.cores(), machine.default_memory()) == (cores, memory // 2)

@@ -11,14 +11,12 @@ from dodo.ledger.ledger import Ledger
 from dodo.runners.cluster import messages
 from dodo.runners.cluster.coordinator import Coordinator, SendPoll
 from dodo.runners.cluster.downing import Downing
-from dodo.runners.cluster.loans import Loans
 from dodo.runners.cluster.membership import Membership, Spawn
-from dodo.runners.cluster.messages import AskIdle, CopyVersion, Idleness, Job, Poll, Replica, Ring
+from dodo.runners.cluster.messages import AskIdle, CopyVersion, Idleness, Job, Poll, Replica, Ring, release
+from dodo.runners.cluster.nodes import Node, Resources, autoscaler_request, claim_on
 from dodo.runners.cluster.peer import Peer
-from dodo.runners.cluster.release import release
 from dodo.runners.cluster.replication import Replication
-from dodo.runners.cluster.stealing import Stealing, shares
-from dodo.runners.cluster.tenancy import Node, Resources, autoscaler_request, claim_on
+from dodo.runners.cluster.stealing import Loans, Stealing, shares
 from dodo.runners.cluster.workload import Workload
 from dodo.searches.tasks import Outcome
 

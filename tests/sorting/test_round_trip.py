@@ -17,7 +17,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import dodo
-from dodo.parquet import stored_rows
+from dodo.parquet import source_rows
 
 ROWS = 24
 FLOATS = [float("nan"), -0.0, 0.0, 1.5, float("inf"), -2.25]
@@ -30,7 +30,7 @@ CASES = pytest.mark.parametrize(("seed", "files"), [(0, 1), (1, 1), (2, 3), (3, 
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(stored_rows, "PIECE_BYTES", 1)
+    monkeypatch.setattr(source_rows, "PIECE_BYTES", 1)
 
 
 def drawn(chance, values):
@@ -50,7 +50,7 @@ def sorted_file(source, keys, seed, folder):
     key = [name + chance.choice(["", " desc", " desc nulls first"]) for name in chance.sample(keys, len(keys))]
     with pytest.MonkeyPatch.context() as patch:
         if seed % 2:  # every piece goes to disk
-            patch.setattr(stored_rows.SpillStore, "reserve", lambda *_: False)
+            patch.setattr(source_rows.SpillStore, "reserve", lambda *_: False)
         dodo.sort_key(source, key=key, row_group_size=chance.choice([5, 7, 100]), output=path)
     assert len(pq.read_metadata(path).row_group(0).sorting_columns) == len(keys)
     return path

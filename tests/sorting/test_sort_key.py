@@ -22,7 +22,7 @@ from sql_engines import postgresql_engine
 import dodo
 from benchmarks.sorting import daily_counters
 from dodo.notation.items import Item
-from dodo.sorting import key_search, measured_key
+from dodo.sorting import key_search
 from dodo.sorting.row_groups import SortedSample, spread_groups
 from dodo.sorting.size_estimate import count_patterns
 
@@ -84,7 +84,7 @@ def test_it_is_as_good_as_writing_every_key():
 
 
 def test_a_long_table_is_sampled_and_says_so(monkeypatch, tmp_path):
-    for setting in [(key_search, "_WHOLE_ROWS"), (key_search, "_SAMPLED_ROWS"), (measured_key, "WRITTEN_ROWS")]:
+    for setting in [(key_search, "_WHOLE_ROWS"), (key_search, "_SAMPLED_ROWS"), (key_search, "WRITTEN_ROWS")]:
         monkeypatch.setattr(*setting, 6000)
     result = dodo.sort_key(visits(30_000), row_group_size=1000, output=(path := tmp_path / "sorted.parquet"))
     assert result[0].bytes == pytest.approx(path.stat().st_size, rel=0.05)

@@ -9,7 +9,7 @@ import pytest
 import row_rules
 
 from dodo.reading.read import as_table
-from dodo.tables.scales import comparison_family, joint_ranks, steps_in_range, value_range
+from dodo.tables.joint_order import comparison_family, joint_ranks, steps_in_range, value_range
 
 ROWS = 12
 EPOCH = datetime(1970, 1, 1)

@@ -4,10 +4,8 @@ import definitions
 import numpy as np
 import pytest
 
-from dodo.claims.claims import Claims
+from dodo.claims.claims import FIXED, Claims, column_set, target_of
 from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.column_sets import column_set
-from dodo.claims.targets import FIXED, target_of
 from dodo.kernels.stop import StopFlag
 from dodo.validation.partitions import Partition
 from dodo.validation.row_scan import validate

@@ -4,16 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dodo.claims.claims import Claims
+from dodo.claims.claims import Claims, words_for
 from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.column_sets import words_for
 from dodo.claims.reduction import claims_of
 from dodo.kernels.arrays import Array
 from dodo.kernels.stop import StopFlag
 from dodo.kinds.order.violations import Rows
 from dodo.rules.rule import Rule
 from dodo.tables.ranked import RankedTable
-from dodo.validation.partition_cache import PartitionCache
+from dodo.validation.partitions import PartitionCache
 from dodo.validation.validator import Validator
 
 

@@ -1,16 +1,72 @@
-"""A claim says that a target holds in a context. Every search comes down to claims.
+"""Claims, and how their two parts are coded. Checkpoints store these codes.
 
-`targets.py` says how a target is coded, and `column_sets.py` how a context is.
+A target is `[] -> a`, `a ~ b` or `a ~ b desc`, coded as one integer. Its columns are `SearchColumn`s, and the
+functions on targets take single numbers and arrays alike. A set of columns, such as a context, is a row of
+64-bit words with one bit for each column.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from dodo.claims.targets import fixed_target, target_fields
-from dodo.kernels.arrays import Array, Int32Array, WordRows
+from dodo.claims.column_classes import SearchColumn
+from dodo.kernels.arrays import Array, BoolArray, Int32Array, WordRows, Words
+from dodo.kernels.compiling import inner_kernel
+
+# A target's relation is one of these: a is constant; a and b rise together; a rises as b falls.
+FIXED, SAME, OPPOSITE = range(3)
+
+
+def target_of(left: Any, right: Any, relation: Any) -> Any:
+    """Code two columns and their relation as a target."""
+    return left << 16 | right << 2 | relation
+
+
+def fixed_target(column: Any) -> Any:
+    """Code `[] -> column`, which has that column on both sides."""
+    return target_of(column, column, FIXED)
+
+
+def target_fields(target: Any) -> tuple[Any, Any, Any]:
+    """Return a target's left column, right column and relation."""
+    return target >> 16, target >> 2 & 0x3FFF, target & 3
+
+
+def is_fixed(target: Any) -> Any:
+    """Say whether a target has the form `[] -> a`."""
+    return target & 3 == FIXED
+
+
+# Kernels call `target_of` and `target_fields` by these names.
+join_target, split_target = inner_kernel(target_of), inner_kernel(target_fields)
+
+
+def words_for(columns: int) -> int:
+    """Return how many words a set takes when there are so many columns."""
+    return max(1, -(-columns // 64))
+
+
+def pack_sets(members: BoolArray) -> Words:
+    """Pack rows of booleans, one for each column, into rows of words."""
+    packed = np.zeros((len(members), 8 * words_for(members.shape[1])), np.uint8)
+    packed[:, : -(-members.shape[1] // 8)] = np.packbits(members, axis=1, bitorder="little")
+    return packed.view("<u8")
+
+
+def column_set(members: Iterable[SearchColumn], columns: int) -> Words:
+    """Pack one set, given its members and how many columns there are."""
+    flags = np.zeros((1, columns), bool)
+    flags[0, list(members)] = True
+    words: Words = pack_sets(flags)[0]
+    return words
+
+
+def members_of(context: Words) -> list[SearchColumn]:
+    """List the members of one set, in ascending order."""
+    flags = np.unpackbits(context.view(np.uint8), bitorder="little")
+    return [SearchColumn(column) for column in np.flatnonzero(flags).tolist()]
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,15 @@ Columns with equal ranks are interchangeable in a target, and columns that group
 interchangeable in a context. So a search sees one column of each kind, and its results are expanded later.
 """
 
-from collections.abc import Callable, Hashable, Iterable
-from typing import NewType
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple, NewType
 
 import numpy as np
 
 from dodo.kernels.arrays import BoolArray, Int32Array, Int64Array, Ranks
 from dodo.kernels.bits import HASH_MULTIPLIER, ONE
 from dodo.kernels.compiling import kernel
-from dodo.tables.position import Position
+from dodo.tables import Position
 
 # This numbers the columns that a search sees. A `Position` numbers those of the table.
 SearchColumn = NewType("SearchColumn", int)
@@ -108,3 +108,30 @@ def _profile(ranks: Ranks, starts: Int64Array, seen: Int32Array, ties: Int64Arra
             ties[column] += seen[value]
             digests[column] += np.int64(weight ^ weight >> np.uint64(31)) * seen[value]
             seen[value] += 1
+
+
+class StandIns(NamedTuple):
+    """For each position, the earliest column that is interchangeable with it where nulls are left out.
+
+    Two such columns must also have their nulls in the same rows.
+    """
+
+    in_order: Int64Array  # it sorts the rows alike, so it can stand in anywhere
+    in_groups: Int64Array  # it groups the rows alike, so it can stand in contexts and for `[] -> a`
+
+    @classmethod
+    def of(cls, classes: ColumnClasses, ranks: Ranks, null_ranks: Sequence[int]) -> "StandIns":
+        # Columns that group the rows alike have the same nulls exactly if they have the same first null.
+        first_nulls = [
+            int((ranks[:, position] == rank).argmax()) if rank >= 0 else -1
+            for position, rank in enumerate(null_ranks)
+        ]
+
+        def earliest(members: list[list[Position]]) -> Int64Array:
+            firsts: dict[tuple[int, int], int] = {}
+            kinds = zip((members[column][0] for column in classes.of_position), first_nulls, strict=True)
+            return np.array(
+                [firsts.setdefault(kind, position) for position, kind in enumerate(kinds)], np.int64
+            )
+
+        return cls(earliest(classes.equal_ranks), earliest(classes.equal_groups))

@@ -5,11 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dodo.claims.claims import Claims
+from dodo.claims.claims import FIXED, OPPOSITE, Claims, pack_sets, split_target, words_for
 from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.column_sets import pack_sets, words_for
 from dodo.claims.records import BATCH_RECORDS, KIND_COMPATIBLE, KIND_CONSTANT, Lists, Records
-from dodo.claims.targets import FIXED, OPPOSITE, split_target
 from dodo.errors import InputError
 from dodo.kernels.arrays import (
     Array,

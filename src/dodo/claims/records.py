@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dodo.kernels.arrays import Array, BoolArray, Int8Array, Int32Array
-from dodo.tables.position import Position
+from dodo.tables import Position
 
 KINDS = ("constant", "compatible", "orders", "equivalent")
 KIND_CONSTANT, KIND_COMPATIBLE, KIND_ORDERS, KIND_EQUIVALENT = range(4)

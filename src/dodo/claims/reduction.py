@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+from dodo.claims.claims import OPPOSITE, SAME, fixed_target, target_of
 from dodo.claims.column_classes import ColumnClasses, SearchColumn
-from dodo.claims.targets import OPPOSITE, SAME, fixed_target, target_of
 from dodo.notation.items import Item
 from dodo.rules.rule import Relation, Rule
 

@@ -1,9 +1,13 @@
-"""The command's process turns errors and log records into messages and exit codes."""
+"""The command's process, which turns errors, log records and signals into messages and exit codes."""
 
 import gc
 import logging
 import os
+import signal
+import socket
 import sys
+import threading
+import time
 import traceback
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,14 +16,17 @@ from typing import NoReturn
 
 import click
 
-from dodo.caller import as_command
 from dodo.command.commands import STOPPED, commands
-from dodo.command.signals import INTERRUPTED, handle_signals
 from dodo.errors import InputError, ReadingStopped
 from dodo.notation.names import printable
+from dodo.option_names import as_command
 from dodo.passwords import without_passwords
 
 FAILED = 2
+
+INTERRUPTED = 130
+STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_GRACE_SECONDS = 0.4
 
 
 class _Messages(logging.Handler):
@@ -86,10 +93,35 @@ def main() -> NoReturn:
     gc.set_threshold(200_000)  # importing Numba makes many objects and no garbage
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's would spin while the rest is imported
     _fill_closed_streams()
-    handle_signals()
+    _handle_signals()
     code = run(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):
             stream.flush()
     # After a stop, a worker may still be inside the compiler, which does not survive an orderly shutdown.
     os._exit(code)
+
+
+def _handle_signals() -> None:
+    """Make each signal raise KeyboardInterrupt, and end the process if the main thread cannot notice.
+
+    Python runs a handler only between two of its own steps, and never during a blocked read or a long call
+    into a library. But it tells a socket at once.
+    """
+    for number in STOP_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, signal.default_int_handler)
+    listener, speaker = socket.socketpair()
+    speaker.setblocking(False)
+    signal.set_wakeup_fd(speaker.fileno(), warn_on_full_buffer=False)
+    threading.Thread(target=_watch, args=(listener, speaker), name="dodo-signals", daemon=True).start()
+
+
+def _watch(listener: socket.socket, speaker: socket.socket) -> None:
+    with listener, speaker:
+        while True:
+            number = listener.recv(1)[0]
+            # A search sets its own handler, and then takes the time to write what it has found.
+            if number in STOP_SIGNALS and signal.getsignal(number) is signal.default_int_handler:
+                time.sleep(_GRACE_SECONDS)
+                os._exit(INTERRUPTED)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from dodo.claims.targets import is_fixed, target_fields
+from dodo.claims.claims import is_fixed, target_fields
 from dodo.evidence.tallies import (
     BAD_PAIRS,
     BAD_ROWS,
@@ -26,7 +26,7 @@ from dodo.evidence.tallies import (
 )
 from dodo.kernels.arrays import Array, BoolArray, Int32Array, Int64Array, Ranks
 from dodo.kernels.stop import StopFlag
-from dodo.tables.position import Position
+from dodo.tables import Position
 from dodo.validation.counting import CountScratch
 from dodo.validation.partitions import Partition
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dodo.claims.targets import FIXED, OPPOSITE, split_target
+from dodo.claims.claims import FIXED, OPPOSITE, split_target
 from dodo.kernels.arrays import FloatMatrix, Int32Array, Int64Array, Ranks, UInt8Array
 from dodo.kernels.bits import HASH_MULTIPLIER, int64, uint32
 from dodo.kernels.compiling import inner_kernel, kernel

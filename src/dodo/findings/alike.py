@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from dodo.claims.stand_ins import StandIns
-from dodo.claims.targets import SAME, fixed_target, target_of
+from dodo.claims.claims import SAME, fixed_target, target_of
+from dodo.claims.column_classes import StandIns
 from dodo.evidence.measure import Context, Evidence
 from dodo.findings.facts import Fact
 from dodo.findings.thinning import label_rank

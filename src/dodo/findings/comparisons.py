@@ -11,8 +11,8 @@ from dodo.evidence.measure import Evidence
 from dodo.findings.facts import Fact
 from dodo.kernels.arrays import Int64Array
 from dodo.rules.rule import Relation
+from dodo.tables.joint_order import comparison_family, joint_ranks
 from dodo.tables.ranked import RankedTable
-from dodo.tables.scales import comparison_family, joint_ranks
 
 _SAMPLE = 256  # rows
 # A supported comparison fails in under 2% of the rows, or in one of at least 18. It fails in more of the

@@ -12,11 +12,9 @@ from itertools import islice
 import numpy as np
 
 from dodo.checks.rules import RuleCheck
-from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.column_sets import members_of, pack_sets
+from dodo.claims.claims import FIXED, is_fixed, members_of, pack_sets, target_fields, target_of
+from dodo.claims.column_classes import ColumnClasses, StandIns
 from dodo.claims.reduction import claims_of
-from dodo.claims.stand_ins import StandIns
-from dodo.claims.targets import FIXED, is_fixed, target_fields, target_of
 from dodo.evidence.measure import Context, Evidence
 from dodo.findings.alike import measured_claims
 from dodo.findings.facts import Fact

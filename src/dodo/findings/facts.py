@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from dodo.claims.targets import FIXED, OPPOSITE, SAME, fixed_target, target_fields, target_of
+from dodo.claims.claims import FIXED, OPPOSITE, SAME, fixed_target, target_fields, target_of
 from dodo.evidence.measure import Context
 from dodo.notation.items import Item
 from dodo.rules.rule import Relation, Rule

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from dodo.checks.rules import RuleCheck, check_rules
-from dodo.claims.stand_ins import StandIns
+from dodo.claims.column_classes import StandIns
 from dodo.evidence.measure import Evidence
 from dodo.findings.alike import with_alike_columns
 from dodo.findings.facts import Fact
@@ -17,8 +17,8 @@ from dodo.findings.thinning import thinned
 from dodo.kinds.order.violations import Violations, rows_without_nulls
 from dodo.rules.rule import Rule
 from dodo.tables.doubts import doubted_columns
+from dodo.tables.joint_order import value_range
 from dodo.tables.ranked import RankedTable
-from dodo.tables.scales import value_range
 
 _DAY = 86_400
 # A month, a week or a day follows a date only within one period: its length, and the most parts that it has.

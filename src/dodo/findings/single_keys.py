@@ -10,8 +10,8 @@ import polars as pl
 
 from dodo.evidence.measure import Evidence
 from dodo.findings.facts import Fact
+from dodo.tables.joint_order import steps_in_range
 from dodo.tables.ranked import RankedTable
-from dodo.tables.scales import steps_in_range
 
 _GENERATED_LENGTH = 6  # characters, from which codes of one length count as generated
 _SAMPLE = 1 << 16  # texts

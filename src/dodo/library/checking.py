@@ -28,8 +28,8 @@ from dodo.results.destination import open_output
 from dodo.rules.rule import Rule
 from dodo.rules.rules_file import RulesFile
 from dodo.tables.column_types import untested_reason
-from dodo.tables.doubts import About, doubted_columns, require_no_doubts
-from dodo.tables.ranked import RankedTable
+from dodo.tables.doubts import About, doubted_columns
+from dodo.tables.ranked import RankedTable, require_no_doubts
 from dodo.tables.table import Table
 
 log = logging.getLogger("dodo")

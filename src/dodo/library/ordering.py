@@ -15,8 +15,8 @@ from dodo.rules.parser import parse_side
 from dodo.rules.rule import Relation, Rule
 from dodo.sorting.sorted_rows import EXACT_COLUMNS, SortedRows
 from dodo.sql.dialects import Dialect, dialect_named
-from dodo.tables.doubts import About, doubted_columns, require_no_doubts
-from dodo.tables.ranked import RankedTable
+from dodo.tables.doubts import About, doubted_columns
+from dodo.tables.ranked import RankedTable, require_no_doubts
 from dodo.tables.table import Table
 
 _SUGGESTIONS = 5

@@ -21,7 +21,7 @@ from dodo.resources.budget import LEEWAY, Budget, parse_size
 from dodo.resources.machine import cores, peak_memory, size_text
 from dodo.results.destination import Output, open_output
 from dodo.runners.background import BackgroundRun
-from dodo.runners.cluster.activity import NodeActivity
+from dodo.runners.cluster.nodes import NodeActivity
 from dodo.runners.cluster.tuning import Tuning
 from dodo.runners.threads import run_on_threads
 from dodo.searches.options import SearchOptions

@@ -13,18 +13,17 @@ from dodo.errors import InputError, require_seconds, require_whole_number
 from dodo.notation.items import Item
 from dodo.notation.names import name_list, require_columns, split_names
 from dodo.option_names import option
-from dodo.parquet.parquet_table import ROWS_AT_ONCE, ParquetTable
 from dodo.parquet.reading import read_for_parquet
+from dodo.parquet.table import ROWS_AT_ONCE, ParquetTable
 from dodo.reading.options import ReadOptions, ReadSettings, given_source
 from dodo.reports.text.sort_key import sort_key_text
 from dodo.resources.budget import Budget, ReadingBudget, parse_size, release_freed_memory
 from dodo.resources.machine import cores
 from dodo.results.destination import open_output
 from dodo.rules.parser import parse_side
-from dodo.sorting.key_search import LONGEST_KEY, Key, KeySearch, cost
-from dodo.sorting.measured_key import MeasuredKey, measure, row_groups
+from dodo.sorting.key_search import LONGEST_KEY, Key, KeySearch, MeasuredKey, cost, measure, row_groups
 from dodo.sorting.sorted_rows import SortedRows
-from dodo.tables.doubts import require_no_doubts
+from dodo.tables.ranked import require_no_doubts
 from dodo.tables.table import Table
 
 log = logging.getLogger("dodo")

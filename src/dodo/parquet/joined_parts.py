@@ -10,9 +10,9 @@ import pyarrow.parquet as pq
 from dodo.errors import InputError
 from dodo.notation.names import quote
 from dodo.parquet.arrow_values import converted, selectable
+from dodo.parquet.footer import Declaration, types_beyond_arrow
 from dodo.parquet.originals import Part
-from dodo.parquet.parquet_footer import Declaration, types_beyond_arrow
-from dodo.parquet.stored_rows import StoredRows
+from dodo.parquet.source_rows import StoredRows
 from dodo.tables.ranked import RankedTable
 
 

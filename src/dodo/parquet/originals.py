@@ -13,13 +13,13 @@ import polars as pl
 import pyarrow as pa
 
 from dodo.errors import InputError
-from dodo.parquet.parquet_footer import ARROW_SCHEMA, Declaration, Footer
-from dodo.parquet.stored_rows import PIECE_BYTES
+from dodo.parquet.footer import ARROW_SCHEMA, Declaration, Footer
+from dodo.parquet.source_rows import PIECE_BYTES
 from dodo.reading.cells import CHUNK_ROWS
 from dodo.reading.raw_table import ColumnNames, unique_names
 from dodo.reading.sources.dispatch import Files
 from dodo.reading.sources.files.columnar import read_ipc
-from dodo.reading.sources.files.formats import Format, file_format
+from dodo.reading.sources.formats import Format, file_format
 from dodo.reading.sources.typed.frames import UNNAMED_INDEX, pandas_metadata
 
 

@@ -12,16 +12,15 @@ import pyarrow.compute as pc
 from dodo.errors import InputError
 from dodo.notation.names import json_text, name_list
 from dodo.parquet.arrow_values import as_arrow, decoded, selectable
+from dodo.parquet.footer import Declaration, is_int96
 from dodo.parquet.joined_parts import cannot_carry, joined_field, joined_rows, writable_field
+from dodo.parquet.metadata import SPARK_SCHEMA, joined_metadata
 from dodo.parquet.originals import Part, original_parts
-from dodo.parquet.parquet_footer import Declaration, is_int96
-from dodo.parquet.parquet_metadata import SPARK_SCHEMA, joined_metadata
-from dodo.parquet.parquet_table import ParquetTable
 from dodo.parquet.snapshot import snapshot
-from dodo.parquet.stored_rows import StoredRows
+from dodo.parquet.source_rows import StoredRows
+from dodo.parquet.table import ParquetTable
 from dodo.reading.cells import CellKind, Cells, Chunk
-from dodo.reading.messages import column_option
-from dodo.reading.options import ReadSettings
+from dodo.reading.options import ReadSettings, column_option
 from dodo.reading.ranks.column import rank_column
 from dodo.reading.raw_table import MOST_ROWS, chosen_columns, log
 from dodo.reading.read import rank_source, read_rows
@@ -31,7 +30,7 @@ from dodo.reading.sources.files.lake import LakeTable
 from dodo.reading.sources.typed.typed_columns import from_arrow
 from dodo.resources.budget import release_freed_memory
 from dodo.tables.ranked import RankedTable
-from dodo.tables.typed_values import typed_values, with_nulls_of
+from dodo.tables.scale import typed_values, with_nulls_of
 from dodo.tables.values import as_text
 
 # A number would lose a part of such a text: a leading zero or plus, a unit, or the E of a code such as 12E3.
@@ -216,7 +215,7 @@ class _Builder:
                 return values
             self._refuse(name, "Arrow has no integers of 128 bits", "cast it to a decimal")
             return None
-        if scale.doubt or column.type not in ("integer", "number", "boolean", "date", "timestamp"):
+        if scale.ambiguity or column.type not in ("integer", "number", "boolean", "date", "timestamp"):
             return None
         merged = None
         if not is_declared and values.dtype == pl.String:

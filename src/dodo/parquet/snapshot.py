@@ -15,9 +15,9 @@ from dodo.parquet.arrow_values import as_arrow, decoded
 from dodo.reading.options import ReadSettings
 from dodo.reading.sources.databases.database import Database, Fetch, connected, source_of
 from dodo.reading.sources.databases.duckdb_connection import connect_duckdb
-from dodo.reading.sources.databases.duckdb_relations import fetch_relation, is_relation
 from dodo.reading.sources.databases.postgresql import fetch_postgresql
 from dodo.reading.sources.files.lake import LakeTable
+from dodo.reading.sources.typed.duckdb_relations import fetch_relation, is_relation
 from dodo.sql.conditions import bracketed
 
 _MOST_DIGITS = 38  # of a decimal that every engine reads

@@ -1,6 +1,7 @@
-"""These tests say what a cell looks like to a person. They guide layout and advice, and never give a type."""
+"""How text looks to a person: what a cell seems to hold, and natural order. None of it decides a type."""
 
 import re
+from typing import Any
 
 _VALUE = re.compile(r"(?i)[^a-z]*[0-9][^a-z]*(t[0-9:.+-]+z?|e[-+]?[0-9]+| ?[ap]m)?|true|false")
 _NAMED_DATE = re.compile(r"(?i)[0-9]{0,2}[-/ ]?[a-z]{3,9}[-/ ](?:[0-9]{1,2},? )?[0-9]{2,4}")
@@ -13,6 +14,8 @@ _MARKER = re.compile(
     r"|0{2,4}([-/.])00\1[0: ]+|9{2,4}([-/.])99\2[9]+"
 )
 _LONGEST = 60  # characters
+
+_DIGITS = re.compile("([0-9]+)")
 
 
 def looks_like_value(cell: str) -> bool:
@@ -43,3 +46,10 @@ def are_values(cells: list[str]) -> bool:
 
 def filled_cells(row: list[str]) -> list[str]:
     return [cell for cell in row if cell.strip()]
+
+
+def natural_key(text: str) -> tuple[list[Any], str]:
+    """Return a sort key in which digits compare as numbers, so that `day=2` comes before `day=10`."""
+    parts: list[Any] = _DIGITS.split(text)
+    parts[1::2] = [(len(digits := run.lstrip("0")), digits) for run in parts[1::2]]
+    return parts, text

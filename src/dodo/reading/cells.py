@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from dodo.resources.spill import SpillStore
@@ -14,6 +15,9 @@ from dodo.resources.spill import SpillStore
 CHUNK_ROWS = 1 << 16
 SLICE_SIZE = 4 << 20  # bytes
 _SAMPLE, _SAMPLE_SIZE = 4096, 4 << 20  # the most values, and about the most bytes
+
+# Arrow's view of a text is four integers. A short text lies in the view itself, and a longer one in a buffer.
+_LENGTH, _BUFFER, _LONGEST_INLINE = 0, 2, 12
 
 
 class CellKind(Enum):
@@ -158,3 +162,27 @@ def compact(values: pl.Series) -> pl.Series:
     if values.dtype != pl.String:
         return values
     return pl.Series(values.to_arrow(compat_level=pl.CompatLevel.oldest()))
+
+
+def mapped_texts(cells: Cells, indices: NDArray[Any], null_at: int | None, spill: SpillStore) -> pl.Series:
+    """Return the texts at these value indices, with a null in the place `null_at`.
+
+    The views are put in order here, since Polars would copy the characters along with them.
+    """
+    views = np.empty((len(indices), 4), np.int32)
+
+    def buffers() -> Iterator[Any]:
+        count = 0
+        for places, texts in cells.gather_by_chunk(indices):
+            array = texts.to_arrow(compat_level=pl.CompatLevel.newest())
+            _, packed, *characters = array.buffers()
+            own = np.frombuffer(packed, np.int32).reshape(-1, 4)[array.offset :][: len(array)].copy()
+            own[own[:, _LENGTH] > _LONGEST_INLINE, _BUFFER] += count
+            views[places] = own
+            count += len(characters)
+            yield from characters
+
+    mapped = [*map(pa.py_buffer, spill.mapped(buffers()))]
+    valid = np.packbits(np.arange(len(indices)) != null_at, bitorder="little")
+    whole = [pa.py_buffer(valid), pa.py_buffer(views), *mapped]
+    return pl.Series(pa.Array.from_buffers(pa.string_view(), len(indices), whole))

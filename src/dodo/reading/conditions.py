@@ -13,8 +13,7 @@ from dodo.errors import InputError
 from dodo.notation.names import name_list, quote
 from dodo.option_names import option
 from dodo.reading.cells import CellKind, Cells
-from dodo.reading.messages import column_option
-from dodo.reading.options import ReadSettings
+from dodo.reading.options import ReadSettings, column_option
 from dodo.reading.ranks.column import rank_column
 from dodo.reading.raw_table import MOST_ROWS, RawTable, chosen_columns, require_room
 from dodo.reading.sources.databases.duckdb_connection import connect_duckdb
@@ -23,7 +22,7 @@ from dodo.reading.sources.files.folder import Files, partition_values
 from dodo.sql.conditions import bracketed, conjuncts, words_of
 from dodo.sql.dialects import DIALECTS
 from dodo.tables.doubts import About
-from dodo.tables.typed_values import decimal_values, typed_values, with_nulls_of
+from dodo.tables.scale import decimal_values, typed_values, with_nulls_of
 
 _DUCKDB = DIALECTS["duckdb"]
 
@@ -108,8 +107,8 @@ def partition_columns(
 def _typed_column(name: str, cells: Cells, settings: ReadSettings) -> tuple[pl.Series, str]:
     """Return the value that each cell is read as, and the name of their type."""
     ranked, ranks = rank_column(name, cells, settings, settings.budget.for_ranking, MOST_ROWS, with_scales=True)
-    if ranked.scale and ranked.scale.doubt:
-        raise InputError(f"a condition compares values, and {ranked.scale.doubt}")
+    if ranked.scale and ranked.scale.ambiguity:
+        raise InputError(f"a condition compares values, and {ranked.scale.ambiguity}")
     for doubt in ranked.warnings:
         if doubt.about is About.TYPE:
             raise InputError(f"a condition could choose the wrong rows: {doubt.message}")

@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+import shlex
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from numbers import Integral
@@ -10,9 +11,8 @@ from typing import Any, Literal, Self, TypedDict
 
 from dodo.errors import InputError, require_whole_number
 from dodo.notation.names import QUOTED_NAME, json_text, quote, split_names, unquote
-from dodo.option_names import flag, option
+from dodo.option_names import flag, for_caller, option
 from dodo.passwords import without_passwords
-from dodo.reading.messages import column_option, for_caller
 from dodo.resources.budget import ReadingBudget
 from dodo.resources.spill import SpillStore
 
@@ -293,3 +293,11 @@ def _encoding(name: str | None) -> str | None:
             f"there is no encoding {name!r}; {option('encoding')} takes names such as cp1252 or utf-16"
         ) from None
     return None if name is None or codecs.lookup(name).name.startswith("utf-8") else name
+
+
+def column_option(keyword: str, column: str, value: str) -> str:
+    """Name an option for one column: `type={'a': 'text'}` in the library, `--type a=text` in the command."""
+    return for_caller(
+        library=option(keyword, {column: value}),
+        command=f"{flag(keyword)} {shlex.quote(f'{quote(column)}={value}')}",
+    )

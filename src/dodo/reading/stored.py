@@ -8,13 +8,13 @@ from dodo.errors import InputError
 from dodo.notation.names import quote, require_columns
 from dodo.option_names import option
 from dodo.reading.cells import Cells
-from dodo.reading.messages import column_option
 from dodo.reading.options import (
     DECIMAL_MARKS,
     NULL_ORDERS,
     TYPES,
     ReadOptions,
     ReadSettings,
+    column_option,
     first_year,
     label_orders,
     null_markers,

@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from dodo.claims.claims import column_set, fixed_target, target_fields
 from dodo.claims.column_classes import ColumnClasses, SearchColumn
-from dodo.claims.column_sets import column_set
 from dodo.claims.reduction import claims_of
-from dodo.claims.targets import fixed_target, target_fields
 from dodo.errors import InputError, UndecidedError
 from dodo.notation.names import require_columns
 from dodo.results.result_set import ResultSet

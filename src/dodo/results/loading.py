@@ -12,11 +12,9 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet
 
-from dodo.claims.claims import Claims
+from dodo.claims.claims import OPPOSITE, SAME, Claims, fixed_target, target_of, words_for
 from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.column_sets import words_for
 from dodo.claims.records import BATCH_RECORDS, KIND_COMPATIBLE, KIND_CONSTANT, KINDS, Lists, Records
-from dodo.claims.targets import OPPOSITE, SAME, fixed_target, target_of
 from dodo.errors import InputError
 from dodo.notation.names import QUOTED_NAME, json_text
 from dodo.resources.machine import default_memory, require_unforked

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Self
 
-from dodo.caller import STOP_SIGNALS
 from dodo.kernels.stop import StopFlag
 from dodo.ledger.ledger import Ledger
 
@@ -33,10 +32,10 @@ class BackgroundRun:
 
     def __enter__(self) -> Self:
         on_main_thread = threading.current_thread() is threading.main_thread()
-        # A signal that the caller handles in its own way is left alone.
+        # These would raise KeyboardInterrupt. A signal that the caller handles in its own way is left alone.
         self._signals = [
             number
-            for number in STOP_SIGNALS
+            for number in signal.valid_signals()
             if on_main_thread and signal.getsignal(number) is signal.default_int_handler
         ]
         for number in self._signals:

@@ -3,9 +3,9 @@
 import queue
 import threading
 
-from dodo.caller import is_command
 from dodo.kernels.stop import StopFlag, StoppedError
 from dodo.ledger.ledger import Ledger
+from dodo.option_names import is_command
 from dodo.searches.tasks import Outcome, Search, Task
 
 _POLL_SECONDS = 0.05

@@ -6,9 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from dodo.claims.claims import Claims
+from dodo.claims.claims import Claims, words_for
 from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.column_sets import words_for
 from dodo.claims.expansion import Expansion
 from dodo.claims.records import Records
 from dodo.kernels.arrays import Array

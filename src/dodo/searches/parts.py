@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dodo.claims.claims import OPPOSITE, SAME, fixed_target, target_of
 from dodo.claims.column_classes import ColumnClasses, SearchColumn
-from dodo.claims.targets import OPPOSITE, SAME, fixed_target, target_of
 from dodo.kernels.arrays import Int32Array
 from dodo.searches.tasks import Task, decode_task, encode_task
 

@@ -1,7 +1,7 @@
 """A beam search finds the sort keys that make a Parquet file small, or let filters skip its row groups.
 
 Each round adds a column to the best keys so far. An estimate from the ranks picks the few longer keys that are
-written, and their real sizes choose the next beam.
+written, and their real sizes choose the next beam. `measure` then measures a finalist on all the rows.
 """
 
 import time
@@ -14,9 +14,11 @@ import numpy as np
 
 from dodo.kernels.arrays import Array
 from dodo.notation.items import Item
-from dodo.parquet.parquet_table import ParquetTable
+from dodo.parquet.table import Encodings, ParquetTable
+from dodo.rules.rule import Relation, Rule
 from dodo.sorting.row_groups import SortedSample, share_read, spread_groups
 from dodo.sorting.size_estimate import estimated_bytes
+from dodo.sorting.sorted_rows import SortedRows
 from dodo.tables.row_keys import RowKeys
 
 Key = tuple[Item, ...]
@@ -24,8 +26,11 @@ LONGEST_KEY = 4
 _WHOLE_ROWS, _SAMPLED_ROWS = 400_000, 250_000  # of a longer table, the search sees row groups with the latter
 _BEAM, _WRITTEN = 3, 4  # keys in each round, and one fewer of each on a longer table
 _ROWS_FOR_READS, _LEAST_PER_GROUP = 100_000, 200
-_ROWS_FOR_ENCODINGS = 20_000
+_ROWS_FOR_TRIAL_ENCODINGS = 20_000
 _WORTH_A_COLUMN = 0.998  # of the size without it
+
+WRITTEN_ROWS = 750_000  # of a longer table, the size comes from row groups with about so many
+_ROWS_FOR_ENCODINGS = 250_000
 
 
 def cost(size: float, reads: Array) -> tuple[float, float]:
@@ -116,7 +121,7 @@ class KeySearch:
 
     def _written(self, sample: SortedSample) -> _Trial:
         middle = sample.groups[len(sample.groups) // 2]
-        encodings = self._table.smallest_encodings([middle[:_ROWS_FOR_ENCODINGS]])
+        encodings = self._table.smallest_encodings([middle[:_ROWS_FOR_TRIAL_ENCODINGS]])
         size, real = self._table.sizes(sample.groups, sample.key, encodings)
         estimate = estimated_bytes(self._ranked, sample.groups)
         # Where next to nothing is left of a column, the fixed cost of its pages would make the ratio absurd.
@@ -133,3 +138,42 @@ class KeySearch:
             self._ranked, [group for group in groups if len(group)], self._table.without_statistics
         )
         return reads[self._filtered]
+
+
+@dataclass(frozen=True)
+class MeasuredKey:
+    """The file that a key gives. The key is empty for the order that the table has now."""
+
+    key: tuple[Item, ...]
+    size: int  # of the file, in bytes
+    reads: Array  # by position
+    free: list[Rule]  # each says that a beginning of the key sorts another column
+    groups_written: int
+    groups: int
+    encodings: Encodings
+
+
+def measure(table: ParquetTable, key: tuple[Item, ...], group_size: int, shorten: bool = True) -> MeasuredKey:
+    """Measure the file that a key gives. With `shorten`, drop the columns that the key does not need."""
+    ranked = table.ranked
+    rows, free = np.arange(ranked.rows), []
+    if key:
+        in_order = SortedRows(ranked, key)
+        rows, shortest = in_order.rows, tuple(in_order.shortest()) if shorten else key
+        in_order = in_order if shortest == key else SortedRows(ranked, key := shortest)
+        sorted_too = (item for item in in_order.also_sorted() if item.column not in table.unsortable)
+        free = [Rule((), in_order.beginning_that_sorts(item), Relation.ORDERS, (item,)) for item in sorted_too]
+    every = row_groups(rows, group_size)
+    few, some = (
+        [rows[start:end] for start, end in spread_groups(ranked.rows, group_size, most)]
+        for most in (_ROWS_FOR_ENCODINGS, WRITTEN_ROWS)
+    )
+    encodings = table.smallest_encodings(few)
+    size = round(table.sizes(some, key, encodings)[0] * ranked.rows / sum(map(len, some)))
+    reads = share_read(ranked, every, table.without_statistics)
+    return MeasuredKey(key, size, reads, free, len(some), len(every), encodings)
+
+
+def row_groups(rows: Array, size: int) -> list[Array]:
+    """Cut a list of rows into row groups."""
+    return np.split(rows, range(size, len(rows), size))

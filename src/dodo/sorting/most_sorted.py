@@ -4,10 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from dodo.claims.claims import Claims
+from dodo.claims.claims import OPPOSITE, SAME, Claims, fixed_target, pack_sets, target_of
 from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.column_sets import pack_sets
-from dodo.claims.targets import OPPOSITE, SAME, fixed_target, target_of
 from dodo.kernels.arrays import Array
 from dodo.kernels.stop import StopFlag
 from dodo.notation.items import Item

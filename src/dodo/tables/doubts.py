@@ -3,12 +3,6 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum
-from typing import TYPE_CHECKING
-
-from dodo.errors import InputError
-
-if TYPE_CHECKING:
-    from dodo.tables.ranked import RankedTable
 
 
 class About(Enum):
@@ -34,14 +28,3 @@ class Doubt:
 def doubted_columns(doubts: Collection[Doubt]) -> dict[str, str]:
     """Return a message for each column that may be in the wrong order."""
     return {one.column: one.message for one in doubts if one.column and one.about is not About.NOTHING}
-
-
-def require_no_doubts(
-    table: "RankedTable",
-    names: Collection[str],
-    about: Collection[About] = (About.ROWS, About.HEADER, About.TYPE),
-) -> None:
-    """Refuse a table if there is a doubt of these sorts about all of it, or about one of the named columns."""
-    for doubt in table.doubts:
-        if doubt.about in about and (doubt.column is None or doubt.column in names):
-            raise InputError(f"the answer could be wrong: {doubt.message}")

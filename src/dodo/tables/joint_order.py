@@ -1,18 +1,76 @@
-"""The exact values of several columns are ranked together here, without rounding any two into a tie."""
+"""Ranks the exact values of several columns together, so that one column can be compared with another."""
 
 from collections.abc import Sequence
-from typing import cast
+from fractions import Fraction
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dodo.tables.scale import exact_value
+from dodo.tables.ranked import RankedTable
+from dodo.tables.scale import exact_value, is_short, magnitude, nearest_floats
+from dodo.tables.values import as_text
 
 Keys = tuple[pl.Series, int]  # ascending keys and their exponent, as `exact_value` reads them
 
-_SHORT = 10**15  # any decimal with fewer units than this is the shortest form of its float
-_EXACT_POWERS = 22  # a float holds the powers of ten up to this one
+NULL = -1  # on a common scale
+
+
+def comparison_family(table: RankedTable, position: int) -> str | None:
+    """Return a name that the column shares with exactly those that it can be compared with.
+
+    That is None if the column is empty, or if its order is known but its values are not, as with dates that
+    sort alike whether the day or the month comes first.
+    """
+    if scale := table.scales[position]:
+        return None if scale.ambiguity else scale.family
+    return "text" if table.columns[position].distinct else None
+
+
+def joint_ranks(table: RankedTable, positions: Sequence[int]) -> list[NDArray[np.int64]]:
+    """Return, for each of some columns of one family, an array from its ranks to ranks on a common scale.
+
+    The rank of null leads to `NULL`. The table must have been read with its scales, or for text its values.
+    """
+    (family,) = {comparison_family(table, position) for position in positions}
+    assert family is not None
+    if family == "text":
+        joint = dense_ranks(pl.concat([_texts(table, position) for position in positions]))
+    else:
+        joint = rank_together([_keys(table, position) for position in positions])
+    parts = np.split(joint, np.cumsum([table.columns[position].distinct for position in positions])[:-1])
+    return [
+        np.insert(part, table.null_rank(position), NULL) if table.columns[position].nulls else part
+        for position, part in zip(positions, parts, strict=True)
+    ]
+
+
+def value_range(table: RankedTable, position: int) -> tuple[Fraction, Fraction] | None:
+    """Return the least and the greatest number, or time in seconds. Other types and infinities have none."""
+    scale = table.scales[position]
+    return scale.bounds if scale else None
+
+
+def steps_in_range(table: RankedTable, position: int) -> float | None:
+    """Return how many values fit into the range of a column of integers, dates or timestamps.
+
+    Timestamps step by the coarsest unit, from a day to a nanosecond, on which all of them lie.
+    """
+    scale = table.scales[position]
+    return scale.steps if scale else None
+
+
+def _keys(table: RankedTable, position: int) -> Keys:
+    scale = table.scales[position]
+    assert scale and scale.keys is not None, "the table was read without its scales"
+    return scale.keys, scale.exponent
+
+
+def _texts(table: RankedTable, position: int) -> pl.Series:
+    values = table.values[position]
+    assert values is not None, "the table was read without the values of this column"
+    texts = as_text(values).drop_nulls()
+    return texts.str.strip_chars() if table.settings["trim"] else texts
 
 
 def rank_together(columns: Sequence[Keys]) -> NDArray[np.int64]:
@@ -20,7 +78,7 @@ def rank_together(columns: Sequence[Keys]) -> NDArray[np.int64]:
     if all(keys.dtype.is_integer() for keys, _ in columns):
         finest = min(exponent for _, exponent in columns)
         factors = [(keys, 10 ** (exponent - finest)) for keys, exponent in columns]
-        largest = max(max(_magnitude(keys), 1) * factor for keys, factor in factors)
+        largest = max(max(magnitude(keys), 1) * factor for keys, factor in factors)
         if largest < 1 << 127:
             dtype = pl.Int64 if largest < 1 << 63 else pl.Int128
             scaled = [keys.cast(dtype) * pl.Series([factor], dtype=dtype) for keys, factor in factors]
@@ -51,22 +109,3 @@ def _rank_as_decimals(columns: Sequence[Keys]) -> NDArray[np.int64]:
     ranks *= len(place_of)
     ranks[is_tied] += [place_of[value] for value in exact]
     return dense_ranks(pl.Series(ranks))
-
-
-def nearest_floats(keys: pl.Series, exponent: int) -> pl.Series:
-    """Return the float that is nearest to the number that each key stands for."""
-    if not keys.dtype.is_integer():
-        return keys.cast(pl.Float64)
-    if is_short(keys) and -exponent <= _EXACT_POWERS:
-        # NumPy divides, and so rounds once. Polars may multiply by the inverse.
-        return pl.Series(keys.cast(pl.Float64).to_numpy() / float(10**-exponent))
-    return (keys.cast(pl.String) + f"e{exponent}").cast(pl.Float64)
-
-
-def is_short(keys: pl.Series) -> bool:
-    """Say whether each key is known to equal the shortest decimal form of its nearest float."""
-    return keys.dtype.is_float() or (keys.dtype.is_integer() and _magnitude(keys) < _SHORT)
-
-
-def _magnitude(keys: pl.Series) -> int:
-    return max(abs(cast(int, keys[0])), abs(cast(int, keys[-1]))) if len(keys) else 0

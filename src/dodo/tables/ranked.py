@@ -1,5 +1,6 @@
 """A ranked table is what reading produces, and what every search, check and report works on."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -9,9 +10,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dodo.tables.doubts import Doubt
+from dodo.errors import InputError
+from dodo.tables import Position
+from dodo.tables.doubts import About, Doubt
 from dodo.tables.origin import RowOrigin
-from dodo.tables.position import Position
 from dodo.tables.scale import Scale
 from dodo.tables.values import value_text
 
@@ -45,7 +47,7 @@ class RankedTable:
     settings: dict[str, Any]  # what a rules file needs to read a table like this one
     files: tuple[Path, ...]  # that were read, and that no output may replace
     arguments: tuple[str, ...]  # with which a command reads this table; none for a frame
-    scales: tuple[Scale | None, ...]  # None for text and for an empty column; `scales.py` reads them
+    scales: tuple[Scale | None, ...]  # None for text and for an empty column
     source_names: dict[str, str] = field(default_factory=dict)  # of the columns that reading renamed
     origin: RowOrigin = field(default_factory=RowOrigin)
     is_new: NDArray[np.bool_] | None = None  # for each row, if a check compares new rows with their history
@@ -96,3 +98,14 @@ def stray_rows(table: RankedTable, name: str) -> NDArray[np.intp]:
         return np.empty(0, np.intp)
     is_stray = values.cast(pl.String).str.strip_chars().is_in(texts).fill_null(False).to_numpy()
     return np.flatnonzero(is_stray[table.ranks[:, position]])
+
+
+def require_no_doubts(
+    table: RankedTable,
+    names: Collection[str],
+    about: Collection[About] = (About.ROWS, About.HEADER, About.TYPE),
+) -> None:
+    """Refuse a table if there is a doubt of these sorts about all of it, or about one of the named columns."""
+    for doubt in table.doubts:
+        if doubt.about in about and (doubt.column is None or doubt.column in names):
+            raise InputError(f"the answer could be wrong: {doubt.message}")

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dodo.claims.claims import Claims
-from dodo.claims.targets import target_fields
+from dodo.claims.claims import Claims, target_fields
 from dodo.kernels.arrays import Int32Matrix, Int64Array, WordRows
 from dodo.kernels.bits import ONE, lowest_bit
 from dodo.kernels.compiling import kernel

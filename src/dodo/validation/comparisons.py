@@ -6,11 +6,11 @@ from dodo.errors import InputError
 from dodo.notation.names import quote
 from dodo.option_names import option
 from dodo.rules.rule import Relation, Rule
+from dodo.tables import Position
 from dodo.tables.column_types import TypedColumn, require_comparable
-from dodo.tables.position import Position
+from dodo.tables.joint_order import NULL, joint_ranks
 from dodo.tables.ranked import RankedTable
 from dodo.tables.row_keys import Numbers
-from dodo.tables.scales import NULL, joint_ranks
 
 
 def failing_rows(table: RankedTable, rule: Rule, rows: Numbers | None) -> Numbers:
@@ -40,8 +40,8 @@ def _require_comparable(table: RankedTable, rule: Rule, positions: list[Position
 def require_values(table: RankedTable, rule: Rule, position: int) -> None:
     """Refuse a column of which only the order is known."""
     scale = table.scales[position]
-    if scale and scale.doubt:
-        raise InputError(f"{rule} compares values, and {scale.doubt}")
+    if scale and scale.ambiguity:
+        raise InputError(f"{rule} compares values, and {scale.ambiguity}")
     if (scale.keys if scale else table.values[position]) is None:
         raise InputError(
             f"{rule} needs the values of {quote(table.columns[position].name)}, which the search did not "

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dodo.claims.targets import FIXED, SAME, split_target
+from dodo.claims.claims import FIXED, SAME, split_target
 from dodo.kernels.arrays import CELLS_AT_ONCE, Int32Array, Int64Array, Int64Matrix, Ranks, UInt32Matrix
 from dodo.kernels.bits import bit_length, int64, uint32
 from dodo.kernels.compiling import inner_kernel

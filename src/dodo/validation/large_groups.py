@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dodo.claims.targets import SAME
+from dodo.claims.claims import SAME
 from dodo.kernels.arrays import CELLS_AT_ONCE, Int32Array, Int32Matrix, Int64Array, Ranks
 from dodo.kernels.bits import int64, uint32
 from dodo.kernels.compiling import inner_kernel

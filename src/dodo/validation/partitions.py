@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dodo.kernels.arrays import Int32Array, Int64Array, Ranks
+from dodo.kernels.arrays import Array, Int32Array, Int64Array, Ranks
 from dodo.kernels.bits import int64, uint32
 from dodo.kernels.compiling import inner_kernel, kernel
-from dodo.tables.position import Position
+from dodo.tables import Position
 
 
 class Partition(NamedTuple):
@@ -112,3 +112,28 @@ def _refine(ranks: Ranks, position: int, coarse: Partition, fine: Partition, scr
     for group in range(len(coarse.bounds) - 1):
         groups = split_group(ranks, position, coarse, group, fine, groups, scratch)
     return groups
+
+
+class PartitionCache:
+    """This groups a table's rows by any columns, and remembers the latest groupings that fit into `memory`."""
+
+    def __init__(self, ranks: Array, memory: int) -> None:
+        self._ranks, self._memory = ranks, memory
+        self._recent: dict[tuple[int, ...], Partition] = {}
+        self._distinct: dict[int, int] = {}
+
+    def partition(self, positions: tuple[int, ...]) -> Partition:
+        """Return the groups of rows that agree on the columns at these positions."""
+        if (found := self._recent.pop(positions, None)) is None:
+            found = self._refined(positions) if positions else Partition.whole(len(self._ranks))
+        kept = [*self._recent.items(), (positions, found)][-8:]
+        while sum(other.nbytes for _, other in kept) > self._memory:
+            del kept[0]
+        self._recent = dict(kept)
+        return found
+
+    def _refined(self, positions: tuple[int, ...]) -> Partition:
+        coarser, last = self.partition(positions[:-1]), Position(positions[-1])
+        if last not in self._distinct:
+            self._distinct[last] = int(self._ranks[:, last].max()) + 1
+        return coarser.refined(self._ranks, last, self._distinct[last])

@@ -5,9 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from dodo.claims.claims import Claims
-from dodo.claims.column_sets import words_for
-from dodo.claims.targets import FIXED, SAME, split_target
+from dodo.claims.claims import FIXED, SAME, Claims, split_target, words_for
 from dodo.kernels.arrays import (
     Array,
     BoolArray,

@@ -6,8 +6,7 @@ a condition on each column, so a table answers it for 8 columns and 512 claims i
 
 import numpy as np
 
-from dodo.claims.claims import Claims
-from dodo.claims.targets import target_fields
+from dodo.claims.claims import Claims, target_fields
 from dodo.kernels.arrays import CELLS_AT_ONCE, VECTOR_WORDS, Int64Array, Ranks, Vectors
 from dodo.kernels.bits import (
     VECTOR_BITS,

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dodo.claims.claims import Claims
+from dodo.claims.claims import SAME, Claims
 from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.targets import SAME
 from dodo.kernels.arrays import (
     Array,
     BoolArray,

@@ -6,7 +6,7 @@ rises, and above those a bit for each that falls.
 
 import numpy as np
 
-from dodo.claims.targets import SAME
+from dodo.claims.claims import SAME
 from dodo.kernels.arrays import CELLS_AT_ONCE, Ranks
 from dodo.kernels.bits import int64, lesser_cells, uint32
 from dodo.kernels.compiling import inner_kernel

@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dodo.claims.claims import Claims
+from dodo.claims.claims import Claims, column_set, words_for
 from dodo.claims.column_classes import ColumnClasses, SearchColumn
-from dodo.claims.column_sets import column_set, words_for
 from dodo.kernels.arrays import Array, BoolArray, Ranks, Words
 from dodo.kernels.stop import StopFlag
-from dodo.tables.position import Position
+from dodo.tables import Position
 from dodo.validation.partitions import Partition
 from dodo.validation.pool import Pool
 from dodo.validation.row_scan import validate

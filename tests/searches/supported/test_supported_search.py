@@ -7,8 +7,8 @@ import pytest
 from samples import frame_of, lawful_rows
 
 import dodo
+from dodo.claims.claims import FIXED, OPPOSITE, target_fields
 from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.targets import FIXED, OPPOSITE, target_fields
 from dodo.evidence import measure as evidence
 from dodo.kernels.stop import StopFlag
 from dodo.searches.supported import screen

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from dodo.option_names import option
 from dodo.rules.rule import Rule
 from dodo.tables.column_types import require_measurable
-from dodo.tables.joint_order import nearest_floats
 from dodo.tables.ranked import RankedTable
-from dodo.tables.scale import exact_value
+from dodo.tables.scale import exact_value, nearest_floats
 from dodo.validation.comparisons import require_values
 
 _EXACT = Context(prec=MAX_PREC)

@@ -9,11 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dodo.notation.names import quote
-from dodo.reading.cells import Cells, compact
+from dodo.reading.cells import Cells, compact, mapped_texts
 from dodo.reading.options import ReadSettings
 from dodo.reading.ranks import dense
-from dodo.reading.ranks.mapped_texts import mapped_texts
-from dodo.reading.ranks.needs import LEAST_ROOM, need_at_once
 from dodo.reading.ranks.scale import scale_of
 from dodo.reading.ranks.slices import interpret_in_slices
 from dodo.reading.types.interpretation import TEXT, ColumnInterpreter
@@ -25,6 +23,13 @@ from dodo.tables.scale import Scale
 from dodo.tables.values import value_text
 
 _PREFIX, _PREFIXES = 1024, 4096  # characters and values, for the boundaries between very long texts
+
+LEAST_ROOM = 32 << 20  # a column that needs no more is not worth slicing
+ROOM_UNDER_A_DEADLINE = 256 << 20  # a column that needs more takes seconds, in which nothing can stop it
+# These are for each value. A timestamp takes the most to parse, with a text for each of its parts.
+_TO_PARSE, _TO_SORT, _FOR_KEYS_AND_RANKS = 280, 80, 32
+_COPIES_OF_TEXT = 4
+_FOR_ONE_SLICE = 80 << 20
 
 
 @dataclass(frozen=True)
@@ -143,3 +148,18 @@ def _sort_text(
         boundaries = pl.concat([compact(part) for part in parts])
     ranks = dense.rank_by_ranges(slices, cells.value_count, cells.text_size, boundaries, settings)
     return _DenseRanks(ranks, cells.gather, *TEXT)
+
+
+def need_at_once(name: str, cells: Cells, settings: ReadSettings) -> int:
+    """Return what it takes to interpret and sort all of a column's values together."""
+    becomes_text = settings.nulls or any(
+        name in named for named in (settings.types, settings.date_formats, settings.orders)
+    )
+    each = _TO_PARSE if cells.text_size or becomes_text else _TO_SORT
+    return each * cells.value_count + _COPIES_OF_TEXT * cells.text_size
+
+
+def least_need(name: str, cells: Cells, rows: int, settings: ReadSettings) -> int:
+    """Return what it takes to rank a column in the more frugal way, at once or in slices."""
+    in_slices = _FOR_KEYS_AND_RANKS * cells.value_count + _FOR_ONE_SLICE
+    return min(need_at_once(name, cells, settings), in_slices) + 4 * rows

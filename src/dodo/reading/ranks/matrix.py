@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from dodo.kernels.arrays import aligned_zeros
 from dodo.reading.options import ReadSettings
-from dodo.reading.ranks.column import RankedColumn, rank_column
-from dodo.reading.ranks.needs import ROOM_UNDER_A_DEADLINE, least_need, need_at_once
+from dodo.reading.ranks.column import ROOM_UNDER_A_DEADLINE, RankedColumn, least_need, need_at_once, rank_column
 from dodo.reading.raw_table import RawTable
 from dodo.resources.budget import ReadingBudget, release_freed_memory
 

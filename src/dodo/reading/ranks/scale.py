@@ -45,7 +45,7 @@ def scale_of(
     if bounds and (step := _step(parsed)):
         steps = float(min((bounds[1] - bounds[0]) / step + 1, _MOST_STEPS))
     keys = None if examples is None else _exact_keys(parsed, keys_at(examples))
-    return Scale(family, bounds, steps, keys, parsed.exponent, parsed.doubt)
+    return Scale(family, bounds, steps, keys, parsed.exponent, parsed.ambiguity)
 
 
 def _exact_keys(parsed: ParsedColumn, keys: pl.Series) -> pl.Series:

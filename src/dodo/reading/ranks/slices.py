@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from dodo.errors import InputError
 from dodo.reading.cells import CellKind, Cells, Chunk
 from dodo.reading.options import ReadSettings
-from dodo.reading.types.decimal_keys import decimal_keys
 from dodo.reading.types.interpretation import ColumnInterpreter
+from dodo.reading.types.numbers import decimal_keys
 from dodo.reading.types.parser import ParsedColumn
 
 _MOST_STARTS = 8
@@ -90,7 +90,7 @@ class _Trial:
             return SlicedColumn(None)
         keys = [part for part in self._keys if part is not None]
         # Two formats that order each slice alike may still order the whole differently.
-        if parsed.doubt or len(keys) < len(self._keys):
+        if parsed.ambiguity or len(keys) < len(self._keys):
             return None
         joined = pl.concat([part.alias("").to_frame() for part in keys], how="vertical_relaxed").to_series()
         whole = replace(parsed, keys=joined, decimals=None)
@@ -110,7 +110,7 @@ class _Trial:
             return parsed, parsed.type
         meaning = parsed.type, parsed.exponent, parsed.is_zoned, parsed.source_type, parsed.decimals is None
         warned = [warning.about for warning in interpreter.warnings]
-        return parsed, (meaning, parsed.description, parsed.option, not parsed.doubt, warned)
+        return parsed, (meaning, parsed.description, parsed.option, not parsed.ambiguity, warned)
 
 
 def _in_common_units(parsed: ParsedColumn) -> ParsedColumn:

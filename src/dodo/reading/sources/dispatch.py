@@ -21,16 +21,10 @@ from dodo.reading.sources.databases.database import DATABASE_FORMS, Database, da
 from dodo.reading.sources.files.columnar import read_arrow_file, read_parquet
 from dodo.reading.sources.files.concatenation import concatenate
 from dodo.reading.sources.files.folder import Files, find_files, note_pattern
-from dodo.reading.sources.files.formats import (
-    ARROW_ENDINGS,
-    Format,
-    file_format,
-    named_format,
-    open_text,
-)
 from dodo.reading.sources.files.json_lines import read_json_lines
 from dodo.reading.sources.files.lake import LakeTable, lake_table_of
 from dodo.reading.sources.files.spreadsheet import read_spreadsheet
+from dodo.reading.sources.formats import ARROW_ENDINGS, Format, file_format, named_format, open_text
 from dodo.reading.sources.text.delimited import NUL_BYTE, read_delimited
 from dodo.reading.sources.typed.frames import read_arrow, read_frame
 

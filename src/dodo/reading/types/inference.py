@@ -13,10 +13,16 @@ from dodo.notation.names import json_text, quote
 from dodo.option_names import option
 from dodo.reading.appearance import looks_like_marker
 from dodo.reading.cells import CellKind
-from dodo.reading.messages import column_option
-from dodo.reading.options import ReadSettings
-from dodo.reading.types.dates import ISO_DATE_PARSERS, LOOKS_DATED, MAY_BE_USUAL, USUAL_DATE_PARSERS, DateParser
-from dodo.reading.types.durations import DECLARED_DURATIONS, DURATIONS
+from dodo.reading.options import ReadSettings, column_option
+from dodo.reading.types.dates import (
+    DECLARED_DURATIONS,
+    DURATIONS,
+    ISO_DATE_PARSERS,
+    LOOKS_DATED,
+    MAY_BE_USUAL,
+    USUAL_DATE_PARSERS,
+    DateParser,
+)
 from dodo.reading.types.numbers import LOOKS_NUMERIC, number_parsers
 from dodo.reading.types.parser import BOOLEANS, DECLARED_BOOLEANS, ParsedColumn, Parser
 from dodo.reading.types.siblings import settled_format
@@ -181,8 +187,8 @@ class TypeInference:
                 if settled := self._settled_by_siblings(candidates):
                     return self._require_same_order([settled])
                 raise InputError(self._two_readings(first, other, ", which order its rows differently"))
-            if not first.doubt and not _have_same_values(first, other):
-                first = replace(first, doubt=self._two_readings(first, other))
+            if not first.ambiguity and not _have_same_values(first, other):
+                first = replace(first, ambiguity=self._two_readings(first, other))
         chosen = first.option and first.option[1] in (
             *self._settings.common_date_formats,
             self._settings.date_formats.get(self._name),

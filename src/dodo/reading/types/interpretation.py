@@ -10,12 +10,11 @@ from dodo.errors import InputError
 from dodo.notation.names import json_text, quote
 from dodo.option_names import option
 from dodo.reading.cells import CellKind, Cells
-from dodo.reading.messages import column_option
-from dodo.reading.options import NATURAL, ReadSettings
+from dodo.reading.options import NATURAL, ReadSettings, column_option
 from dodo.reading.types.dates import LOOKS_DATED
 from dodo.reading.types.inference import TypeInference, has_words
 from dodo.reading.types.labels import ordered_labels
-from dodo.reading.types.numeric_nulls import without_marked_numbers
+from dodo.reading.types.numbers import without_marked_numbers
 from dodo.reading.types.parser import ParsedColumn
 from dodo.tables.column_types import fits_type
 from dodo.tables.doubts import About, Doubt

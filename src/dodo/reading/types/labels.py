@@ -7,10 +7,8 @@ import polars as pl
 from dodo.errors import InputError
 from dodo.notation.names import json_text, quote
 from dodo.option_names import option
-from dodo.reading.appearance import looks_like_marker
-from dodo.reading.messages import column_option
-from dodo.reading.natural_order import natural_key
-from dodo.reading.options import NATURAL, LabelOrder, written_order
+from dodo.reading.appearance import looks_like_marker, natural_key
+from dodo.reading.options import NATURAL, LabelOrder, column_option, written_order
 from dodo.reading.raw_table import log
 from dodo.reading.types.parser import ParsedColumn
 from dodo.tables.doubts import About, Doubt

@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
+from fractions import Fraction
 
 import polars as pl
 
@@ -18,6 +20,13 @@ _EXACT_IN_A_FLOAT = 15  # digits
 LOOKS_NUMERIC = re.compile(
     rf"(?:[-+−–] ?)?(?:{_CURRENCY} ?)?[0-9]+(?:[.,][0-9]{{3}})*(?:[.,][0-9]+)?(?: ?(?:{_CURRENCY}|%))?"
 )
+
+_DIGITS = 33  # which leave five digits of a 128-bit integer for the magnitude
+_MAGNITUDES = 50_000  # on either side of 1
+
+# A marker such as 000 is a code and not a number. Beside a decimal comma, 1.000 is not one.
+_WITH_POINT = re.compile(r"-?(?:0|[1-9][0-9]*)(?:[.][0-9]+)?(?:[eE][-+]?[0-9]{1,3})?")
+_WITH_COMMA = re.compile(r"-?(?:0|[1-9][0-9]*)(?:,[0-9]+|[.](?![0-9]{3}$)[0-9]+)?")
 
 
 class NumberParser(Parser):
@@ -98,3 +107,50 @@ def _exact_keys(plain: pl.Series, whole: bool) -> tuple[pl.Series, bool]:
     rank_of = {value: rank for rank, value in enumerate(sorted(set(exact)))}
     within = plain.replace_strict(tied, [rank_of[value] for value in exact], default=0, return_dtype=pl.Int64)
     return floats.rank("dense").cast(pl.Int64) * len(rank_of) + within, False
+
+
+def decimal_keys(plain: pl.Series) -> pl.Series | None:
+    """Return integers that sort as these plainly written numbers do, or None if one has too many digits.
+
+    A key is the number's magnitude followed by its significant digits, with the number's sign.
+    """
+    unsigned, power = plain.str.strip_chars_start("+-"), pl.zeros(len(plain), pl.Int64, eager=True)
+    is_infinite = pl.repeat(False, len(plain), eager=True)
+    if unsigned.str.contains("[eEiI]").any():
+        unsigned = unsigned.str.to_lowercase()
+        is_infinite = unsigned.str.starts_with("i").fill_null(False)
+        unsigned, powers = unsigned.set(is_infinite, "1").str.split_exact("e", 1).struct.unnest()
+        power = powers.cast(pl.Int64).fill_null(0)
+    length = unsigned.str.len_bytes().cast(pl.Int64)
+    places = (length - unsigned.str.find(".", literal=True) - 1).fill_null(0)
+    digits = unsigned.str.replace(".", "", literal=True).str.strip_chars_start("0")
+    magnitude = digits.str.len_bytes().cast(pl.Int64) - places + power
+    digits = digits.str.strip_chars_end("0")
+    if (digits.str.len_bytes() > _DIGITS).any() or (magnitude.abs() >= _MAGNITUDES).any():
+        return None
+    unit = pl.Series([10**_DIGITS], dtype=pl.Int128)
+    keys = (magnitude.set(is_infinite, _MAGNITUDES) + _MAGNITUDES).cast(pl.Int128) * unit
+    keys += digits.str.pad_end(_DIGITS, "0").cast(pl.Int128)
+    sign = (digits != "").cast(pl.Int64) * (1 - 2 * plain.str.starts_with("-").cast(pl.Int64))
+    return keys * sign.cast(pl.Int128)
+
+
+def without_marked_numbers(parsed: ParsedColumn, markers: Sequence[str]) -> ParsedColumn:
+    """Return the column with null for each number that equals a marker, as -999.0 does -999."""
+    spelling = _WITH_COMMA if parsed.option == ("decimal", "comma") else _WITH_POINT
+    numbers = [Decimal(marker.replace(",", ".")) for marker in markers if spelling.fullmatch(marker)]
+    if not numbers or parsed.type not in ("integer", "number"):
+        return parsed
+    keys = parsed.keys
+    if (texts := parsed.decimals) is not None:
+        near = texts.filter(texts.cast(pl.Float64).is_in([*map(float, numbers)])).unique()
+        marked = texts.is_in([text for text in near if Decimal(text) in numbers])
+    elif keys.dtype.is_float():
+        marked = keys.is_in([float(number) for number in numbers if Decimal(repr(float(number))) == number])
+    else:
+        units = (Fraction(number) / Fraction(10) ** parsed.exponent for number in numbers)
+        whole = pl.Series([str(unit) for unit in units if unit.denominator == 1], dtype=pl.String)
+        marked = keys.is_in(whole.cast(keys.dtype, strict=False).implode())
+    marked = marked.fill_null(False)
+    keys = keys.zip_with(~marked, keys.clear(len(keys)))
+    return replace(parsed, keys=keys, decimals=None if texts is None else texts.set(marked, None))

@@ -22,7 +22,7 @@ class ParsedColumn:
     decimals: pl.Series | None = None  # the numbers as plain text, where the keys give only their order
     is_zoned: bool = False
     source_type: pl.DataType | None = None  # if the keys are the source's own; those of a `Date` count days
-    doubt: str | None = None  # if another format gives other values in the same order, a message that says so
+    ambiguity: str | None = None  # a message, if another format gives other values in the same order
 
 
 class Parser(ABC):

@@ -9,9 +9,9 @@ from dodo.reports.html import markup
 from dodo.reports.html.plotted_rows import PlottedRows, has_groups
 from dodo.reports.wording import counted
 from dodo.rules.rule import Relation, Rule
+from dodo.tables.joint_order import joint_ranks
 from dodo.tables.ranked import RankedTable
 from dodo.tables.row_keys import Numbers, RowKeys
-from dodo.tables.scales import joint_ranks
 
 _WIDTH, _HEIGHT, _MARGIN = 360, 170, 9
 _FEW_DOTS, _MANY_BAD_ROWS = 60, 30

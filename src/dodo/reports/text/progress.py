@@ -12,7 +12,7 @@ from rich.text import Text
 
 from dodo.ledger.ledger import Ledger
 from dodo.reports.wording import counted
-from dodo.runners.cluster.activity import NodeActivity
+from dodo.runners.cluster.nodes import NodeActivity
 from dodo.searches.options import SearchOptions
 
 

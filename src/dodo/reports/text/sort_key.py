@@ -7,12 +7,11 @@ from dodo.errors import InputError
 from dodo.notation.items import Item
 from dodo.notation.names import printable, quote
 from dodo.option_names import option
-from dodo.parquet.parquet_table import COMPRESSION
+from dodo.parquet.table import COMPRESSION
 from dodo.reports.text.order_by import order_by_sql
 from dodo.reports.wording import aligned, counted, describe_table, section
 from dodo.resources.machine import size_text
-from dodo.sorting.key_search import cost
-from dodo.sorting.measured_key import MeasuredKey
+from dodo.sorting.key_search import MeasuredKey, cost
 from dodo.sql.dialects import DIALECTS, Dialect
 from dodo.tables.ranked import RankedTable
 

@@ -20,9 +20,8 @@ from dodo.errors import InputError
 from dodo.kernels.arrays import Array
 from dodo.kernels.stop import StopFlag
 from dodo.resources.budget import Budget
-from dodo.runners.cluster.messages import Message, PeerId, Poll, Status
+from dodo.runners.cluster.messages import Message, PeerId, Poll, Status, release
 from dodo.runners.cluster.peer import Peer
-from dodo.runners.cluster.release import release
 from dodo.runners.cluster.tuning import Tuning
 from dodo.searches.options import SearchOptions
 from dodo.searches.tasks import SharesCaches

@@ -15,14 +15,12 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from dodo.errors import InputError
 from dodo.kernels.stop import StopFlag
 from dodo.ledger.ledger import Ledger
-from dodo.runners.cluster.activity import NodeActivity
 from dodo.runners.cluster.actor import Answer, Assignment, PeerActor, SharedTable
 from dodo.runners.cluster.connection import Connection, within
 from dodo.runners.cluster.coordinator import Coordinator, SendPoll
 from dodo.runners.cluster.membership import Kill, Spawn
-from dodo.runners.cluster.messages import PeerId
-from dodo.runners.cluster.release import release
-from dodo.runners.cluster.tenancy import Node, autoscaler_request, claim_on
+from dodo.runners.cluster.messages import PeerId, release
+from dodo.runners.cluster.nodes import Node, NodeActivity, autoscaler_request, claim_on
 from dodo.runners.cluster.tuning import Tuning
 from dodo.searches.options import SearchOptions
 

@@ -15,7 +15,7 @@ from ray.autoscaler.sdk import request_resources
 
 from dodo.errors import InputError
 from dodo.option_names import option
-from dodo.runners.cluster.tenancy import Node, Resources
+from dodo.runners.cluster.nodes import Node, Resources
 
 T = TypeVar("T")
 _CONNECT_SECONDS = 3

@@ -1,12 +1,18 @@
 """These are all the messages between peers and the client. Any may be lost, repeated or late."""
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
+from dodo import version
 from dodo.searches.tasks import Task
 
 PeerId = str
+
+_DECIDING = ("claims", "evidence", "kernels", "ledger", "notation", "runners", "searches", "validation")
 
 
 class Job(NamedTuple):
@@ -146,3 +152,16 @@ class Status:
     counts: Counts
     can_wait: bool  # for longer than usual, until the next poll
     is_working: bool  # it has a task to run, or an outcome to hand in
+
+
+@cache
+def release(package: Path = Path(__file__).parents[2]) -> str:
+    """Return the version, with a digest of the source that decides outcomes and messages.
+
+    Peers must give each task the outcome that the client would, so all must run the same code.
+    """
+    digest = hashlib.sha256()
+    for name in sorted(path.relative_to(package).as_posix() for path in package.rglob("*.py")):
+        if name.startswith(_DECIDING):
+            digest.update((package / name).read_text("utf-8").encode())  # whatever its line endings
+    return f"{version.__version__} (code {digest.hexdigest()[:8]})"

@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from dodo.runners.cluster.downing import Downing
-from dodo.runners.cluster.loans import Loans
 from dodo.runners.cluster.messages import Counts, Message, PeerId, Poll, Ring, Status
 from dodo.runners.cluster.replication import Replication
-from dodo.runners.cluster.stealing import Stealing
+from dodo.runners.cluster.stealing import Loans, Stealing
 from dodo.runners.cluster.tuning import Tuning
 from dodo.runners.cluster.workload import Workload
 

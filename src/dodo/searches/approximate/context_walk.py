@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dodo.claims.column_sets import words_for
-from dodo.claims.targets import FIXED, join_target, split_target
+from dodo.claims.claims import FIXED, join_target, split_target, words_for
 from dodo.kernels.arrays import (
     BoolArray,
     Int32Array,

@@ -9,9 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from dodo.claims.claims import Claims
+from dodo.claims.claims import Claims, words_for
 from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.column_sets import words_for
 from dodo.claims.expansion import Expansion
 from dodo.kernels.arrays import Array, Ranks
 from dodo.kernels.stop import StopFlag

@@ -4,10 +4,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from dodo.claims.claims import Claims
+from dodo.claims.claims import Claims, is_fixed, pack_sets
 from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.column_sets import pack_sets
-from dodo.claims.targets import is_fixed
 from dodo.kernels.arrays import BoolArray, Int32Array, Ranks
 from dodo.kernels.bits import VECTOR_BITS
 from dodo.kernels.stop import StopFlag

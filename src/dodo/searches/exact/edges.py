@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dodo.claims.column_sets import words_for
+from dodo.claims.claims import words_for
 from dodo.kernels.arrays import Int32Array, Int64Array, Int64Matrix, Vectors, WordRows, Words
 from dodo.kernels.bits import (
     ONE,

@@ -14,10 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dodo.claims.claims import Claims
+from dodo.claims.claims import FIXED, Claims, column_set, pack_sets, split_target
 from dodo.claims.column_classes import ColumnClasses, SearchColumn
-from dodo.claims.column_sets import column_set, pack_sets
-from dodo.claims.targets import FIXED, split_target
 from dodo.kernels.arrays import VECTOR_WORDS, Int32Array, Int64Array, UInt8Array, Vectors, WordRows, Words
 from dodo.kernels.bits import (
     ONE,

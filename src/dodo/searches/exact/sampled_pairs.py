@@ -9,10 +9,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dodo.claims.claims import Claims
+from dodo.claims.claims import Claims, column_set, is_fixed, target_fields, words_for
 from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.column_sets import column_set, words_for
-from dodo.claims.targets import is_fixed, target_fields
 from dodo.kernels.arrays import BoolArray, Int32Array
 from dodo.kernels.stop import StopFlag
 from dodo.searches.exact.hitting_sets import minimal_contexts

@@ -5,16 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dodo.claims.claims import Claims
+from dodo.claims.claims import FIXED, Claims, column_set, is_fixed, target_fields, words_for
 from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.column_sets import column_set, words_for
 from dodo.claims.expansion import Expansion
-from dodo.claims.targets import FIXED, is_fixed, target_fields
 from dodo.kernels.arrays import Array, Int32Array, Ranks
 from dodo.kernels.stop import StopFlag
 from dodo.searches.decoding import ClaimDecoder
 from dodo.searches.exact.all_pairs import AllPairs
-from dodo.searches.exact.forecast import mostly_larger
+from dodo.searches.exact.hitting_sets import minimal_contexts
 from dodo.searches.parts import (
     SINGLE_SIZES,
     Part,
@@ -26,7 +24,7 @@ from dodo.searches.parts import (
     list_targets,
 )
 from dodo.searches.tasks import Outcome, Task
-from dodo.validation.pool import bytes_per_pair
+from dodo.validation.pool import Pool, bytes_per_pair
 
 if TYPE_CHECKING:
     from dodo.searches.exact.sampled_pairs import SampledPairs
@@ -39,6 +37,11 @@ _LEADING_COLUMNS, _SECOND_COLUMNS = 32, 3
 _LARGE_GROUP = 32  # rows
 _TASKS_PER_SIZE = 4096
 _FEW_TARGETS = 400  # as 20 columns have, whose contexts are few enough for one band
+
+_ROWS, _TARGETS = 256, 4
+_QUICK_SEARCH = 20_000  # contexts for each target, below which nobody waits long
+_FAR_MORE = 8  # times as many
+_MOST_CONTEXTS = 1 << 22
 
 
 class ExactSearch:
@@ -83,7 +86,7 @@ class ExactSearch:
     def _next_band(self, rest: Part, stop: StopFlag) -> list[Part]:
         """Give the next size a band of its own if far more lies beyond it, so a stopped run has it whole."""
         size = rest.smallest
-        if size < rest.region.largest and mostly_larger(
+        if size < rest.region.largest and _mostly_larger(
             self.ranks, self.classes, self.targets, size, rest.region.largest, stop
         ):
             return [*self._band(size, Region(size)), replace(rest, smallest=size + 1)]
@@ -163,3 +166,21 @@ class ExactSearch:
             determined |= (stand_ins[left] == column) | (stand_ins[right] == column) | self.classes.keys[column]
         kept: Array = targets[~determined | (relation == FIXED)]
         return kept
+
+
+def _mostly_larger(
+    ranks: Ranks, classes: ColumnClasses, targets: Int32Array, size: int, largest: int, stop: StopFlag
+) -> bool:
+    """Say whether the minimal contexts are very many, and few of them have at most `size` columns.
+
+    It tries a few fixed targets on a few fixed rows, so that tasks are cut the same way in every run.
+    """
+    rows = np.unique(np.linspace(0, len(ranks) - 1, _ROWS).astype(np.int32))
+    pool = Pool.of(ranks, classes.positions, rows)
+    some = np.unique(targets[np.linspace(0, len(targets) - 1, _TARGETS + 2).astype(int)[1:-1]])
+
+    def count(largest: int, limit: int) -> int:
+        return len(minimal_contexts(pool, classes, some, Region(largest), limit, stop))
+
+    needed = max(_QUICK_SEARCH * len(some), _FAR_MORE * count(size, _MOST_CONTEXTS // _FAR_MORE))
+    return needed <= _MOST_CONTEXTS and count(largest, needed) > needed

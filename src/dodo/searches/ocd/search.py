@@ -10,11 +10,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dodo.claims.claims import Claims
+from dodo.claims.claims import SAME, Claims, fixed_target, pack_sets, target_of
 from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.column_sets import pack_sets
 from dodo.claims.records import KIND_COMPATIBLE, KIND_CONSTANT, KIND_EQUIVALENT, KIND_ORDERS, Lists, Records
-from dodo.claims.targets import SAME, fixed_target, target_of
 from dodo.kernels.arrays import Array, Ranks
 from dodo.kernels.stop import StopFlag
 from dodo.searches.tasks import Outcome, Task, decode_task, encode_task, shortest_rule

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dodo.claims.targets import FIXED, SAME, split_target
+from dodo.claims.claims import FIXED, SAME, split_target
 from dodo.evidence.measure import PER_VIOLATION
 from dodo.evidence.tallies import NullableRanks
 from dodo.kernels.arrays import Array, BoolArray, Int32Array, Int64Array, WordRows

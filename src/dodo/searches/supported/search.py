@@ -13,9 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dodo.claims.column_classes import ColumnClasses
-from dodo.claims.stand_ins import StandIns
-from dodo.claims.targets import OPPOSITE, SAME, fixed_target, is_fixed, target_fields, target_of
+from dodo.claims.claims import OPPOSITE, SAME, fixed_target, is_fixed, target_fields, target_of
+from dodo.claims.column_classes import ColumnClasses, StandIns
 from dodo.evidence.measure import Context, Evidence
 from dodo.evidence.tallies import BAD_ROWS
 from dodo.kernels.arrays import Array, Int32Array, Int64Array, Ranks

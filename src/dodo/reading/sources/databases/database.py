@@ -19,9 +19,9 @@ from dodo.passwords import without_passwords
 from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import RawTable, chosen_columns, require_room, unique_names
 from dodo.reading.sources.databases.duckdb_connection import connect_duckdb
-from dodo.reading.sources.databases.duckdb_relations import fetch_relation
 from dodo.reading.sources.databases.postgresql import fetch_postgresql, postgresql_cursor
 from dodo.reading.sources.databases.sqlite import connect_sqlite, fetch_sqlite, sqlite_table
+from dodo.reading.sources.typed.duckdb_relations import fetch_relation
 from dodo.reading.sources.typed.frames import read_result
 from dodo.reading.sources.typed.query_result import QueryResult, fetch_table
 from dodo.sql.columns import ROW_NUMBER

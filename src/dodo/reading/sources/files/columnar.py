@@ -14,8 +14,7 @@ import pyarrow as pa
 
 from dodo.notation.names import quote
 from dodo.reading.cells import CHUNK_ROWS, CellKind, Cells, Chunk
-from dodo.reading.messages import column_option
-from dodo.reading.options import ReadSettings
+from dodo.reading.options import ReadSettings, column_option
 from dodo.reading.raw_table import RawTable
 from dodo.reading.sources.files.int96 import from_int96, metadata_with_raw_int96
 from dodo.reading.sources.typed.frames import (

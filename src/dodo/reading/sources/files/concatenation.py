@@ -13,8 +13,7 @@ from dodo.errors import InputError
 from dodo.notation.names import name_list, quote
 from dodo.option_names import option
 from dodo.reading.cells import CellKind, Cells, Chunk
-from dodo.reading.messages import column_option
-from dodo.reading.options import ReadSettings
+from dodo.reading.options import ReadSettings, column_option
 from dodo.reading.raw_table import ColumnNames, EmptySourceError, RawTable, chosen_columns, log, require_room
 from dodo.reading.sources.files.folder import Files, all_empty, may_be_empty, partition_values, unread_doubt
 from dodo.reading.sources.typed.typed_columns import type_name

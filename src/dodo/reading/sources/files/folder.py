@@ -18,11 +18,11 @@ from dodo.errors import InputError
 from dodo.notation.names import json_text, name_list
 from dodo.option_names import option
 from dodo.passwords import without_passwords
-from dodo.reading.natural_order import natural_key
+from dodo.reading.appearance import natural_key
 from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import log
-from dodo.reading.sources.files.formats import Format, file_ending, file_format, is_compressed, named_format
 from dodo.reading.sources.files.lake import refuse_logged_files
+from dodo.reading.sources.formats import Format, file_ending, file_format, is_compressed, named_format
 
 _NULL_PARTITIONS = ("__HIVE_DEFAULT_PARTITION__", "NULL")  # the second is DuckDB's
 _WRITERS_RECORDS = (

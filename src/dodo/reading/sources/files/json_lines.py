@@ -2,9 +2,10 @@
 
 import io
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from itertools import count, islice
 from typing import Any, BinaryIO, TextIO
 
 import numpy as np
@@ -21,13 +22,16 @@ from dodo.reading.raw_table import (
     require_room,
     unique_names,
 )
-from dodo.reading.sources.files.json_array import array_objects
 from dodo.reading.sources.text.rows import dictionary_encode
 from dodo.reading.sources.typed.typed_columns import leave_out
 from dodo.resources.machine import size_text
 
 _BATCH_ROWS = 20_000
 _MOST_KEYS = 4 * MOST_COLUMNS
+
+BLOCK = 1 << 20  # characters
+_FIRST, _NEXT = (re.compile(rf"\s*{mark}\s*") for mark in (r"\[", ","))
+_EMPTY, _END = re.compile(r"\s*\[\s*\]\s*"), re.compile(r"\s*\]\s*")
 
 
 class _Number(str):
@@ -77,7 +81,7 @@ def _records(text: TextIO, source: str) -> Iterator[dict[str, Any]]:
     lines = enumerate(iter(lambda: text.readline(LONGEST_ROW + 1), ""), 1)
     for index, (number, line) in enumerate((number, line) for number, line in lines if line.strip()):
         if not index and line.lstrip().startswith("["):
-            yield from array_objects(line, text, decoder, source)
+            yield from _array_objects(line, text, decoder, source)
         else:
             yield _record(decoder, line, f"{source}, line {number}")
 
@@ -95,3 +99,31 @@ def _record(decoder: json.JSONDecoder, line: str, where: str) -> dict[str, Any]:
             f"{where} is not a JSON object; write one object on each line, or one array of objects"
         )
     return record
+
+
+def _array_objects(text: str, rest: TextIO, decoder: json.JSONDecoder, source: str) -> Iterator[dict[str, Any]]:
+    """Yield the objects of the array that starts in `text` and goes on in `rest`."""
+    position = 0
+    for number in count(1):
+        before, end = (_FIRST, _EMPTY) if number == 1 else (_NEXT, _END)
+        while (found := _item(text, before.match(text, position), decoder)) is None:
+            if len(text) - position > LONGEST_ROW or not (more := rest.read(BLOCK)):
+                break
+            text, position = text[position:] + more, 0
+        if found is None and end.fullmatch(text, position) and not rest.read(1):
+            return
+        if found is None or not isinstance(found[0], dict):
+            raise InputError(
+                f"{source}, item {number} is not a whole JSON object of at most {size_text(LONGEST_ROW)}; "
+                "write one array of objects, or one object on each line"
+            )
+        record, position = found
+        yield record
+
+
+def _item(text: str, before: re.Match[str] | None, decoder: json.JSONDecoder) -> tuple[Any, int] | None:
+    """Return the value after a bracket or a comma and where it ends, or None if there is no whole one."""
+    try:
+        return None if before is None else decoder.raw_decode(text, before.end())
+    except (ValueError, RecursionError):
+        return None

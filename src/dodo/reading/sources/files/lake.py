@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from dodo.errors import InputError, require_extra
-from dodo.reading.natural_order import natural_key
+from dodo.reading.appearance import natural_key
 from dodo.reading.raw_table import log
 
 _DELTA_LOG = "_delta_log"

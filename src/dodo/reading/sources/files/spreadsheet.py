@@ -1,7 +1,11 @@
 """This module reads workbooks. A column can mix types, so cells become exact text and are read as text is."""
 
+import re
+from contextlib import suppress
 from datetime import date, time, timedelta
 from pathlib import Path
+from xml.etree import ElementTree
+from zipfile import BadZipFile, ZipFile
 
 from dodo.errors import InputError, require_extra
 from dodo.notation.names import name_list, quote
@@ -9,9 +13,13 @@ from dodo.option_names import option
 from dodo.reading.cells import CellKind
 from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import RawTable, log
-from dodo.reading.sources.files.error_cells import count_error_cells
 from dodo.reading.sources.text.layout import find_layout
 from dodo.reading.sources.text.rows import RawTableBuilder
+
+_ERROR_CELL = re.compile(rb"""\st=["']e["'][^<>]*>""")
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_ODS_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
+_BLOCK = 1 << 20  # bytes
 
 
 def read_spreadsheet(path: Path, settings: ReadSettings) -> RawTable:
@@ -28,7 +36,7 @@ def read_spreadsheet(path: Path, settings: ReadSettings) -> RawTable:
             raise InputError(f"the sheet {quote(sheet.name)} of {path.name} is empty; {remedy}")
     except calamine.CalamineError as error:
         raise InputError(f"cannot read {path.name} as a workbook: {error}; save it again, or as CSV") from None
-    if any("" in row for row in values) and (errors := count_error_cells(path, sheet.name)):
+    if any("" in row for row in values) and (errors := _count_error_cells(path, sheet.name)):
         cells = "1 cell" if errors == 1 else f"{errors:,} cells"
         log.info(f"{path.name}: read {cells} with an error, such as #DIV/0!, in {quote(sheet.name)} as null")
     unused_rows = sheet.start[0] if sheet.start else 0
@@ -74,3 +82,40 @@ def _cell_text(value: object) -> str:
     if isinstance(value, timedelta):
         value = value.total_seconds()
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+def _count_error_cells(path: Path, sheet: str) -> int:
+    """Count cells such as #DIV/0!, which calamine delivers as empty. The binary .xls and .xlsb give 0."""
+    with suppress(BadZipFile, KeyError, ElementTree.ParseError), ZipFile(path) as archive:
+        return (_count_in_ods if "content.xml" in archive.namelist() else _count_in_xlsx)(archive, sheet)
+    return 0
+
+
+def _count_in_xlsx(archive: ZipFile, sheet: str) -> int:
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = {link.attrib["Id"]: link.attrib["Target"] for link in links}
+    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    target = {
+        one.get("name"): targets[value] for one in sheets for key, value in one.items() if key.endswith("}id")
+    }[sheet]
+    count, rest = 0, b""
+    with archive.open(target[1:] if target.startswith("/") else f"xl/{target}") as stream:
+        while block := stream.read(_BLOCK):
+            whole, _, rest = (rest + block).rpartition(b"<")  # so that no tag is cut in two
+            if b'"e"' in whole or b"'e'" in whole:
+                count += len(_ERROR_CELL.findall(whole))
+    return count
+
+
+def _count_in_ods(archive: ZipFile, sheet: str) -> int:
+    content = archive.read("content.xml")
+    if b'value-type="error"' not in content:
+        return 0
+    return sum(
+        int(row.get(f"{_TABLE}number-rows-repeated", 1)) * int(cell.get(f"{_TABLE}number-columns-repeated", 1))
+        for table in ElementTree.fromstring(content).iter(f"{_TABLE}table")
+        if table.get(f"{_TABLE}name") == sheet
+        for row in table.iter(f"{_TABLE}table-row")
+        for cell in row
+        if cell.get(_ODS_TYPE) == "error"
+    )

@@ -8,8 +8,10 @@ not do: it fills up a short row without a word, and finds no rows where lines en
 import codecs
 import csv
 import io
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -20,7 +22,6 @@ from dodo.option_names import option
 from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import LONGEST_ROW, RawTable, require_room
 from dodo.reading.sources.text.dialect import Dialect, ends_inside_quotes, find_dialect
-from dodo.reading.sources.text.field_limit import raised_field_limit
 from dodo.reading.sources.text.footer import LAST_ROWS
 from dodo.reading.sources.text.layout import FIRST_ROWS, find_layout
 from dodo.reading.sources.text.rows import RawTableBuilder
@@ -35,8 +36,36 @@ _BLOCKS_COUNTED = 256
 NUL_BYTE = "it has a NUL byte"
 _LEAST_LINES = 8  # from which the layout is found
 
+_FIELD_LIMIT = 4 * LONGEST_ROW  # high enough that a long row meets DODO's own limit, and its message, first
 
-@raised_field_limit()
+_lock = threading.Lock()
+_readers = 0  # how many reads are under way
+_original = 0  # the limit before the first of them
+
+
+@contextmanager
+def _raised_field_limit() -> Iterator[None]:
+    """Raise the `csv` module's limit on the length of a cell while this block runs.
+
+    The whole process has one limit, so where reads overlap, the last one to end restores it.
+    """
+    global _readers, _original
+    with _lock:
+        if not _readers:
+            _original = csv.field_size_limit()
+            csv.field_size_limit(max(_original, _FIELD_LIMIT))
+        _readers += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _readers -= 1
+            # A limit that another thread has set in the meantime is left alone.
+            if not _readers and csv.field_size_limit() == max(_original, _FIELD_LIMIT):
+                csv.field_size_limit(_original)
+
+
+@_raised_field_limit()
 def read_delimited(stream: BinaryIO, settings: ReadSettings, source: str) -> RawTable:
     """Read a stream of delimited text. `source` is its name in messages."""
     if settings.encoding:

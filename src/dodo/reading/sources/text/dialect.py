@@ -11,7 +11,7 @@ from typing import Any
 from dodo.errors import InputError
 from dodo.option_names import option
 from dodo.reading.options import WHITESPACE
-from dodo.reading.sources.files.formats import file_ending
+from dodo.reading.sources.formats import file_ending
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"  # for a file of one column

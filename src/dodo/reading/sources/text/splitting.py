@@ -1,4 +1,4 @@
-"""A kernel or Arrow splits blocks of delimited text on several threads, where their quoting is regular."""
+"""Arrow splits blocks of delimited text on several threads, where their quoting is regular."""
 
 import codecs
 from collections import deque
@@ -16,7 +16,6 @@ from dodo.reading.cells import Chunk
 from dodo.reading.sources.text.dialect import Dialect
 from dodo.reading.sources.text.rows import RawTableBuilder
 
-WORTH_A_KERNEL = 7 << 20  # bytes in a block; a smaller file is read before the kernel would be loaded
 _QUOTE, _LINE_FEED, _RETURN = b'"\n\r'
 
 
@@ -49,11 +48,6 @@ def _split(block: bytes, dialect: Dialect, builder: RawTableBuilder) -> Split | 
     if not dialect.is_plain(block) or block.startswith(codecs.BOM_UTF8):
         return None
     width, positions = builder.width + builder.spare_cells, [*builder.chosen.values()]
-    if len(block) >= WORTH_A_KERNEL and not builder.spare_cells:
-        from dodo.reading.sources.text.scanning import scan
-
-        if scanned := scan(block, dialect.separator, width, positions):
-            return Split(scanned[0], scanned[1], 0, scanned[2])
     if not _quotes_are_regular(block, dialect):
         return None
     data = np.frombuffer(block, np.uint8)

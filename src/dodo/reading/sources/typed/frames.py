@@ -13,10 +13,9 @@ import pyarrow as pa
 from dodo.errors import InputError
 from dodo.notation.names import quote, require_columns
 from dodo.reading.cells import CellKind, Cells
-from dodo.reading.messages import column_option
-from dodo.reading.options import ReadSettings
+from dodo.reading.options import ReadSettings, column_option
 from dodo.reading.raw_table import RawTable, chosen_columns, log, require_room, unique_names
-from dodo.reading.sources.databases.duckdb_relations import fetch_relation, is_relation
+from dodo.reading.sources.typed.duckdb_relations import fetch_relation, is_relation
 from dodo.reading.sources.typed.pandas_columns import from_pandas
 from dodo.reading.sources.typed.query_result import COLLATED, QueryResult
 from dodo.reading.sources.typed.typed_columns import from_arrow, from_polars, unreadable

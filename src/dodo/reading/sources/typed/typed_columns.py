@@ -8,10 +8,9 @@ import pyarrow as pa
 
 from dodo.errors import InputError
 from dodo.notation.names import quote
-from dodo.option_names import flag, option
+from dodo.option_names import flag, for_caller, option
 from dodo.reading.cells import CellKind, Cells
-from dodo.reading.messages import column_option, for_caller
-from dodo.reading.options import ReadSettings
+from dodo.reading.options import ReadSettings, column_option
 from dodo.reading.raw_table import log
 from dodo.tables.values import END_OF_DAY
 

@@ -9,8 +9,8 @@ from typing import Any
 import pyarrow as pa
 
 from dodo.notation.names import name_list, quote
+from dodo.parquet.footer import ARROW_SCHEMA
 from dodo.parquet.originals import Part
-from dodo.parquet.parquet_footer import ARROW_SCHEMA
 
 SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 _SPARK_CALENDARS = (b"org.apache.spark.legacyDateTime", b"org.apache.spark.legacyINT96")  # they have no value

@@ -1,8 +1,13 @@
-"""A peer claims from Ray the CPUs and the memory that it uses, so that other jobs and an autoscaler see it."""
+"""The nodes of a cluster: what a peer takes on each, and what its peers have done so far.
+
+A peer claims from Ray the CPUs and the memory that it uses, so that other jobs and an autoscaler see it.
+"""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from dodo.runners.cluster.messages import Counts
 
 _LEAST_MEMORY = 512 << 20
 
@@ -43,3 +48,27 @@ def autoscaler_request(wanted: int, nodes: Mapping[str, Node], taken: Collection
     if len(usable) < wanted:
         sizes.append(min((node.total.cpus for node in nodes.values() if not node.is_head), default=1))
     return [{"CPU": cpus} for cpus in sizes]
+
+
+@dataclass
+class NodeActivity:
+    """What the peers of one node have done so far."""
+
+    name: str
+    state: str = "starting"
+    counts: Counts = field(default_factory=Counts)  # of its present peer
+    earlier: Counts = field(default_factory=Counts)  # of the peers that it has lost
+    cpu_seconds: float = 0.0
+    memory: int = 0  # the most that a poll has seen
+
+    def total(self) -> Counts:
+        return Counts(*map(sum, zip(self.counts, self.earlier, strict=True)))
+
+    def lose_peer(self) -> None:
+        self.state, self.counts, self.earlier = "lost", Counts(), self.total()._replace(queued=0)
+
+    def __str__(self) -> str:
+        tasks, steals, recoveries, _ = self.total()
+        return f"node {self.name}: tasks {tasks:,}, steals {steals:,}, recoveries {recoveries:,}" + ", lost" * (
+            self.state == "lost"
+        )

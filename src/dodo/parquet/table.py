@@ -17,8 +17,8 @@ from dodo.errors import InputError
 from dodo.notation.items import Item
 from dodo.notation.names import quote
 from dodo.parquet.arrow_values import are_same, as_arrow, converted, steps
-from dodo.parquet.parquet_footer import Declaration, Footer, has_order, is_int96, leaves, types_beyond_arrow
-from dodo.parquet.stored_rows import StoredRows
+from dodo.parquet.footer import Declaration, Footer, has_order, is_int96, leaves, types_beyond_arrow
+from dodo.parquet.source_rows import StoredRows
 from dodo.tables.ranked import RankedTable
 
 COMPRESSION = "zstd"
