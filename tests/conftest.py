@@ -1,5 +1,6 @@
 import os
 import sys
+import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -74,3 +75,25 @@ def file(tmp_path):
         return path
 
     return file
+
+
+@pytest.fixture
+def time_is_up_after_short_rules(monkeypatch):
+    """A time limit of up to an hour passes just when the contexts of one column are done, on any machine."""
+    from dodo.ledger.ledger import Ledger
+
+    alarms, timer, record = [], threading.Timer, Ledger.record
+
+    def noting_timer(seconds, alarm):
+        if seconds <= 3600:
+            alarms.append(alarm)
+        return timer(seconds, alarm)
+
+    def record_and_ring(ledger, outcomes):
+        missing = record(ledger, outcomes)
+        if (ledger.shortest_missing_rule() or 0) > 1:
+            alarms[-1]()
+        return missing
+
+    monkeypatch.setattr(threading, "Timer", noting_timer)
+    monkeypatch.setattr(Ledger, "record", record_and_ring)

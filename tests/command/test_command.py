@@ -74,7 +74,7 @@ def endless(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("ending", ["rules", "parquet"])
+@pytest.mark.parametrize("ending", ["jsonl", "parquet"])
 @pytest.mark.slow
 def test_a_full_disk(ending, endless, file):
     output = file("good", f"found.{ending}")
@@ -85,12 +85,12 @@ def test_a_full_disk(ending, endless, file):
         text=True,
     )
     assert (done.returncode, output.read_text(), done.stderr.count("\n")) == (2, "good", 1)
-    assert "--max-context" in done.stderr
+    assert "free some space" in done.stderr
 
 
 @pytest.mark.slow
-def test_time_limit(command, endless):
-    ran = command("discover", endless, "--time-limit", 2)
+def test_time_limit(command, endless, time_is_up_after_short_rules):
+    ran = command("discover", endless, "--time-limit", 3600)
     assert ran.code == 3
     assert "stopped early: it is complete for contexts of up to" in ran.out
     assert "stopped early" in ran.err

@@ -161,12 +161,11 @@ def test_the_output_is_the_same_however_it_is_run(command, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_time_limit_gives_the_short_rules(command, tmp_path):
+def test_a_time_limit_gives_the_short_rules(command, tmp_path, time_is_up_after_short_rules):
     rows = np.random.default_rng(0).integers(0, 9, (3000, 150))
     rows[:, 1] = rows[:, 0] // 2
     frame_of(rows.tolist()).write_csv(table := tmp_path / "table.csv")
-    command("suggest", table, "--max-context", 1)
-    ran = command("suggest", table, "--max-context", 4, "--time-limit", 3, "--format", "rules")
+    ran = command("suggest", table, "--max-context", 4, "--time-limit", 3600, "--format", "rules")
     assert (ran.code, "\nc0 -> c1" in ran.out, '"complete": false' in ran.out) == (3, True, True)
 
 

@@ -46,10 +46,8 @@ def test_implies_refuses_what_it_cannot_know():
 
 
 @pytest.mark.slow
-def test_a_stopped_result_is_right_and_says_how_far_it_goes():
-    frame = endless_frame()
-    dodo.discover(frame, max_context=1)
-    result = dodo.discover(frame, time_limit=2)
+def test_a_stopped_result_is_right_and_says_how_far_it_goes(time_is_up_after_short_rules):
+    result = dodo.discover(endless_frame(), time_limit=3600)
     assert not result.complete
     assert 1 <= result.complete_up_to < 10
     assert not result.implies("{c0}: c1 ~ c2")

@@ -26,15 +26,15 @@ from dodo.evidence.tallies import (
 )
 from dodo.kernels.arrays import Array, BoolArray, Int32Array, Int64Array, Ranks
 from dodo.kernels.stop import StopFlag
-from dodo.tables import Position
 from dodo.validation.counting import CountScratch
-from dodo.validation.partitions import Partition
+from dodo.validation.partitions import Partition, PartitionCache
 
 PER_VIOLATION = 50  # expected violations that each real one costs
 _SINGLE_VIOLATION = 15  # and that one costs if it is alone, since one typo says little about the rate of typos
 _ROWS_PER_EXPECTED = 50
 _LARGE_GROUP = 4096  # rows
 _NO_LIMIT = 1 << 62
+_TALLY_BYTES = 400  # what Python spends on a cached tally
 
 Context = tuple[int, ...]
 
@@ -53,21 +53,24 @@ class Evidence:
         self.varying_rows = np.array(
             [_varying_rows(column, null) for column, null in zip(ranks.T, null_ranks, strict=True)]
         )
-        self._width, self._room = int(self.varying.sum()), memory
-        self._partitions: dict[Context, Partition] = {}
+        self._width = int(self.varying.sum())
+        # Nearly all that is asked for again is of single columns, which take at most twice their ranks.
+        for_partitions = min(3 * memory // 4, 2 * ranks.nbytes + (1 << 20))
+        self._partitions = PartitionCache(ranks, for_partitions, null_ranks)
+        self._room = memory - for_partitions
         self._tallies: dict[tuple[Context, int, int], Array] = {}
 
-    def luck(self, size: int) -> float:
-        """Return the expected violations that a rule with a context of this size needs if it has none itself.
+    def chance_floor(self, size: int) -> float:
+        """Return the least expected violations that support a flawless rule with a context of this size.
 
-        This pays for the number of such rules that are tried.
+        It grows with the number of such rules that are tried, since some of them will hold by chance.
         """
         width = max(2, size, self._width)
         return 2 * math.log(width**2 * math.comb(width, size))
 
     def supports(self, size: int, violations: Any, expected: Any) -> Any:
         """Say whether these counts, or arrays of them, support a rule with a context of this size."""
-        return expected >= self.luck(size) + np.where(
+        return expected >= self.chance_floor(size) + np.where(
             violations == 1, _SINGLE_VIOLATION, PER_VIOLATION * violations
         )
 
@@ -79,26 +82,15 @@ class Evidence:
 
     def most_violations(self, size: int, expected: Int64Array) -> Int64Array:
         """Return the most violations that `supports` would accept, which is negative if it accepts none."""
-        spare = expected - math.ceil(self.luck(size))
+        spare = expected - math.ceil(self.chance_floor(size))
         most: Int64Array = np.maximum(spare // PER_VIOLATION, np.where(spare >= _SINGLE_VIOLATION, 1, -1))
         return most
 
     def partition(self, context: Context, coarser: Partition | None = None) -> Partition:
-        """Group the rows that have no null in a context, given those of the context less its last column."""
-        if not context:
-            return Partition.whole(len(self.table.ranks))
-        if (found := self._partitions.get(context)) is not None:
-            return found
-        (ranks, distinct, null_ranks), last = self.table, context[-1]
-        coarser = self.partition(context[:-1]) if coarser is None else coarser
-        rows, bounds = found = coarser.refined(ranks, Position(last), distinct[last])
-        if self.is_nullable[last]:
-            sizes, is_filled = np.diff(bounds), ranks[rows[bounds[:-1]], last] != null_ranks[last]
-            found = Partition(rows[np.repeat(is_filled, sizes)], np.append(0, np.cumsum(sizes[is_filled])))
-        if len(context) == 1 and found.nbytes < self._room:
-            self._room -= found.nbytes
-            self._partitions[context] = found
-        return found
+        """Group the rows that have no null in a context. `coarser` has them grouped by all but its last."""
+        if coarser is None:
+            return self._partitions.partition(context)
+        return self._partitions.refined(coarser, context[-1])
 
     def count(self, partition: Partition, targets: Int32Array, limits: Int64Array, stop: StopFlag) -> Array:
         """Return each target's tally of rows. One whose bad rows exceed its limit is left unfinished."""
@@ -177,7 +169,7 @@ class Evidence:
             for target, tally in zip(new, self._tally(self.partition(shorter), request, stop), strict=True):
                 tallies[target] = tally
                 if self._room > 0:
-                    self._room -= 400
+                    self._room -= _TALLY_BYTES
                     self._tallies[shorter, also_filled, target] = tally
         return np.array([tallies[target] for target in targets.tolist()]).reshape(-1, 4)
 

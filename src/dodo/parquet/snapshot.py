@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from dodo.parquet.arrow_values import as_arrow, decoded
 from dodo.reading.options import ReadSettings
 from dodo.reading.sources.databases.database import Database, Fetch, connected, source_of
-from dodo.reading.sources.databases.duckdb_connection import connect_duckdb
+from dodo.reading.sources.databases.duckdb_connection import connect_duckdb, interruptible
 from dodo.reading.sources.databases.postgresql import fetch_postgresql
 from dodo.reading.sources.files.lake import LakeTable
 from dodo.reading.sources.typed.duckdb_relations import fetch_relation, is_relation
@@ -37,7 +37,8 @@ def snapshot(source: Any, settings: ReadSettings) -> tuple[Any, ReadSettings, di
                 table, problems = _of_postgresql(source, fetch, rows, settings)
             else:
                 with connect_duckdb(source.file, settings) as connection:
-                    table, problems = _of_duckdb(connection.sql(f"SELECT * FROM {rows}"))
+                    relation = connection.sql(f"SELECT * FROM {rows}")
+                    table, problems = interruptible(connection, lambda: _of_duckdb(relation))
         return table, replace(settings, table=None, query=None, where=None), problems
     if isinstance(source, LakeTable):
         source = source.to_arrow()

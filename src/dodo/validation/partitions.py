@@ -1,13 +1,18 @@
 """A partition groups the rows that agree on some columns."""
 
+from collections import OrderedDict
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from dodo.kernels.arrays import Array, Int32Array, Int64Array, Ranks
+from dodo.kernels.arrays import Int32Array, Int64Array, Ranks
 from dodo.kernels.bits import int64, uint32
 from dodo.kernels.compiling import inner_kernel, kernel
 from dodo.tables import Position
+
+_ENTRY_BYTES = 500  # what Python spends on a cached partition, beside its data
 
 
 class Partition(NamedTuple):
@@ -115,25 +120,43 @@ def _refine(ranks: Ranks, position: int, coarse: Partition, fine: Partition, scr
 
 
 class PartitionCache:
-    """This groups a table's rows by any columns, and remembers the latest groupings that fit into `memory`."""
+    """Groups a table's rows by any columns, and keeps the most recently used partitions within `memory` bytes.
 
-    def __init__(self, ranks: Array, memory: int) -> None:
-        self._ranks, self._memory = ranks, memory
-        self._recent: dict[tuple[int, ...], Partition] = {}
+    Threads may share it without a lock: each call on the dictionary is atomic, so a race only repeats work.
+    """
+
+    def __init__(self, ranks: Ranks, memory: int, null_ranks: Sequence[int] | None = None) -> None:
+        """With `null_ranks`, which has each column's rank for null or -1, rows with a null join no group."""
+        self._ranks, self._room, self._null_ranks = ranks, memory, null_ranks
+        self._kept: OrderedDict[tuple[int, ...], Partition] = OrderedDict()
         self._distinct: dict[int, int] = {}
 
     def partition(self, positions: tuple[int, ...]) -> Partition:
         """Return the groups of rows that agree on the columns at these positions."""
-        if (found := self._recent.pop(positions, None)) is None:
-            found = self._refined(positions) if positions else Partition.whole(len(self._ranks))
-        kept = [*self._recent.items(), (positions, found)][-8:]
-        while sum(other.nbytes for _, other in kept) > self._memory:
-            del kept[0]
-        self._recent = dict(kept)
+        if not positions:
+            return Partition.whole(len(self._ranks))
+        with suppress(KeyError):
+            self._kept.move_to_end(positions)
+            return self._kept[positions]
+        rows, bounds = self.refined(self.partition(positions[:-1]), positions[-1])
+        found = Partition(rows.copy(), bounds)  # the rows were a view of a larger array
+        if self._kept.setdefault(positions, found) is found:
+            self._add_room(-found.nbytes - _ENTRY_BYTES)
+        with suppress(KeyError):  # it is empty
+            while self._room < 0:
+                self._add_room(self._kept.popitem(last=False)[1].nbytes + _ENTRY_BYTES)
         return found
 
-    def _refined(self, positions: tuple[int, ...]) -> Partition:
-        coarser, last = self.partition(positions[:-1]), Position(positions[-1])
-        if last not in self._distinct:
-            self._distinct[last] = int(self._ranks[:, last].max()) + 1
-        return coarser.refined(self._ranks, last, self._distinct[last])
+    def _add_room(self, size: int) -> None:
+        self._room += size  # Python switches threads at calls and loops, and this line has neither
+
+    def refined(self, coarser: Partition, position: int) -> Partition:
+        """Split a partition's groups by one more column, without keeping the result."""
+        if position not in self._distinct:
+            self._distinct[position] = int(self._ranks[:, position].max()) + 1
+        rows, bounds = found = coarser.refined(self._ranks, Position(position), self._distinct[position])
+        if self._null_ranks is None or self._null_ranks[position] < 0:
+            return found
+        sizes = np.diff(bounds)
+        is_filled = self._ranks[rows[bounds[:-1]], position] != self._null_ranks[position]
+        return Partition(rows[np.repeat(is_filled, sizes)], np.append(0, np.cumsum(sizes[is_filled])))

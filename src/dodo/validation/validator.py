@@ -13,8 +13,7 @@ from dodo.claims.claims import Claims, column_set, words_for
 from dodo.claims.column_classes import ColumnClasses, SearchColumn
 from dodo.kernels.arrays import Array, BoolArray, Ranks, Words
 from dodo.kernels.stop import StopFlag
-from dodo.tables import Position
-from dodo.validation.partitions import Partition
+from dodo.validation.partitions import Partition, PartitionCache
 from dodo.validation.pool import Pool
 from dodo.validation.row_scan import validate
 from dodo.validation.verdicts import HOLDS, UNKNOWN, Verdicts
@@ -42,8 +41,7 @@ class Validator:
     def __init__(self, ranks: Ranks, classes: ColumnClasses, memory: int) -> None:
         self._ranks, self._classes = ranks, classes
         self.verdicts = Verdicts(words_for(classes.count), memory // 4)
-        self._partitions: dict[SearchColumn, Partition] = {}
-        self._partition_memory = memory // 2
+        self._partitions = PartitionCache(ranks, memory // 2)
         sample = np.unique(np.linspace(0, len(ranks) - 1, SAMPLED_ROWS).astype(np.int32))
         self._learned: list[Array] = []
         self._untold_pairs: deque[Array] = deque(maxlen=_MOST_UNTOLD)
@@ -61,27 +59,16 @@ class Validator:
         return pool
 
     def partition(self, column: SearchColumn | None) -> Partition:
-        """Return the rows grouped by one column or by none. The latest partitions are cached."""
-        if column is None:
-            return Partition.whole(len(self._ranks))
-        partition = self._partitions.get(column)
-        if partition is None:
-            partition = self._grouped(column, len(self._ranks))
-            kept = [*self._partitions.items(), (column, partition)]
-            while sum(other.nbytes for _, other in kept) > self._partition_memory:
-                del kept[0]
-            self._partitions = dict(kept)
-        return partition
+        """Return the rows grouped by one column or by none."""
+        return self._partitions.partition(() if column is None else (int(self._classes.positions[column]),))
 
     def first_rows(self, column: SearchColumn) -> Partition | None:
         """Return a small share of the rows grouped by a column, or None if its groups are small anyway."""
         rows = len(self._ranks)
-        is_large = 2 * self._classes.ties[column] > _LARGE_GROUP * rows
-        return self._grouped(column, rows // _FIRST_SHARE) if is_large else None
-
-    def _grouped(self, column: SearchColumn, rows: int) -> Partition:
-        position, distinct = Position(int(self._classes.positions[column])), self._classes.distinct[column]
-        return Partition.whole(rows).refined(self._ranks, position, distinct)
+        if 2 * self._classes.ties[column] <= _LARGE_GROUP * rows:
+            return None
+        position = int(self._classes.positions[column])
+        return self._partitions.refined(Partition.whole(rows // _FIRST_SHARE), position)
 
     def holds_within(
         self, claims: Claims, column: SearchColumn | None, groups: Partition, stop: StopFlag

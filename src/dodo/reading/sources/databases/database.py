@@ -18,7 +18,7 @@ from dodo.option_names import option
 from dodo.passwords import without_passwords
 from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import RawTable, chosen_columns, require_room, unique_names
-from dodo.reading.sources.databases.duckdb_connection import connect_duckdb
+from dodo.reading.sources.databases.duckdb_connection import connect_duckdb, interruptible
 from dodo.reading.sources.databases.postgresql import fetch_postgresql, postgresql_cursor
 from dodo.reading.sources.databases.sqlite import connect_sqlite, fetch_sqlite, sqlite_table
 from dodo.reading.sources.typed.duckdb_relations import fetch_relation
@@ -111,7 +111,7 @@ def connected(database: Database, settings: ReadSettings, **duckdb_config: Any) 
     with _refusing(database, settings):
         if database.dialect.name == "duckdb":
             with connect_duckdb(database.file, settings, **duckdb_config) as connection:
-                yield lambda query: pa.table(connection.sql(query))
+                yield lambda query: interruptible(connection, lambda: pa.table(connection.sql(query)))
         elif database.file:
             with connect_sqlite(database.file) as sqlite:
                 yield lambda query: sqlite_table(sqlite, query, settings)
@@ -164,8 +164,9 @@ def _fetch(database: Database, query: str, settings: ReadSettings, with_where: R
     with connect_duckdb(database.file, with_where) as connection:
         # As a subquery it can only be a query. Even a read-only DuckDB would let COPY write a file.
         relation = connection.sql(f"SELECT * FROM ({query})")
-        require_room(relation.count("*").fetchall()[0][0], len(relation.columns), settings)
-        return fetch_relation(relation)
+        [(rows,)] = interruptible(connection, lambda: relation.count("*").fetchall())
+        require_room(rows, len(relation.columns), settings)
+        return interruptible(connection, lambda: fetch_relation(relation))
 
 
 @contextmanager

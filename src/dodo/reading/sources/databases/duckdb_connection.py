@@ -1,10 +1,11 @@
 """Every DuckDB that DODO starts is opened here, within the budget, with no download and no write to a file."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import psutil
 
@@ -13,6 +14,9 @@ from dodo.resources.budget import ReadingBudget
 from dodo.sql.conditions import words_of
 from dodo.sql.dialects import DIALECTS
 
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.1
 _DUCKDB = DIALECTS["duckdb"]
 _RESERVED_NAMES = ("main", "memory", "system", "temp", "information_schema", "pg_catalog")
 _CLOCKS = {
@@ -71,3 +75,20 @@ def _limits(budget: ReadingBudget) -> dict[str, Any]:
     used = psutil.Process().memory_info().rss if budget.used else 0
     limit = max(_LEAST_LIMIT, int((budget.memory - used - _DUCKDB_ITSELF) * _COUNTED_SHARE))
     return {"memory_limit": f"{limit}B", "threads": max(1, min(budget.threads, limit // _PER_THREAD))}
+
+
+def interruptible(connection: Any, run: Callable[[], T]) -> T:
+    """Run queries on another thread, and cancel them on Ctrl-C.
+
+    DuckDB looks for signals only now and then, and leaves its own threads working when it sees one.
+    """
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(run)
+        try:
+            while not future.done():  # on Windows, a wait without a timeout ignores Ctrl-C
+                wait([future], _POLL_SECONDS)
+        finally:
+            while not future.done():  # a query that has not yet begun misses an interrupt
+                connection.interrupt()
+                wait([future], _POLL_SECONDS)
+    return future.result()
