@@ -1,4 +1,4 @@
-"""These are the errors that users are meant to see."""
+"""The errors that users are meant to see."""
 
 from importlib import import_module
 from numbers import Integral

@@ -71,7 +71,7 @@ def members_of(context: Words) -> list[SearchColumn]:
 
 @dataclass(frozen=True)
 class Claims:
-    """This is a list of claims, held in two arrays. It is indexed as a NumPy array is."""
+    """A list of claims, held in two arrays. It is indexed as a NumPy array is."""
 
     targets: Int32Array
     contexts: WordRows  # (claim, word)

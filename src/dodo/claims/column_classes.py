@@ -19,7 +19,7 @@ SearchColumn = NewType("SearchColumn", int)
 
 
 class ColumnClasses:
-    """These are the search's columns: one for each class of equal ranks, those with fewest tied rows first.
+    """The search's columns: one for each class of equal ranks, those with fewest tied rows first.
 
     Stored tasks and outcomes use this numbering, so it is part of the checkpoint format. The lists and
     arrays are indexed by `SearchColumn`, except for `of_position`.
@@ -79,14 +79,14 @@ class ColumnClasses:
 def _classes(
     columns: Iterable[Position],
     digest: Callable[[Position], Hashable],
-    alike: Callable[[Position, Position], bool],
+    are_equal: Callable[[Position, Position], bool],
 ) -> list[list[Position]]:
-    """Sort columns into classes that are alike, comparing only those that have the same digest."""
+    """Sort columns into classes of equal ones, comparing only those that have the same digest."""
     classes: list[list[Position]] = []
     by_digest: dict[Hashable, list[list[Position]]] = {}
     for column in columns:
         similar = by_digest.setdefault(digest(column), [])
-        members = next((members for members in similar if alike(members[0], column)), None)
+        members = next((members for members in similar if are_equal(members[0], column)), None)
         if members is None:
             similar.append(members := [])
             classes.append(members)

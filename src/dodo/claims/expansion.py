@@ -36,7 +36,7 @@ class _ClassLists(NamedTuple):
 
 
 class _RecordArrays(NamedTuple):
-    """These are the fields of `Records`, for a kernel to fill."""
+    """The fields of `Records`, for a kernel to fill."""
 
     kinds: Int8Array
     context: Lists
@@ -46,14 +46,14 @@ class _RecordArrays(NamedTuple):
 
 
 class _Counter(NamedTuple):
-    """This steps through the contexts that one claim stands for."""
+    """Steps through the contexts that one claim stands for."""
 
     digits: Int64Matrix  # (digit, field): one for each column of the context that leaves a choice
     chosen: Words  # the positions in the current context
 
 
 class Expansion:
-    """This expands claims to records.
+    """Expands claims to records.
 
     A claim's records are counted off like a number, whose digits each choose one column of a class.
     """

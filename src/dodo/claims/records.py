@@ -12,7 +12,7 @@ BATCH_RECORDS = 1 << 16
 
 
 class Lists(NamedTuple):
-    """This holds many lists of columns as Arrow does. List i is `columns[offsets[i]:offsets[i + 1]]`."""
+    """Holds many lists of columns as Arrow does. List i is `columns[offsets[i]:offsets[i + 1]]`."""
 
     offsets: Int32Array
     columns: Int32Array
@@ -29,7 +29,7 @@ class Lists(NamedTuple):
 
 @dataclass(frozen=True)
 class Records:
-    """This is a batch of dependencies. Each field has one entry for each of them."""
+    """A batch of dependencies. Each field has one entry for each of them."""
 
     kinds: Int8Array  # indices into KINDS
     context: Lists

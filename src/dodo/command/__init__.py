@@ -1,4 +1,4 @@
-"""This is the `dodo` command. It only calls the library."""
+"""The `dodo` command. It only calls the library."""
 
 from dodo.command.process import main
 

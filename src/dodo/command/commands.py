@@ -1,4 +1,4 @@
-"""These are the subcommands. Each passes its flags to the library as keywords of the same names."""
+"""The subcommands. Each passes its flags to the library as keywords of the same names."""
 
 import io
 import os
@@ -149,7 +149,9 @@ def check(source: str, rule: tuple[str, ...], format: str, **options: Any) -> in
     dodo check trips/ --rules trips.rules --new "day = '2025-03-01'"
     dodo check fleet.duckdb --table trips --rules trips.rules --in-database
     """
-    fields = ["rule", "holds", "compared", "violations", "rows", *["conflicting"] * options["in_database"]]
+    fields = ["rule", "holds", "compared", "violations", "rows"]
+    if options["in_database"]:
+        fields.append("conflicting")
 
     def show(result: "dodo.CheckResult") -> None:
         records = (_record(one, [*fields, "untested"] if one.untested else fields) for one in result)

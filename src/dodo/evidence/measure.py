@@ -40,7 +40,7 @@ Context = tuple[int, ...]
 
 
 class Evidence:
-    """This measures claims and keys on one table. Threads may share it, and its caches only save time."""
+    """Measures claims and keys on one table. Threads may share it, and its caches only save time."""
 
     def __init__(self, ranks: Ranks, null_ranks: Sequence[int], memory: int) -> None:
         """`null_ranks` has each column's rank for null, or `NO_NULLS`."""

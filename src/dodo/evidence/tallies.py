@@ -1,4 +1,4 @@
-"""These kernels count, within groups of rows, how often a target was put to the test and how often it failed.
+"""Counts, within groups of rows, how often a target was put to the test and how often it failed.
 
 Rows with a null in one of the target's columns are left out. Targets name columns by `Position` here.
 """
@@ -24,7 +24,7 @@ _FEW_ROWS = 32  # up to here, bad pairs are counted one by one
 
 
 class NullableRanks(NamedTuple):
-    """These are a table's ranks, with what is needed to leave out its nulls."""
+    """A table's ranks, with what is needed to leave out its nulls."""
 
     ranks: Ranks
     distinct: Int64Array  # how many ranks each column has
@@ -32,7 +32,7 @@ class NullableRanks(NamedTuple):
 
 
 class TallyRequest(NamedTuple):
-    """This says what to count."""
+    """The targets to tally, and how."""
 
     targets: Int32Array
     limits: Int64Array  # a target's count ends early once its bad rows exceed this

@@ -134,7 +134,7 @@ def sort_key(
         raise InputError(f"that would be over {_MOST_GROUPS:,} row groups; raise {option('row_group_size')}")
     row_bytes = (
         _BYTES_FOR_A_ROW
-        + _COPIES * table.stored.size * min(max(size, ROWS_AT_ONCE), ranked.rows) // ranked.rows**2
+        + _COPIES * table.source_rows.size * min(max(size, ROWS_AT_ONCE), ranked.rows) // ranked.rows**2
     )
     settings.budget.require_memory(
         ranked.ranks.nbytes + row_bytes * ranked.rows,

@@ -1,4 +1,4 @@
-"""Arrow arrays of any type are converted and compared here, exactly."""
+"""Converts and compares Arrow arrays of any type, exactly."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ def as_arrow(values: pl.Series) -> Any:
 
 
 def selectable(field: Any) -> Any:
-    """Return a field that Parquet stores alike, but from whose arrays Arrow can take rows and join them."""
+    """Return the field with a type that Arrow can `take` from and concatenate. Parquet stores both the same."""
     kind = field.type
     if kind in (pa.string_view(), pa.binary_view()):
         kind = pa.large_string() if kind == pa.string_view() else pa.large_binary()

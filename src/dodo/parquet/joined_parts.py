@@ -1,4 +1,4 @@
-"""The parts of a source get one schema here, which holds every value of each."""
+"""Joins the files of a source under one schema, whose types hold every value of each file."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,7 +12,7 @@ from dodo.notation.names import quote
 from dodo.parquet.arrow_values import converted, selectable
 from dodo.parquet.footer import Declaration, types_beyond_arrow
 from dodo.parquet.originals import Part
-from dodo.parquet.source_rows import StoredRows
+from dodo.parquet.source_rows import SourceRows
 from dodo.tables.ranked import RankedTable
 
 
@@ -32,23 +32,23 @@ def joined_field(name: str, parts: Sequence[Part]) -> tuple[Any, Declaration]:
         schemas = [pa.schema([one.with_name(field.name)]) for one in fields]
         field = pa.unify_schemas(schemas, promote_options="permissive").field(0)
     typed = [part for part in having if not pa.types.is_null(part.fields[name].type)] or having
-    alike = [part for part in typed if part.fields[name].type == field.type]
+    unchanged = [part for part in typed if part.fields[name].type == field.type]
     beyond = [types_beyond_arrow(part.declarations.get(name, [])) for part in typed]
-    if any(beyond) and (len(alike) < len(typed) or beyond.count(beyond[0]) < len(beyond)):
+    if any(beyond) and (len(unchanged) < len(typed) or beyond.count(beyond[0]) < len(beyond)):
         raise pa.ArrowInvalid("the files give it different types")
     if len({str(_enum_labels(part.fields[name])) for part in typed}) > 1:
         raise pa.ArrowInvalid("the files give it different categories")
     pq.ParquetWriter(pa.MockOutputStream(), pa.schema([selectable(field)])).close()
-    declaration = alike[0].declarations.get(name, []) if alike else []
+    declaration = unchanged[0].declarations.get(name, []) if unchanged else []
     return field.with_nullable(field.nullable or len(having) < len(parts)), declaration
 
 
-def writable_field(name: str, field: Any, stored: StoredRows) -> Any:
+def writable_field(name: str, field: Any, source_rows: SourceRows) -> Any:
     """Return a column's field, with room for the categories of all the parts, if Parquet can hold them."""
     if not pa.types.is_dictionary(field.type):
         return field
     try:
-        heads = [piece.select([name]).take([0]) for piece in stored.pieces() if len(piece)]
+        heads = [piece.select([name]).take([0]) for piece in source_rows.pieces() if len(piece)]
         pq.write_table(joined := pa.concat_tables(heads).unify_dictionaries(), pa.MockOutputStream())
     except pa.ArrowException as error:
         raise InputError(cannot_carry(name, error, "give it categories of text")) from None

@@ -1,4 +1,4 @@
-"""The metadata of a source's files is joined here, and kept true of the one sorted file that they become."""
+"""Merges the metadata of a source's files, so that it describes the one sorted file that they become."""
 
 import base64
 import json
@@ -65,7 +65,7 @@ def joined_metadata(parts: Sequence[Part], fields: dict[str, Any], problems: lis
 
 
 def _pandas(found: list[Any], schema: Any, changed: set[str]) -> Any:
-    """pandas takes a column that is not described as it finds it, but an index must be described."""
+    """Merge pandas' metadata. A changed column loses its entry, but an index level needs one."""
     levels, *others = ([level for level in one["index_columns"] if isinstance(level, str)] for one in found)
     if any(other != levels for other in others):
         return None
@@ -96,7 +96,7 @@ def _geo(found: list[Any]) -> Any:
 
 
 def _spark(found: list[Any], schema: Any, changed: set[str]) -> Any:
-    """Spark reads only the columns in its own copy of the schema, and as the types that they have there."""
+    """Merge Spark's own copy of the schema, which decides what columns and types Spark reads."""
     fields: dict[str, Any] = {}
     for field in (field for one in found for field in one["fields"] if field["name"] not in changed):
         if fields.setdefault(field["name"], field)["type"] != field["type"]:

@@ -1,4 +1,4 @@
-"""Reading changes some types and leaves others out. A file that is written gets the source's own Arrow data."""
+"""Fetches the source's own Arrow data for writing, since reading changes some types and drops others."""
 
 import json
 import sys
@@ -69,22 +69,24 @@ def _with_indexes(parts: list[Part]) -> list[Part]:
     An index with no name is left where it only counts the rows. pandas counts those of a folder anew.
     """
     described = [pandas_metadata(part.metadata) for part in parts]
-    is_stored = any(isinstance(level, str) for one in described for level in one.get("index_columns", ()))
-    return [_with_index(part, is_stored, len(parts) == 1) for part in parts]
+    has_index_column = any(
+        isinstance(level, str) for one in described for level in one.get("index_columns", ())
+    )
+    return [_with_index(part, has_index_column, len(parts) == 1) for part in parts]
 
 
-def _with_index(part: Part, is_stored: bool, is_alone: bool) -> Part:
+def _with_index(part: Part, has_index_column: bool, is_alone: bool) -> Part:
     described, ranges = pandas_metadata(part.metadata), {}
     for place, level in enumerate(levels := described.get("index_columns", [])):
         if isinstance(level, dict) and level.get("kind") == "range":
             name, labels = level["name"], range(level["start"], level["stop"], level["step"])
-            has_meaning = name is not None or is_stored or (is_alone and labels != range(part.rows))
+            has_meaning = name is not None or has_index_column or (is_alone and labels != range(part.rows))
             if has_meaning and len(labels) == part.rows:  # pandas ignores a range of another length
                 is_free = name is not None and str(name) not in part.fields
-                levels[place] = stored = str(name) if is_free else f"{UNNAMED_INDEX}{place}__"
+                levels[place] = column = str(name) if is_free else f"{UNNAMED_INDEX}{place}__"
                 kinds = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
-                described["columns"].append({"name": name, "field_name": stored, **kinds})
-                ranges[stored] = labels
+                described["columns"].append({"name": name, "field_name": column, **kinds})
+                ranges[column] = labels
     if not ranges:
         return part
 

@@ -1,4 +1,4 @@
-"""A source is read here as a Parquet file would hold it: with every column, and ranked in Parquet's order."""
+"""Reads a source for writing as Parquet: with every column, and ranked in Parquet's order."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ from dodo.parquet.joined_parts import cannot_carry, joined_field, joined_rows, w
 from dodo.parquet.metadata import SPARK_SCHEMA, joined_metadata
 from dodo.parquet.originals import Part, original_parts
 from dodo.parquet.snapshot import snapshot
-from dodo.parquet.source_rows import StoredRows
+from dodo.parquet.source_rows import SourceRows
 from dodo.parquet.table import ParquetTable
 from dodo.reading.cells import CellKind, Cells, Chunk
 from dodo.reading.options import ReadSettings, column_option
@@ -94,12 +94,12 @@ class _Builder:
         originals = {name: field for name, (field, _) in found.items()}
         self._free_cells(originals)
         rows = joined_rows(self._parts, originals, self._ranked) if originals else iter(())
-        stored, fields, unsortable = StoredRows(rows, self._settings.spill), {}, set()
+        source_rows, fields, unsortable = SourceRows(rows, self._settings.spill), {}, set()
         # The columns that folders stand for follow the files' own.
         for name in own | given if any(part.declarations for part in self._parts) else given | own:
             if name in originals:
-                fields[name] = writable_field(name, originals[name], stored)
-                if name in self._cells and not self._rank_original(name, stored, found[name][1]):
+                fields[name] = writable_field(name, originals[name], source_rows)
+                if name in self._cells and not self._rank_original(name, source_rows, found[name][1]):
                     unsortable.add(name)
             elif name in self._cells:
                 fields[name] = pa.field(given[name], self._parsed_type(name))
@@ -116,7 +116,7 @@ class _Builder:
             replace(self._ranked, columns=columns, values=values, scales=(None,) * len(columns)),
             pa.schema(map(selectable, fields.values())),
             [*fields],
-            stored,
+            source_rows,
             joined_metadata(self._parts, fields, self._problems),
             [found[name][1] if name in found else [] for name in fields],
             frozenset(unsortable),
@@ -148,13 +148,13 @@ class _Builder:
             return None
         return field.with_nullable(True) if settings.nulls and column and column.nulls else field, declaration
 
-    def _rank_original(self, name: str, stored: StoredRows, declaration: Declaration) -> bool:
+    def _rank_original(self, name: str, source_rows: SourceRows, declaration: Declaration) -> bool:
         """Make a column's ranks follow the values that are written. Return False if those have no order."""
         if any(map(is_int96, declaration)):
             return True
         column, cells, nulls = self._columns[self._ranked.positions[name]], None, 0
         is_ranked = self._cells[name].cell_kind is CellKind.TYPED and column.type != "category"
-        for piece in stored.pieces():
+        for piece in source_rows.pieces():
             values = decoded(piece[name])
             nulls += values.null_count
             has_nan = pa.types.is_floating(values.type) and pc.any(pc.is_nan(values.cast("float64"))).as_py()
@@ -173,7 +173,7 @@ class _Builder:
         return True
 
     def _parsed_type(self, name: str) -> Any:
-        """Give a column that is no Arrow data the value to write for each rank, and return their type."""
+        """Choose the value to write for each rank of a column that was read as text, and return the type."""
         position, cells = self._ranked.positions[name], self._cells[name]
         self._values[position] = self._parsed_values(position, cells)
         if self._values[position] is None:
@@ -200,7 +200,7 @@ class _Builder:
         matrix.flags.writeable = False
 
     def _parsed_values(self, position: int, cells: Cells) -> pl.Series | None:
-        """Return the value of each rank, or None if the column is no text but must be written as text."""
+        """Return the value of each rank, or None if only its original text would keep the column unchanged."""
         table, settings = self._ranked, self._settings
         values, scale, column = table.values[position], table.scales[position], table.columns[position]
         name, is_declared = column.name, column.name in settings.types

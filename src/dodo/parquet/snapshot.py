@@ -1,4 +1,4 @@
-"""A source that is computed is fetched once, as Arrow, so that the rows that are ranked are those written."""
+"""Fetches a query or a lazy frame once, as Arrow, so that the same rows are ranked and written."""
 
 import re
 import sys

@@ -12,7 +12,7 @@ from dodo.resources.spill import SpillStore
 PIECE_BYTES = 16 << 20
 
 
-class StoredRows:
+class SourceRows:
     """Rows with one schema. Of those that are on disk, a thread has one piece in memory at a time."""
 
     def __init__(self, tables: Iterator[Any], spill: SpillStore) -> None:

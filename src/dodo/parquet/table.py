@@ -18,7 +18,7 @@ from dodo.notation.items import Item
 from dodo.notation.names import quote
 from dodo.parquet.arrow_values import are_same, as_arrow, converted, steps
 from dodo.parquet.footer import Declaration, Footer, has_order, is_int96, leaves, types_beyond_arrow
-from dodo.parquet.source_rows import StoredRows
+from dodo.parquet.source_rows import SourceRows
 from dodo.tables.ranked import RankedTable
 
 COMPRESSION = "zstd"
@@ -38,16 +38,16 @@ Encodings = dict[str, str]  # by the path of a leaf column
 
 @dataclass(frozen=True)
 class ParquetTable:
-    """The ranks order each column as Parquet does.
+    """A table that is ready for writing. Its ranks order each column as Parquet does.
 
-    A column comes from `stored` if the source has it as Arrow data. One that was parsed from text has no other
-    values than `ranked.values`.
+    A column comes from `source_rows` if the source has it as Arrow data. One that was parsed from text comes
+    from `ranked.values`.
     """
 
     ranked: RankedTable
     schema: Any  # Arrow's, with every column of the source
     names: list[str]  # DODO's name for each of its fields
-    stored: StoredRows  # under DODO's names
+    source_rows: SourceRows  # under DODO's names
     metadata: dict[bytes, bytes]  # of the footer
     declarations: list[Declaration]  # of each field in a Parquet source; empty for any other
     unsortable: frozenset[str]  # Parquet does not know the order of these, as where there is a NaN
@@ -141,10 +141,10 @@ class ParquetTable:
                 table = table.slice(len(rows))
 
     def _take(self, rows: NDArray[Any]) -> Any:
-        stored, arrays = self.stored.take(rows) if len(self.stored) else pa.table({}), []
+        source_rows, arrays = self.source_rows.take(rows) if len(self.source_rows) else pa.table({}), []
         for name, field in zip(self.names, self.schema, strict=True):
-            if name in stored.schema.names:
-                arrays.append(stored[name])
+            if name in source_rows.schema.names:
+                arrays.append(source_rows[name])
             else:
                 values = self.ranked.values[position := self.ranked.positions[name]]
                 assert values is not None

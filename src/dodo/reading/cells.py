@@ -66,7 +66,8 @@ class Cells:
         self._values.append(self._spill.keep(chunk.values, size))
         self._codes.append(self._spill.keep(chunk.codes, 0 if chunk.codes is None else chunk.codes.nbytes))
         self._starts.append(self.value_count + len(chunk.values))
-        self.text_size += size * (chunk.values.dtype == pl.String)
+        if chunk.values.dtype == pl.String:
+            self.text_size += size
 
     def extend(self, other: Self) -> None:
         """Append the chunks of another column, without fetching or copying them."""
@@ -154,7 +155,7 @@ def sample_indices(count: int, size: int) -> NDArray[Any]:
 
 def size_of(values: pl.Series) -> int:
     """Estimate the bytes that the values take, with the 16 that Polars adds for each text."""
-    return int(values.estimated_size()) + 16 * len(values) * (values.dtype == pl.String)
+    return int(values.estimated_size()) + (16 * len(values) if values.dtype == pl.String else 0)
 
 
 def compact(values: pl.Series) -> pl.Series:
@@ -165,7 +166,7 @@ def compact(values: pl.Series) -> pl.Series:
 
 
 def mapped_texts(cells: Cells, indices: NDArray[Any], null_at: int | None, spill: SpillStore) -> pl.Series:
-    """Return the texts at these value indices, with a null in the place `null_at`.
+    """Return the texts at these value indices, backed by a mapped file, with a null in the place `null_at`.
 
     The views are put in order here, since Polars would copy the characters along with them.
     """

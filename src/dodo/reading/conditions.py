@@ -1,4 +1,4 @@
-"""The conditions `where` and `new` are evaluated here on files and frames, by DuckDB, on typed values."""
+"""Applies the conditions `where` and `new` to files and frames. DuckDB evaluates them on typed values."""
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -76,12 +76,12 @@ def skip_partitions(files: Files, settings: ReadSettings) -> tuple[Files, ReadSe
         footers = {file: pyarrow.parquet.read_metadata(file) for file in files.files}
     except (OSError, pa.ArrowException):  # reading it says what is wrong
         return files, settings
-    stored = {name.casefold() for footer in footers.values() for name in footer.schema.names}
-    columns = partition_columns(files, settings, settings.condition_words - stored)
+    in_files = {name.casefold() for footer in footers.values() for name in footer.schema.names}
+    columns = partition_columns(files, settings, settings.condition_words - in_files)
     typed, is_needed = {name: values for name, (values, _) in columns.items()}, np.ones(len(footers), bool)
     for part in conjuncts(settings.where, _DUCKDB):
         words = words_of(part, _DUCKDB)
-        if words.isdisjoint(stored) and not words.isdisjoint(map(str.casefold, typed)):
+        if words.isdisjoint(in_files) and not words.isdisjoint(map(str.casefold, typed)):
             with suppress(InputError):  # the whole condition gets the error
                 is_needed &= _evaluate("where", part, typed, len(footers), [], settings)
     is_needed[0] |= not is_needed.any()  # for the names of the columns
@@ -155,9 +155,9 @@ def _evaluate(
     """Say of each row whether it meets the condition. Null meets `new`, since the row may be new."""
     import duckdb
 
-    if alike := [name for name in typed if [*map(str.casefold, typed)].count(name.casefold()) > 1]:
+    if clashing := [name for name in typed if [*map(str.casefold, typed)].count(name.casefold()) > 1]:
         raise InputError(
-            f"{option(keyword, condition)} cannot tell {name_list(alike)} apart, since SQL ignores letter "
+            f"{option(keyword, condition)} cannot tell {name_list(clashing)} apart, since SQL ignores letter "
             "case; rename one of them"
         )
     arrays = {name: values.to_arrow(compat_level=pl.CompatLevel.oldest()) for name, values in typed.items()}

@@ -29,7 +29,7 @@ _LAST_FIRST_YEAR = 9900  # so that every year has four digits
 
 
 class ReadOptions(TypedDict, total=False):
-    """These are the library's reading keywords, as a caller writes them. `read_table` documents each."""
+    """The library's reading keywords, as a caller writes them. `read_table` documents each."""
 
     sheet: str | int | None
     query: str | None
@@ -59,7 +59,7 @@ class ReadOptions(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class ReadSettings:
-    """Every step of reading takes this value: the validated options, and the memory that it may use."""
+    """The validated reading options, and the memory that reading may use. Every step takes them."""
 
     sheet: str | None
     query: str | None
@@ -81,7 +81,7 @@ class ReadSettings:
     null_order: str
     years_from: int | None  # None if the user has not said what two digits mean
 
-    # These are keyed by the column's name. A common setting is one that was given without a name.
+    # Keyed by the column's name. A common setting is one that was given without a name.
     types: Mapping[str, str]
     date_formats: Mapping[str, str]
     common_date_formats: tuple[str, ...]

@@ -1,1 +1,1 @@
-"""These modules say how many cores and how much memory a run may use, and spill the excess to disk."""
+"""Works out how many cores and how much memory a run may use, and spills the excess to disk."""

@@ -1,4 +1,4 @@
-"""This runner runs a search's tasks on the cores of this machine."""
+"""Runs a search's tasks on the cores of this machine."""
 
 import queue
 import threading
@@ -52,6 +52,6 @@ def run_on_threads(search: Search, ledger: Ledger, threads: int, stop: StopFlag)
         stop.set()
         for _ in workers:
             tasks.put(b"")  # sorts before every task, and ends a worker
-        # A worker that waits for a compiler may take seconds to notice. The command's exit will end it sooner.
+        # A worker that is compiling a kernel may take seconds to notice. The command's exit will end it sooner.
         for worker in () if is_command() else workers:
             worker.join()

@@ -16,7 +16,7 @@ from dodo.searches.tasks import Outcome
 
 @dataclass(frozen=True)
 class ClaimDecoder:
-    """This unpacks outcomes that hold claims, as those of the exact and the approximate search do."""
+    """Unpacks outcomes that hold claims, as those of the exact and the approximate search do."""
 
     classes: ColumnClasses
     # The table's rows, if the claims are preceded by the number of rows that violate each; otherwise None.

@@ -1,4 +1,4 @@
-"""The options of a search are validated here, once, and they choose the search to run."""
+"""Validates the options of a search, and chooses the search that they ask for."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from dodo.searches.tasks import Search
 
 @dataclass(frozen=True)
 class SearchOptions:
-    """Together with the table's ranks, this is all that the results of a search depend on.
+    """The options of a search. Its results depend only on these and on the table's ranks.
 
     The fields that are not None go into a checkpoint's fingerprint, so a new one must default to None.
     """

@@ -27,9 +27,7 @@ class Region:
 
 @dataclass(frozen=True)
 class Part:
-    """A part is what one task covers: a range of the targets, and a region's contexts from size `smallest`
-    up.
-    """
+    """What one task covers: a range of the targets, and a region's contexts from size `smallest` up."""
 
     smallest: int
     targets: range

@@ -1,4 +1,4 @@
-"""This is all that a runner needs to know about a search. `Search` says how to add one."""
+"""What a runner needs to know about a search. `Search` says how to add one."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -80,7 +80,7 @@ class Search(Protocol):
 
 @runtime_checkable
 class RecordSearch(Search, Protocol):
-    """The outcomes of this search unpack into the records that `discover` writes."""
+    """A search whose outcomes unpack into the records that `discover` writes."""
 
     @property
     def decoder(self) -> Decoder:
@@ -89,13 +89,13 @@ class RecordSearch(Search, Protocol):
 
 @runtime_checkable
 class SharesCaches(Protocol):
-    """This search can pass what it has learned to the same search in another process.
+    """A search that can pass what it has learned to the same search in another process.
 
     News are facts about the table that only save time, so losing or repeating any changes no outcome.
     """
 
     def news(self) -> object | None:
-        """Return what the tasks here have learned since the last call, or None. It can be pickled."""
+        """Return what this process's tasks have learned since the last call, or None. It can be pickled."""
 
     def learn(self, news: Any) -> None:
         """Take in the news of another process, without passing them on."""

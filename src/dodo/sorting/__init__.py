@@ -1,1 +1,1 @@
-"""These modules answer questions about sort orders: a shorter ORDER BY, and good sort keys."""
+"""Answers questions about sort orders: a shorter ORDER BY, and good sort keys."""

@@ -53,7 +53,7 @@ class _Trial:
 
 
 class KeySearch:
-    """This searches for keys of the columns `candidates`. `filtered` has the positions that filters ask for."""
+    """Searches for keys of the columns `candidates`. `filtered` has the positions that filters ask for."""
 
     def __init__(
         self, table: ParquetTable, candidates: Sequence[str], filtered: Sequence[int], group_size: int

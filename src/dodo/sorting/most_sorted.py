@@ -1,4 +1,4 @@
-"""This module finds the sort keys of one or two columns that leave the most columns sorted."""
+"""Finds the sort keys of one or two columns that leave the most columns sorted."""
 
 from collections import defaultdict
 

@@ -23,7 +23,7 @@ def spread_groups(rows: int, size: int, most_rows: int) -> Array:
 
 @dataclass(frozen=True)
 class SortedSample:
-    """These are some row groups of the table sorted by `key`, with the rows that a longer key may move in."""
+    """Some row groups of the table sorted by `key`, with the rows that a longer key may move in."""
 
     key: tuple[Item, ...]
     rows: Array  # in the key's order, with ties in the table's

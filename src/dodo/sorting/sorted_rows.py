@@ -36,7 +36,7 @@ class SortedRows:
         return steps
 
     def also_sorted(self) -> list[Item]:
-        """Return the other columns that are in order too, however ties fall. A constant is none of them."""
+        """Return the other columns that are in order too, however ties fall, except for constant ones."""
         found, listed = [], {item.column for item in self._items}
         for name in (name for name in self._table.names if name not in listed):
             if _direction(np.sign(np.diff(self._some_keys.of_item(Item(name))[0]))) is None:

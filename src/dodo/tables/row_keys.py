@@ -14,7 +14,7 @@ Key = tuple[Numbers, int]  # a number from 0 for each row, and a bound above the
 
 
 class RowKeys:
-    """This makes sort keys for the given rows of a table, or for all its rows."""
+    """Makes sort keys for the given rows of a table, or for all its rows."""
 
     def __init__(self, table: RankedTable, rows: Numbers | None = None) -> None:
         self._table, self._rows = table, rows

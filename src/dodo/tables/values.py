@@ -1,4 +1,4 @@
-"""Values are turned into text here, for the reports that show them."""
+"""Turns typed values into text, for the reports that show them."""
 
 import numpy as np
 import polars as pl
@@ -14,7 +14,7 @@ def value_text(values: pl.Series, index: int) -> str | None:
 
 
 def as_text(values: pl.Series) -> pl.Series:
-    """Return the values as text, in which no two that differ are alike."""
+    """Return the values as text, in which values that differ stay different."""
     if values.dtype == pl.Duration:
         return values.dt.to_string("iso")
     if values.dtype == pl.Time:

@@ -1,1 +1,1 @@
-"""These modules test claims and rules on the rows of a table. The searches and the checks both use them."""
+"""Tests claims on the rows of a table, for both the searches and the checks."""

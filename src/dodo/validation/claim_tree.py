@@ -9,7 +9,7 @@ from dodo.kernels.arrays import Int32Matrix, Int64Array, WordRows
 from dodo.kernels.bits import ONE, lowest_bit
 from dodo.kernels.compiling import kernel
 
-# These are the fields of a node.
+# The fields of a node.
 POSITION = 0  # of the column that it adds to its parent's context
 AFTER = 1  # the first node after its descendants
 FIRST_CLAIM = 2  # its claims run from here to the next node's first
@@ -17,14 +17,14 @@ PARENT = 3  # -1 for the root
 OPEN = 4  # how many claims at or below it are still being tested
 _NODE_FIELDS = 5
 
-# These are the fields of a test: the positions of a target's two columns, and their relation.
+# The fields of a test: the positions of a target's two columns, and their relation.
 LEFT, RIGHT, RELATION = range(3)
 
 _REVERSED_BYTES = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
 
 
 class ClaimTree(NamedTuple):
-    """This is a prefix tree of contexts. Each node has the claims whose context is the path to it."""
+    """A prefix tree of contexts. Each node has the claims whose context is the path to it."""
 
     nodes: (
         Int32Matrix  # (node, field): depth first from the root, and one more that ends the last node's claims

@@ -1,4 +1,4 @@
-"""These kernels count how many rows must go for a target to hold within some groups, as far as a limit."""
+"""Counts how many rows must go for a target to hold within some groups, as far as a limit."""
 
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ _DIGIT_VALUES = 256
 
 
 class CountTable(NamedTuple):
-    """This is the table as a count reads it."""
+    """The ranks, with the arrays of `ColumnClasses` that counting needs."""
 
     ranks: Ranks
     positions: Int64Array  # as in `ColumnClasses`
@@ -26,7 +26,7 @@ class CountTable(NamedTuple):
 
 
 class SharedScratch(NamedTuple):
-    """The counts on one range of groups share this. The first that needs an entry of steps computes it."""
+    """Working space that all counts on one range of groups share. Its steps are computed on first use."""
 
     of_pairs: UInt32Matrix  # (entry, pair): the steps of pairs that share no row
     of_groups: UInt32Matrix  # (entry, group)
@@ -46,7 +46,7 @@ class SharedScratch(NamedTuple):
 
 
 class CountScratch(NamedTuple):
-    """This is the working space for counting violations."""
+    """The working space for counting violations."""
 
     keys: Int64Array  # a sort key for each row of a group
     spare: Int64Array  # as long as `keys`

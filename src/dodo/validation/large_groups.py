@@ -1,4 +1,4 @@
-"""One claim is tested on one large group of rows here, without trying all their pairs."""
+"""Tests one claim on one large group of rows, without trying all their pairs."""
 
 import numpy as np
 

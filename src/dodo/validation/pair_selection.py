@@ -1,4 +1,4 @@
-"""A pool needs only some pairs of rows, and this module picks and orders them.
+"""Picks and orders the pairs of rows that a pool needs.
 
 Pairs that differ on few columns refute the most claims, so they come first. Among pairs that differ on the
 same columns, one is needed only if two of those columns move in it as they did in none before.
@@ -18,10 +18,10 @@ _ROW_MASK = (1 << _ROW_BITS) - 1
 
 
 class _Directions(NamedTuple):
-    """This tracks how columns have moved within a run of pairs that differ on the same columns.
+    """Tracks how columns have moved within a run of pairs that differ on the same columns.
 
     Columns share a *leader* while every pair of the run has flipped the first pair's direction in both or in
-    neither. So long, they have moved against each other in one way only. Each array has an entry per column.
+    neither. Until then they have moved against each other in one way only. Each array has an entry per column.
     """
 
     leaders: Int32Array  # the first column that has always moved as this one has
@@ -104,9 +104,7 @@ def _differ_alike(ranks: Ranks, first: int, second: int, third: int, fourth: int
 
 @inner_kernel
 def _start_run(ranks: Ranks, first: int, second: int, leaders: Int32Array, first_less: Int32Array) -> None:
-    """Note the directions of a run's first pair. Its differing columns share a leader, and the rest have none
-    but themselves.
-    """
+    """Note the directions of a run's first pair, and give its differing columns one leader."""
     leader = -1
     for column in range(len(leaders)):
         differs = ranks[first, column] != ranks[second, column]

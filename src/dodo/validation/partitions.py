@@ -16,7 +16,7 @@ _ENTRY_BYTES = 500  # what Python spends on a cached partition, beside its data
 
 
 class Partition(NamedTuple):
-    """This is a stripped partition: rows that are alone violate nothing, and are left out.
+    """A stripped partition: rows that are alone violate nothing, and are left out.
 
     Group i is `rows[bounds[i]:bounds[i + 1]]`.
     """
@@ -52,7 +52,7 @@ class Partition(NamedTuple):
 
 
 class SplitScratch(NamedTuple):
-    """This is the working space for splitting one group of rows."""
+    """The working space for splitting one group of rows."""
 
     tally: Int32Array  # a count for each value of a column, all zero between uses
     values: Int32Array  # a value for each row of the group

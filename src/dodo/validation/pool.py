@@ -34,7 +34,7 @@ from dodo.validation.pair_selection import representative_pairs
 
 
 class PairBits(NamedTuple):
-    """This says how the two rows of each pair compare. A *block* is the 512 pairs that fill one vector."""
+    """Says how the two rows of each pair compare. A *block* is the 512 pairs that fill one vector."""
 
     differences: WordRows  # (pair, word): the columns on which the rows differ
     differ: Vectors  # (block, column): the pairs that differ on the column

@@ -1,4 +1,4 @@
-"""Many claims are tested here on the rows themselves, in one pass.
+"""Tests many claims on the rows themselves, in one pass.
 
 One group of rows at a time goes down the tree of claims and is split on the way, so it stays in the
 processor's cache and no partition is kept. Once a group is small, each of its pairs goes down alone.
@@ -51,14 +51,14 @@ _NODE, _GROUP, _GROUPS_END, _NEXT_CHILD = range(4)
 
 
 class _Counterexamples(NamedTuple):
-    """These are the pairs of rows found so far that violate each claim."""
+    """The pairs of rows found so far that violate each claim."""
 
     pairs: Int32Cube  # (claim, _PAIRS_PER_CLAIM, 2): row numbers, or -1
     counts: Int64Array  # how many pairs each claim has
 
 
 class _ScanScratch(NamedTuple):
-    """This is the working space of one scan."""
+    """The working space of one scan."""
 
     groups: Partition  # the groups of every level, one level after another
     stack: Int64Matrix  # (level, field)

@@ -21,18 +21,18 @@ from dodo.validation.verdicts import HOLDS, UNKNOWN, Verdicts
 SAMPLED_ROWS = 64
 _FIRST_SHARE = 64  # one row in so many is among the first rows
 _LARGE_GROUP = 1024  # rows
-_MOST_UNTOLD, _MOST_CLAIMS_TOLD = 64, 1 << 14  # since a local run never asks for news
+_MOST_UNSHARED, _MOST_CLAIMS_SHARED = 64, 1 << 14  # since a local run never asks for news
 
 
 class News(NamedTuple):
-    """This is what one validator has learned, for others."""
+    """The violating pairs and proven claims that a validator passes to those on other nodes."""
 
     pairs: list[Array]
     proven: list[Claims]
 
 
 class Validator:
-    """This decides claims on a table of any length, with caches of about `memory` bytes.
+    """Decides claims on a table of any length, with caches of about `memory` bytes.
 
     Its pool refutes what it can, and the rows decide the rest. The pool begins as a sample, and grows by each
     violation found.
@@ -44,8 +44,8 @@ class Validator:
         self._partitions = PartitionCache(ranks, memory // 2)
         sample = np.unique(np.linspace(0, len(ranks) - 1, SAMPLED_ROWS).astype(np.int32))
         self._learned: list[Array] = []
-        self._untold_pairs: deque[Array] = deque(maxlen=_MOST_UNTOLD)
-        self._untold_claims: deque[Claims] = deque(maxlen=_MOST_UNTOLD)
+        self._unshared_pairs: deque[Array] = deque(maxlen=_MOST_UNSHARED)
+        self._unshared_claims: deque[Claims] = deque(maxlen=_MOST_UNSHARED)
         self._idle_tallies: list[Array] = []  # clearing a new one can take longer than a scan
         self._latest = Pool.of(ranks, classes.positions, sample), 0
 
@@ -86,7 +86,7 @@ class Validator:
         self._idle_tallies.append(tally)
         if len(pairs):
             self._learned.append(pairs)
-            self._untold_pairs.append(pairs)
+            self._unshared_pairs.append(pairs)
         return holds
 
     def holds(self, claims: Claims, stop: StopFlag) -> BoolArray:
@@ -107,17 +107,17 @@ class Validator:
             which, column = allowed[leading == first], None if first < 0 else first
             holds[which] = self.holds_within(claims[which], column, self.partition(column), stop)
         self.verdicts.remember(claims, holds)
-        self._untold_claims.append(claims[np.flatnonzero(holds)[:_MOST_CLAIMS_TOLD]])
+        self._unshared_claims.append(claims[np.flatnonzero(holds)[:_MOST_CLAIMS_SHARED]])
         return holds
 
     def record_proven(self, claims: Claims) -> None:
         """Remember that claims hold on the whole table."""
         self.verdicts.remember(claims, True)
-        self._untold_claims.append(claims[np.arange(min(len(claims), _MOST_CLAIMS_TOLD))])  # a copy
+        self._unshared_claims.append(claims[np.arange(min(len(claims), _MOST_CLAIMS_SHARED))])  # a copy
 
     def news(self) -> News | None:
-        """Return the latest pairs and proven claims that were found here and have not been returned before."""
-        news = News(_drained(self._untold_pairs), _drained(self._untold_claims))
+        """Return the latest pairs and proven claims that this validator has found since the last call."""
+        news = News(_drained(self._unshared_pairs), _drained(self._unshared_claims))
         return news if any(news) else None
 
     def learn(self, news: News) -> None:
@@ -127,9 +127,9 @@ class Validator:
             self.verdicts.remember(claims, True)
 
 
-def _drained(untold: deque[Any]) -> list[Any]:
+def _drained(unshared: deque[Any]) -> list[Any]:
     """Empty a queue to which other threads may append, and return what is not empty in it."""
-    return [one for one in (untold.popleft() for _ in range(len(untold))) if len(one)]
+    return [one for one in (unshared.popleft() for _ in range(len(unshared))) if len(one)]
 
 
 def _leading_columns(contexts: Words) -> Array:

@@ -13,7 +13,7 @@ _HEAD, _CONTEXT = range(2)
 
 
 class Verdicts:
-    """This is a cache of verdicts. It forgets everything rather than outgrow `memory` bytes.
+    """A cache of verdicts. It forgets everything rather than outgrow `memory` bytes.
 
     It has no lock of its own: it relies on `_exchange` being atomic, which it is by keeping the GIL. Any other
     race loses verdicts, and never changes one.

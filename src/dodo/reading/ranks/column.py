@@ -1,4 +1,4 @@
-"""This module turns the cells of one column into its ranks."""
+"""Turns the cells of one column into its ranks."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ _PREFIX, _PREFIXES = 1024, 4096  # characters and values, for the boundaries bet
 
 LEAST_ROOM = 32 << 20  # a column that needs no more is not worth slicing
 ROOM_UNDER_A_DEADLINE = 256 << 20  # a column that needs more takes seconds, in which nothing can stop it
-# These are for each value. A timestamp takes the most to parse, with a text for each of its parts.
+# Bytes for each value. A timestamp takes the most to parse, with a text for each of its parts.
 _TO_PARSE, _TO_SORT, _FOR_KEYS_AND_RANKS = 280, 80, 32
 _COPIES_OF_TEXT = 4
 _FOR_ONE_SLICE = 80 << 20
@@ -34,7 +34,7 @@ _FOR_ONE_SLICE = 80 << 20
 
 @dataclass(frozen=True)
 class RankedColumn:
-    """This is what ranking learns about a column, apart from the ranks themselves."""
+    """What ranking learns about a column, apart from the ranks themselves."""
 
     column: Column
     values: pl.Series | None  # one of each rank, or None if there are too many to keep
@@ -45,7 +45,7 @@ class RankedColumn:
 
 @dataclass(frozen=True)
 class _DenseRanks:
-    """These are the ranks of a column's values, before null is put first or last."""
+    """The ranks of a column's values, before null is put first or last."""
 
     dense: NDArray[np.uint32]  # by value index: 0 for null, and the other values from 1 up
     values_at: Callable[[NDArray[Any]], pl.Series]
@@ -151,7 +151,7 @@ def _sort_text(
 
 
 def need_at_once(name: str, cells: Cells, settings: ReadSettings) -> int:
-    """Return what it takes to interpret and sort all of a column's values together."""
+    """Return the most bytes that it takes to interpret and sort all of a column's values together."""
     becomes_text = settings.nulls or any(
         name in named for named in (settings.types, settings.date_formats, settings.orders)
     )
@@ -160,6 +160,6 @@ def need_at_once(name: str, cells: Cells, settings: ReadSettings) -> int:
 
 
 def least_need(name: str, cells: Cells, rows: int, settings: ReadSettings) -> int:
-    """Return what it takes to rank a column in the more frugal way, at once or in slices."""
+    """Return the bytes that it takes to rank a column at once or in slices, whichever is less."""
     in_slices = _FOR_KEYS_AND_RANKS * cells.value_count + _FOR_ONE_SLICE
     return min(need_at_once(name, cells, settings), in_slices) + 4 * rows

@@ -1,4 +1,4 @@
-"""These functions rank sort keys from 1, with 0 for null: all at once, or in ranges to bound the memory."""
+"""Ranks sort keys from 1, with 0 for null: all at once, or in ranges to bound the memory."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""This module ranks every column of a raw table into one matrix, within the memory that is allowed."""
+"""Ranks every column of a raw table into one matrix, within the memory that is allowed."""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor

@@ -1,4 +1,4 @@
-"""This module works out the scale of a column: what its sort keys stand for."""
+"""Works out the scale of a column: what its sort keys stand for."""
 
 from collections.abc import Callable
 from fractions import Fraction

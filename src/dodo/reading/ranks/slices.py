@@ -1,4 +1,4 @@
-"""This module interprets a long column a slice at a time, with the result that the whole would have given.
+"""Interprets a long column a slice at a time, with the result that the whole would have given.
 
 Every slice is interpreted together with the same *witnesses*, which are at first a sample of the column. If a
 slice is read otherwise than the witnesses alone, the values that cause this join them, and the work starts
@@ -25,7 +25,7 @@ _MOST_STARTS = 8
 
 @dataclass(frozen=True)
 class SlicedColumn:
-    """This is a column on whose reading all the slices agree."""
+    """A column whose slices were all read in the same way."""
 
     parsed: ParsedColumn | None  # None for text, whose keys are too large to hold
     decimals_at: Callable[[NDArray[Any]], pl.Series] | None = None  # stands in for `parsed.decimals`
@@ -50,7 +50,7 @@ def interpret_in_slices(
 
 
 class _Trial:
-    """A trial gathers the keys of slices for as long as they are read as the witnesses are."""
+    """Gathers the keys of each slice, until one is read in another way than the witnesses."""
 
     def __init__(self, interpreter: ColumnInterpreter, witnesses: pl.Series, settings: ReadSettings) -> None:
         self._interpreter, self._witnesses = interpreter, witnesses

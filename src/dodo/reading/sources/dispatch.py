@@ -1,4 +1,4 @@
-"""This module chooses the reader that a source needs. The package's docstring says how to add one."""
+"""Chooses the reader that a source needs. CONTRIBUTING.md says how to add one."""
 
 import lzma
 import os
@@ -24,11 +24,11 @@ from dodo.reading.sources.files.folder import Files, find_files, note_pattern
 from dodo.reading.sources.files.json_lines import read_json_lines
 from dodo.reading.sources.files.lake import LakeTable, lake_table_of
 from dodo.reading.sources.files.spreadsheet import read_spreadsheet
-from dodo.reading.sources.formats import ARROW_ENDINGS, Format, file_format, named_format, open_text
+from dodo.reading.sources.formats import Format, file_format, named_format, open_text
 from dodo.reading.sources.text.delimited import NUL_BYTE, read_delimited
 from dodo.reading.sources.typed.frames import read_arrow, read_frame
 
-__all__ = ["ARROW_ENDINGS", "Files", "Source", "locate", "read_source"]
+__all__ = ["Files", "Source", "locate", "read_source"]
 
 # These readers open the file themselves. Any other file is text, which may be compressed.
 _PATH_READERS: dict[Format | None, Callable[[Path, ReadSettings], RawTable]] = {
@@ -40,7 +40,7 @@ _PATH_READERS: dict[Format | None, Callable[[Path, ReadSettings], RawTable]] = {
 
 @dataclass(frozen=True)
 class Source:
-    """A source that has been read is a raw table, together with where it came from."""
+    """The raw table that was read, and where it came from."""
 
     name: str  # for messages and reports, so without any password
     files: tuple[Path, ...]  # as `Files.inputs` has them

@@ -56,7 +56,7 @@ _SECONDS = "(?::(?P<seconds>[0-5][0-9])(?:[.,](?P<fraction>[0-9]{1,18}))?)"
 
 
 class DateParser(Parser):
-    """This parser reads one format, written as for strptime. Any time of day may follow a date."""
+    """Reads one format, written as for strptime. Any time of day may follow a date."""
 
     def __init__(self, format: str | None, years_from: int = _FIRST_SHORT_YEAR) -> None:
         """Make a parser for a format, or for a time of day alone if `format` is None.
@@ -120,13 +120,15 @@ class DateParser(Parser):
         keys = parts.select(pl.when(valid).then(seconds.cast(pl.Int128) * 10**18 + fraction)).to_series()
 
         timed = "hour" in parts.columns and parts["hour"].count() > 0
-        description = (self.format or "time of day") + " and a time" * (
-            dated and timed and "%M" not in str(self.format)
-        )
+        description = self.format or "time of day"
+        if dated and timed and "%M" not in description:
+            description += " and a time"
+        if zoned:
+            description += ", compared as instants"
         caveat = f"two-digit years are taken as {self.years_from} to {self.years_from + 99}"
         return ParsedColumn(
             "time" if not dated else "timestamp" if timed else "date",
-            description + ", compared as instants" * zoned,
+            description,
             keys,
             None if self.format is None else ("date_format", self.format),
             caveat if "short_year" in parts.columns else None,
@@ -183,7 +185,7 @@ USUAL_DATE_PARSERS = [DateParser(None), *map(DateParser, USUAL_FORMATS)]
 
 
 class DurationParser(Parser):
-    """This parser reads `H:MM` or `H:MM:SS`. `seconds` is the pattern of what follows the minutes."""
+    """Reads `H:MM` or `H:MM:SS`. `seconds` is the pattern of what follows the minutes."""
 
     def __init__(self, seconds: str, description: str) -> None:
         self.pattern, self._description = _HOURS_AND_MINUTES + seconds, description

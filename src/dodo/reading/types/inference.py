@@ -1,4 +1,4 @@
-"""This module infers the type of a column of text from all its values, and refuses to guess."""
+"""Infers the type of a column of text from all its values, and refuses to guess."""
 
 import re
 from collections.abc import Sequence
@@ -54,7 +54,7 @@ def _shortened(texts: pl.Series) -> pl.Series:
 
 
 class TypeInference:
-    """This class infers the type of one column, and gathers `warnings` about it.
+    """Infers the type of one column, and gathers `warnings` about it.
 
     `texts` must be stripped, and null where the cell was empty or one of the user's null markers.
     """
@@ -152,7 +152,7 @@ class TypeInference:
             usual = []
         elif settings.years_from is not None:
             usual = [dates(parser.format) for parser in usual]
-        durations = DURATIONS * any(":" in text for text in sample)
+        durations = DURATIONS if any(":" in text for text in sample) else []
         groups: list[Sequence[Parser]] = [preferred, numbers, [BOOLEANS], usual, durations]
         if declared == "boolean":
             groups = [[DECLARED_BOOLEANS]]
@@ -163,7 +163,7 @@ class TypeInference:
         elif name in settings.date_formats:
             groups = [
                 [dates(settings.date_formats[name])],
-                ISO_DATE_PARSERS * (self._cell_kind is CellKind.STRINGIFIED),
+                ISO_DATE_PARSERS if self._cell_kind is CellKind.STRINGIFIED else [],
             ]
         elif declared:
             groups = [preferred, usual]
@@ -238,7 +238,9 @@ class TypeInference:
         if tried:
             parsed, misfits = min(tried, key=lambda pair: len(pair[1]))
             distinct = misfits.unique(maintain_order=True)
-            shown = ", ".join(json_text(text[:40]) for text in distinct[:3]) + ", ..." * (len(distinct) > 3)
+            shown = ", ".join(json_text(text[:40]) for text in distinct[:3])
+            if len(distinct) > 3:
+                shown += ", ..."
             remedy = self._remedy(parsed, texts, distinct[:3].to_list())
             if self.is_declared:
                 wanted = self._settings.date_formats.get(self._name) or self._declared
@@ -248,9 +250,8 @@ class TypeInference:
                     f"the column {name} does not fit {wanted}: it has {shown}; mend it, or {remedy}"
                 )
             if 2 * len(misfits) <= texts.count():
-                remedy = (
-                    "write it like the others, or " * (not any(map(looks_like_marker, distinct[:3]))) + remedy
-                )
+                if not any(map(looks_like_marker, distinct[:3])):
+                    remedy = f"write it like the others, or {remedy}"
                 self._warn(
                     About.TYPE,
                     f"the column {name} is sorted as text; it would be of type {parsed.type} but for {shown}; "
@@ -291,7 +292,7 @@ class TypeInference:
 
 
 def _have_same_values(first: ParsedColumn, other: ParsedColumn) -> bool:
-    """Say whether two formats read the same values. Those without an option have no mark to read otherwise."""
+    """Say whether two formats give the same values. They do if either found no decimal mark or date."""
     if not first.option or not other.option:
         return True
     one, two = (parsed.keys if parsed.decimals is None else parsed.decimals for parsed in (first, other))

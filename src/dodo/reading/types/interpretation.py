@@ -1,4 +1,4 @@
-"""This module turns the values of one column, typed or text, into keys that sort as they should."""
+"""Turns the values of one column, typed or text, into keys that sort as they should."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -35,7 +35,7 @@ _FEW_VALUES = 1000
 
 
 class ColumnInterpreter:
-    """This class gives one column its sort keys, and gathers warnings from all the values it is shown."""
+    """Gives one column its sort keys, and gathers warnings from all the values it is shown."""
 
     def __init__(self, name: str, cells: Cells, settings: ReadSettings) -> None:
         self._name, self._cells, self._cell_kind, self._settings = name, cells, cells.cell_kind, settings

@@ -39,14 +39,16 @@ def ordered_labels(name: str, labels: pl.Series, order: LabelOrder) -> ParsedCol
     if order == NATURAL:
         listed = sorted(labels.drop_nulls().unique(), key=natural_key)
         # The count tells apart two slices of a column whose keys number different labels.
-        description = f"{len(listed):,} label{'s' * (len(listed) != 1)} in natural order"
+        description = f"{len(listed):,} {'label' if len(listed) == 1 else 'labels'} in natural order"
     else:
         listed, description, labels = list(order), "in the order given", labels.str.strip_chars()
     categories = pl.Enum(listed)
     keys = labels.cast(categories, strict=False).to_physical()
     if keys.null_count() > labels.null_count():
         missing = labels.filter(keys.is_null()).drop_nulls().unique(maintain_order=True)
-        shown = ", ".join(json_text(label[:40]) for label in missing[:5]) + ", ..." * (len(missing) > 5)
+        shown = ", ".join(json_text(label[:40]) for label in missing[:5]) + (
+            ", ..." if len(missing) > 5 else ""
+        )
         remedy = f", or add {option('null', missing[0])}" if looks_like_marker(missing[0]) else ""
         raise InputError(
             f"the column {quote(name)} has {shown}, which its order does not list; "
@@ -56,7 +58,7 @@ def ordered_labels(name: str, labels: pl.Series, order: LabelOrder) -> ParsedCol
 
 
 def _may_have_order(label: str) -> bool:
-    """Say whether a label leaves that open, so that one value spares most columns every other test."""
+    """Say whether a label could be one of an ordered series. This quick test rules out most columns."""
     word = label[: _LONGEST_LABEL + 1].strip().lower().removesuffix(".")
     is_numbered = _NUMBERED.search(word) and _WORDED.search(word)
     is_known = is_numbered or any(word in scale for scale in _SCALES) or looks_like_marker(word)

@@ -1,4 +1,4 @@
-"""This module parses numbers as people write them, and orders them exactly."""
+"""Parses numbers as people write them, and orders them exactly."""
 
 import re
 from collections import Counter
@@ -30,7 +30,7 @@ _WITH_COMMA = re.compile(r"-?(?:0|[1-9][0-9]*)(?:,[0-9]+|[.](?![0-9]{3}$)[0-9]+)
 
 
 class NumberParser(Parser):
-    """This parser reads numbers with one decimal mark, and any one unit sign `before` or `after` them."""
+    """Reads numbers with one decimal mark, and any one unit sign `before` or `after` them."""
 
     def __init__(self, decimal: str, before: str = "", after: str = "") -> None:
         self._decimal, self._affix = decimal, before or after

@@ -41,7 +41,7 @@ class Parser(ABC):
 
 
 class BooleanParser(Parser):
-    """This parser reads pairs of words for false and true, in any letter case."""
+    """Reads pairs of words for false and true, in any letter case."""
 
     def __init__(self, *pairs: tuple[str, str]) -> None:
         self._values = {word: bool(truth) for pair in pairs for truth, word in enumerate(pair)}

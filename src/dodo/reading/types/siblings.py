@@ -1,4 +1,4 @@
-"""One file has one way to write numbers and dates, so another column can settle an ambiguous one."""
+"""Settles an ambiguous format of numbers or dates by the other columns of the same file."""
 
 from collections.abc import Sequence
 

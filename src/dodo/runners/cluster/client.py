@@ -100,7 +100,8 @@ class ClusterRun:
                     call.handle(ray.get(reference))
                 except ray.exceptions.ActorUnavailableError:
                     # This may pass, so only the peer's silence ends it. A poll is repeated anyway.
-                    self._to_repeat += [call] * (call.method != "poll")
+                    if call.method != "poll":
+                        self._to_repeat.append(call)
                 except ray.exceptions.RayError as error:
                     has_joined = call.peer in membership.ring.peers
                     membership.died(
@@ -190,10 +191,8 @@ class ClusterRun:
             elif peer in self._actors:
                 self._coordinator.membership.ready(peer, time.monotonic())
                 self._activity_of[peer].state = "working"
-                log.info(
-                    f"node {self._activity_of[peer].name} joined"
-                    + ", with the table from a neighbour" * bool(neighbour)
-                )
+                how = ", with the table from a neighbour" if neighbour else ""
+                log.info(f"node {self._activity_of[peer].name} joined{how}")
 
         self._call(peer, "start", [assignment, neighbour or self._stored], started)
 

@@ -1,4 +1,4 @@
-"""Only the client makes and removes peers, so declaring a live one dead costs only time."""
+"""Decides which peers are in the ring. Only the client does, so taking a live one for dead is harmless."""
 
 from collections import Counter
 from collections.abc import Container, Iterable

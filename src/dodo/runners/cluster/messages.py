@@ -1,4 +1,4 @@
-"""These are all the messages between peers and the client. Any may be lost, repeated or late."""
+"""All the messages between peers and the client. Any may be lost, repeated or late."""
 
 import hashlib
 from collections.abc import Callable

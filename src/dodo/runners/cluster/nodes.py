@@ -69,6 +69,5 @@ class NodeActivity:
 
     def __str__(self) -> str:
         tasks, steals, recoveries, _ = self.total()
-        return f"node {self.name}: tasks {tasks:,}, steals {steals:,}, recoveries {recoveries:,}" + ", lost" * (
-            self.state == "lost"
-        )
+        line = f"node {self.name}: tasks {tasks:,}, steals {steals:,}, recoveries {recoveries:,}"
+        return f"{line}, lost" if self.state == "lost" else line

@@ -1,4 +1,4 @@
-"""These sizes and times tune the protocols. docs/benchmarks.md has the measurements behind them."""
+"""The sizes and times that tune the protocols. docs/benchmarks.md has the measurements behind them."""
 
 from dataclasses import dataclass
 

@@ -31,7 +31,7 @@ _FEWEST_LATER = 3
 
 
 class WalkTable(NamedTuple):
-    """This is the table as the walk reads it."""
+    """The ranks, and what the walk needs to know about the columns."""
 
     counted: CountTable
     has_twin: BoolArray  # for each column, whether another one groups the rows as it does
@@ -39,7 +39,7 @@ class WalkTable(NamedTuple):
 
 
 class WalkPath(NamedTuple):
-    """This is the state of the walk, with a level for the current context and for each of its prefixes."""
+    """The state of the walk, with a level for the current context and for each of its prefixes."""
 
     context: Words
     levels: Int64Matrix  # (level, field)
@@ -56,7 +56,7 @@ class WalkPath(NamedTuple):
 
 
 class FoundClaims(NamedTuple):
-    """These are the minimal claims found. Those with one target and one last column form a linked list."""
+    """The minimal claims found. Those with one target and one last column form a linked list."""
 
     contexts: WordRows  # (claim, word)
     places: Int64Array  # where each claim's target is among the targets

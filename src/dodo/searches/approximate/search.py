@@ -37,7 +37,7 @@ _TASKS_PER_SIZE = 1024
 
 
 class ApproximateSearch:
-    """This is a `Search` whose tasks are `Part`s, and whose claims may each be violated by `allowed` rows."""
+    """A `Search` whose tasks are `Part`s, and whose claims may each be violated by `allowed` rows."""
 
     def __init__(self, ranks: Ranks, classes: ColumnClasses, max_context: int | None, allowed: int) -> None:
         self.ranks, self.allowed = ranks, allowed

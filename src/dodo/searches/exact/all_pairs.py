@@ -19,7 +19,7 @@ _SUBSET_PAIRS = 16 * VECTOR_BITS
 
 
 class AllPairs:
-    """This decides claims on a short table. Its pool stands for every pair of rows, so what it allows holds."""
+    """Decides claims on a short table. Its pool stands for every pair of rows, so what it allows holds."""
 
     def __init__(self, ranks: Ranks, classes: ColumnClasses, memory: int) -> None:
         self.pool = Pool.of(ranks, classes.positions, np.arange(len(ranks)))
@@ -42,9 +42,7 @@ class AllPairs:
         return holds
 
     def _pool_for(self, target: int, claims: int) -> Pool:
-        """Return the pool to test so many claims about a target on: just its deciding pairs, where that
-        pays.
-        """
+        """Return the pool on which to test a target. For many claims, that is just the pairs that decide it."""
         if target in self._subsets or claims < _CLAIMS_WORTH_A_SUBSET:
             return self._subsets.get(target, self.pool)
         pairs = deciding_pairs(self.pool, target, self._free, _SUBSET_PAIRS)

@@ -1,4 +1,4 @@
-"""This module collects the edges of one target from a pool.
+"""Collects the edges of one target from a pool.
 
 A pair of rows that violates the target gives an edge: the free columns on which the rows differ. A context
 works exactly if it hits every edge, which is to share a column with it. An edge that contains another says
@@ -36,7 +36,7 @@ SPAN_START, SPAN_END, SPAN_BLOCKS = range(3)
 
 
 class Edges(NamedTuple):
-    """These are the edges known so far for one target, held both by edge and by column."""
+    """The edges known so far for one target, held both by edge and by column."""
 
     free: Words  # the columns that may join a context. Edges have no others
     sets: WordRows  # (edge, word)
@@ -59,14 +59,14 @@ class Edges(NamedTuple):
 
 
 class SavedEdges(NamedTuple):
-    """These are the pairs that gave some targets' edges before, with room for a kernel to save more."""
+    """The pairs that gave some targets' edges before, with room for a kernel to save more."""
 
     pairs: Int64Array  # indices into the pool
     spans: Int64Matrix  # (target, field). A last row starts where the unused room does
 
 
 class EdgeMemo:
-    """This keeps the pairs that gave each target's edges, since the tasks of every context size need them.
+    """Keeps the pairs that gave each target's edges, since the tasks of every context size need them.
 
     It suits only a pool that never changes.
     """

@@ -1,4 +1,4 @@
-"""This module finds the minimal contexts in which no pair of a pool violates a target.
+"""Finds the minimal contexts in which no pair of a pool violates a target.
 
 They are the minimal hitting sets of the target's edges, enumerated depth first as in Murakami and Uno's MMCS.
 Collecting all edges first is quickest where contexts are many, and wasted where they are few. So a search
@@ -56,7 +56,7 @@ _EDGES_PER_PASSED_TEST = 32  # about what one pass over the pool costs
 
 
 class _Problem(NamedTuple):
-    """This says which contexts to look for."""
+    """The targets, and the columns that their contexts may have."""
 
     targets: Int32Array
     stand_ins: Int64Array  # as in `ColumnClasses`
@@ -67,7 +67,7 @@ class _Problem(NamedTuple):
 
 
 class _Path(NamedTuple):
-    """This is the state of the depth-first walk. At depth d, the context has d columns besides the required."""
+    """The state of the depth-first walk. At depth d, the context has d columns besides the required."""
 
     base: int  # how many columns are required
     deepest: int  # how many may be added
@@ -93,7 +93,7 @@ class _Path(NamedTuple):
 
 
 class _Output(NamedTuple):
-    """This takes the contexts that are found, and has the flag that says when no more are wanted."""
+    """Room for the contexts that are found, and the flag that stops the search."""
 
     contexts: WordRows  # (context, word): one target's after another's
     counts: Int64Array  # how many each target has

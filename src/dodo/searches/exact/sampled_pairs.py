@@ -26,7 +26,7 @@ _SHORT_CONTEXT = 2  # claims this short are few, and many tasks ask about each
 
 
 class SampledPairs(Validator):
-    """This finds and decides claims on a long table."""
+    """Finds and decides claims on a long table."""
 
     def minimal_contexts(self, targets: Int32Array, region: Region, limit: int, stop: StopFlag) -> Claims:
         """Find what `minimal_contexts` would if the pool had all pairs of rows."""
@@ -107,9 +107,7 @@ def _validated_contexts(
 
 
 def _batches(partition: Partition) -> Iterator[Partition]:
-    """Yield whole groups, few at first: most wrong candidates fail early, and each failure repeats its
-    batch.
-    """
+    """Yield the groups in growing batches, since most wrong candidates fail early and so repeat a batch."""
     start, rows = 0, FIRST_BATCH
     while start < partition.groups:
         end = int(np.searchsorted(partition.bounds, partition.bounds[start] + rows))

@@ -45,7 +45,7 @@ _MOST_CONTEXTS = 1 << 22
 
 
 class ExactSearch:
-    """This is the exact search, as a `Search` whose tasks are `Part`s. Its caches may take `memory` bytes."""
+    """The exact search, as a `Search` whose tasks are `Part`s. Its caches may take `memory` bytes."""
 
     def __init__(self, ranks: Ranks, classes: ColumnClasses, max_context: int | None, memory: int) -> None:
         self.ranks, self._memory = ranks, memory
@@ -79,7 +79,7 @@ class ExactSearch:
         ]
 
     def _is_undecided(self, part: Part) -> bool:
-        """Say whether a part is all that is left of a wide search, whose next size may be worth a band."""
+        """Say whether a part is the uncut rest of a wide search, for which `_next_band` must choose tasks."""
         is_whole = len(part.targets) == len(self.targets) > _FEW_TARGETS and not part.region.first_free
         return is_whole and part.smallest >= SINGLE_SIZES
 
@@ -111,7 +111,7 @@ class ExactSearch:
         if rows <= SHORT_TABLE and spare > 0:
             self._decider = AllPairs(self.ranks, self.classes, spare)
         else:
-            # A first run compiles the kernels that it imports, and a short table needs none of these.
+            # Declaring kernels takes time, and a short table needs none of these.
             from dodo.searches.exact import sampled_pairs
 
             self._decider = sampled_pairs.SampledPairs(self.ranks, self.classes, self._memory)

@@ -1,4 +1,4 @@
-"""This is the search of Schmidl and Waack's DODO, after Consonni et al.'s OCDDISCOVER, for ascending lists.
+"""The search of Schmidl and Waack's DODO, after Consonni et al.'s OCDDISCOVER, for ascending lists.
 
 Nothing is sorted. `X ~ Y` holds exactly if `{X[:i], Y[:j]}: X[i] ~ Y[j]` does for all i and j, so a candidate
 adds a few claims to its parent's. Given that, `X -> Y` holds exactly if X determines each column of Y.
@@ -27,7 +27,7 @@ _LEFT_LENGTH, _GROWS, _COLUMNS = 0, slice(1, 3), slice(3, None)
 
 
 class _Candidates:
-    """These are pairs of lists, a row each: the left list's columns and then the right list's."""
+    """Pairs of lists, a row each: the left list's columns and then the right list's."""
 
     def __init__(self, columns: Array, left_lengths: Array, singletons: Array) -> None:
         self.columns, self.left_lengths = columns, left_lengths
@@ -40,7 +40,7 @@ class _Candidates:
 
 
 class OcdSearch:
-    """This is the ocd search, as a `Search`. Its caches may take `memory` bytes."""
+    """The ocd search, as a `Search`. Its caches may take `memory` bytes."""
 
     def __init__(self, ranks: Ranks, classes: ColumnClasses, max_length: int | None, memory: int) -> None:
         self.ranks, self._memory = ranks, memory
@@ -148,7 +148,7 @@ class OcdSearch:
 
 
 class OcdDecoder:
-    """This unpacks the outcomes of the ocd search, which name columns by their positions."""
+    """Unpacks the outcomes of the ocd search, which name columns by their positions."""
 
     def records(self, outcome: Outcome, start: int, end: int) -> Iterator[Records]:
         rows = np.frombuffer(outcome.found, "<i2").reshape(outcome.count, -1)[start:end].astype(np.int32)

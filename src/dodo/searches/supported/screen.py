@@ -31,7 +31,7 @@ _SURPRISE = 28.0
 
 
 class _Pairs(NamedTuple):
-    """These are pairs of rows, as a bit set for each column."""
+    """Pairs of rows, as a bit set for each column."""
 
     differ: WordRows  # (word, position): the pairs whose rows have two different values
     less: WordRows  # those whose first row has the lower rank
@@ -101,7 +101,7 @@ def _screen(
     per_difference: float,
     passed: BoolArray,
 ) -> None:
-    """The rates are the most conflicts to expect in the sample, for each violation and differing pair."""
+    """Mark the targets that pass. The `per_` rates bound the conflicts to expect in the sample."""
     for index in range(len(targets)):
         target, limit = int64(targets[index]), int64(limits[index])
         passed[index] = _conflicts(disjoint, target, limit) <= limit

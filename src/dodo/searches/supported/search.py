@@ -38,14 +38,14 @@ def supported_in(outcome: Outcome) -> Int64Array:
 
 
 class _Counted(NamedTuple):
-    """These are the targets of one context whose counts were finished."""
+    """The targets of one context whose counts were finished."""
 
     indices: Int64Array  # into the search's list of targets
     tallies: Array
 
 
 class SupportedSearch:
-    """This finds every supported claim and key of up to `max_context` context columns.
+    """Finds every supported claim and key of up to `max_context` context columns.
 
     Of columns that are interchangeable it uses only the earliest. Stored tasks count in its lists of targets
     and of context columns, so their order is part of the checkpoint format.
@@ -86,7 +86,7 @@ class SupportedSearch:
 
     def prepare(self) -> None:
         self._least = self.evidence.least_expected(self._targets)
-        # These are the violations of each `[] -> a` in the empty context.
+        # The violations of each `[] -> a` in the empty context.
         self._varying_rows = self.evidence.varying_rows[target_fields(self._targets[self._constants])[0]]
 
     def run(self, task: Task, stop: StopFlag) -> Outcome:

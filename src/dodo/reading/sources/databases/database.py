@@ -1,4 +1,4 @@
-"""This module reads a table or a query's result from a database, on a connection that cannot write."""
+"""Reads a table or a query's result from a database, on a connection that cannot write."""
 
 import os
 import re
@@ -107,7 +107,7 @@ def source_of(database: Database, settings: ReadSettings) -> str:
 
 @contextmanager
 def connected(database: Database, settings: ReadSettings, **duckdb_config: Any) -> Iterator[Fetch]:
-    """Connect to a database to run queries whose results need no more than Arrow's types."""
+    """Connect to a database, and yield a function that runs a query and returns a plain Arrow table."""
     with _refusing(database, settings):
         if database.dialect.name == "duckdb":
             with connect_duckdb(database.file, settings, **duckdb_config) as connection:

@@ -1,4 +1,4 @@
-"""Every DuckDB that DODO starts is opened here, within the budget, with no download and no write to a file."""
+"""Opens DuckDB within the memory budget, so that it downloads nothing and changes no file."""
 
 import tempfile
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""This module queries PostgreSQL, and converts the types that would not sort as they do on the server."""
+"""Queries PostgreSQL, and converts the types that would not sort as they do on the server."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress

@@ -1,4 +1,4 @@
-"""This module reads Parquet and Arrow files."""
+"""Reads Parquet and Arrow files."""
 
 import base64
 from collections.abc import Iterable, Iterator
@@ -68,26 +68,28 @@ def read_parquet(path: Path, settings: ReadSettings) -> RawTable:
         has_int96 = {column.path for column in file.schema if column.physical_type == "INT96"}
 
         def arrays(source: Any, position: int, in_one: bool = False) -> Iterator[Any]:
-            stored = names[position]
+            field_name = names[position]
             for part in (
-                [source.read([stored])]
+                [source.read([field_name])]
                 if in_one
-                else source.iter_batches(_batch_rows(file.metadata, stored), columns=[stored])
+                else source.iter_batches(_batch_rows(file.metadata, field_name), columns=[field_name])
             ):
                 # A name selects every column that has it, and `a.b` also selects the field of a struct.
-                yield part.column(part.schema.get_all_field_indices(stored)[names[:position].count(stored)])
+                yield part.column(
+                    part.schema.get_all_field_indices(field_name)[names[:position].count(field_name)]
+                )
 
         def column(name: str, position: int) -> Cells | None:
             if index and position == len(names):
                 return from_arrow(name, index[1], settings)
-            stored, kind = names[position], fields[position].type
-            if stored in has_int96 and pa.types.is_timestamp(kind) and rows:
+            field_name, kind = names[position], fields[position].type
+            if field_name in has_int96 and pa.types.is_timestamp(kind) and rows:
                 with _open_parquet(path, metadata_with_raw_int96(file.metadata)) as raw:
                     return from_int96(name, lambda: arrays(raw, position), kind.tz, settings)
             has_order = (
-                pa.types.is_dictionary(kind) and kind.ordered and _has_dictionaries(file.metadata, stored)
+                pa.types.is_dictionary(kind) and kind.ordered and _has_dictionaries(file.metadata, field_name)
             )
-            if stored in ordered and not has_order and not settings.declares(name):
+            if field_name in ordered and not has_order and not settings.declares(name):
                 doubts[name] = _lost_order(name, kind)
             parts = arrays(file, position, in_one=has_order or not rows)
             if pa.types.is_dictionary(kind) and not has_order:

@@ -1,6 +1,6 @@
 """The files of a folder or a pattern are one table. Folders called `name=value` in a folder are columns.
 
-Every file is read, or is plainly no data, or is left out by `skip_files`, or else is a doubt.
+A file that is not read causes a `Doubt`, unless it plainly holds no data or `skip_files` names it.
 """
 
 import glob
@@ -112,7 +112,7 @@ def unread_doubt(files: Sequence[Path], base: Path, cause: str) -> str:
 
 
 def may_be_empty(file: Path) -> bool:
-    """Say whether a file with nothing in it is whole: a part in text, of a job that says that it succeeded."""
+    """Say whether an empty file is expected: it is a text `part-` file beside a `_SUCCESS` marker."""
     is_text = file_format(file) in (Format.DELIMITED, Format.JSON, None) and not is_compressed(file.name)
     return is_text and file.name.startswith("part-") and (file.parent / "_SUCCESS").exists()
 

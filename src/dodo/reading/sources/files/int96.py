@@ -1,4 +1,4 @@
-"""This module reads Parquet's INT96 timestamps, as Spark, Hive and Impala write them.
+"""Reads Parquet's INT96 timestamps, as Spark, Hive and Impala write them.
 
 Each has a Julian day and the nanoseconds into it, which is more than any one of Arrow's types holds. Arrow's
 own conversion wraps round in nanoseconds, and in coarser units it misreads the negative nanoseconds that some

@@ -1,4 +1,4 @@
-"""This module reads JSON objects as rows. Numbers stay text until they are ranked, so none is rounded."""
+"""Reads JSON objects as rows. Numbers stay text until they are ranked, so none is rounded."""
 
 import io
 import json
@@ -35,7 +35,7 @@ _EMPTY, _END = re.compile(r"\s*\[\s*\]\s*"), re.compile(r"\s*\]\s*")
 
 
 class _Number(str):
-    """This is the text of a JSON number, with a type of its own to tell it from a JSON string."""
+    """The text of a JSON number, with a type of its own to tell it from a JSON string."""
 
 
 def read_json_lines(stream: BinaryIO, settings: ReadSettings, source: str) -> RawTable:

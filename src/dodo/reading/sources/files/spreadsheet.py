@@ -1,4 +1,4 @@
-"""This module reads workbooks. A column can mix types, so cells become exact text and are read as text is."""
+"""Reads workbooks. A column can mix types, so cells become exact text and are read as text is."""
 
 import re
 from contextlib import suppress
@@ -36,7 +36,7 @@ def read_spreadsheet(path: Path, settings: ReadSettings) -> RawTable:
             raise InputError(f"the sheet {quote(sheet.name)} of {path.name} is empty; {remedy}")
     except calamine.CalamineError as error:
         raise InputError(f"cannot read {path.name} as a workbook: {error}; save it again, or as CSV") from None
-    if any("" in row for row in values) and (errors := _count_error_cells(path, sheet.name)):
+    if any("" in row for row in values) and (errors := count_error_cells(path, sheet.name)):
         cells = "1 cell" if errors == 1 else f"{errors:,} cells"
         log.info(f"{path.name}: read {cells} with an error, such as #DIV/0!, in {quote(sheet.name)} as null")
     unused_rows = sheet.start[0] if sheet.start else 0
@@ -84,7 +84,7 @@ def _cell_text(value: object) -> str:
     return repr(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def _count_error_cells(path: Path, sheet: str) -> int:
+def count_error_cells(path: Path, sheet: str) -> int:
     """Count cells such as #DIV/0!, which calamine delivers as empty. The binary .xls and .xlsb give 0."""
     with suppress(BadZipFile, KeyError, ElementTree.ParseError), ZipFile(path) as archive:
         return (_count_in_ods if "content.xml" in archive.namelist() else _count_in_xlsx)(archive, sheet)

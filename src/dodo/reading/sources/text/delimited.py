@@ -28,7 +28,7 @@ from dodo.reading.sources.text.rows import RawTableBuilder
 from dodo.reading.sources.text.splitting import split_ahead
 from dodo.resources.machine import size_text
 
-# These are bytes. Splitting takes four times a block, and glibc reuses no allocation of 32 MB or more.
+# In bytes. Splitting takes four times a block, and glibc reuses no allocation of 32 MB or more.
 BLOCK = 15 << 19
 _FIRST_BLOCK = 1 << 16
 _LAST_BYTES = 1 << 13  # in which a footer is looked for
@@ -38,7 +38,7 @@ _LEAST_LINES = 8  # from which the layout is found
 
 _FIELD_LIMIT = 4 * LONGEST_ROW  # high enough that a long row meets DODO's own limit, and its message, first
 
-_lock = threading.Lock()
+_limit_lock = threading.Lock()
 _readers = 0  # how many reads are under way
 _original = 0  # the limit before the first of them
 
@@ -50,7 +50,7 @@ def _raised_field_limit() -> Iterator[None]:
     The whole process has one limit, so where reads overlap, the last one to end restores it.
     """
     global _readers, _original
-    with _lock:
+    with _limit_lock:
         if not _readers:
             _original = csv.field_size_limit()
             csv.field_size_limit(max(_original, _FIELD_LIMIT))
@@ -58,7 +58,7 @@ def _raised_field_limit() -> Iterator[None]:
     try:
         yield
     finally:
-        with _lock:
+        with _limit_lock:
             _readers -= 1
             # A limit that another thread has set in the meantime is left alone.
             if not _readers and csv.field_size_limit() == max(_original, _FIELD_LIMIT):
@@ -206,7 +206,7 @@ def _blocks(read_on: Callable[[bytearray, int], bytearray], source: str, most: i
 
 
 class _StrictReader:
-    """This reader splits blocks with Python's `csv` module, and counts lines to name a faulty one."""
+    """Splits blocks with Python's `csv` module, and counts lines to name a faulty one."""
 
     def __init__(self, dialect: Dialect, source: str, line: int) -> None:
         self._dialect, self._source = dialect, source

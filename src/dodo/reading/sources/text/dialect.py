@@ -1,4 +1,4 @@
-"""This module detects how a file separates and quotes its cells."""
+"""Detects how a file separates and quotes its cells."""
 
 import csv
 import io

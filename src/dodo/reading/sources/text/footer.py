@@ -1,4 +1,4 @@
-"""A note or a total below a table would be read as a row, so it is a doubt."""
+"""Spots a note or a total below a table, which would otherwise be read as a row without a warning."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""This module finds the header among the first rows of text, below any title."""
+"""Finds the header among the first rows of text, below any title."""
 
 import re
 from collections import Counter

@@ -1,4 +1,4 @@
-"""This module gathers the rows of text below a header into a raw table."""
+"""Gathers the rows of text below a header into a raw table."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,13 +11,11 @@ from dodo.reading.cells import CellKind, Cells, Chunk
 from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import RawTable, chosen_columns, log, require_room, unique_names
 from dodo.reading.sources.text.footer import LAST_ROWS, footer_doubt
-from dodo.reading.sources.text.layout import Layout, find_layout
-
-__all__ = ["RawTableBuilder", "dictionary_encode", "find_layout"]
+from dodo.reading.sources.text.layout import Layout
 
 
 class RawTableBuilder:
-    """This builder gathers rows of text into a raw table, and skips and counts the empty ones."""
+    """Gathers rows of text into a raw table, and skips and counts the empty ones."""
 
     def __init__(self, layout: Layout, settings: ReadSettings, source: str) -> None:
         self.width, self.empty_rows = len(layout.header), layout.empty_rows

@@ -21,7 +21,7 @@ _QUOTE, _LINE_FEED, _RETURN = b'"\n\r'
 
 @dataclass(frozen=True)
 class Split:
-    """A block that has been split is a chunk for each chosen column, and counts of its rows and lines."""
+    """A block after splitting: a chunk for each chosen column, and counts of its rows and lines."""
 
     chunks: list[Chunk]
     rows: int

@@ -1,4 +1,4 @@
-"""This module fetches a DuckDB relation, and keeps the order that DuckDB's export to Arrow would lose.
+"""Fetches a DuckDB relation, and keeps the order that DuckDB's export to Arrow would lose.
 
 It uses only DuckDB's built-in functions, so that no extension is loaded, and it changes no setting.
 """

@@ -1,4 +1,4 @@
-"""This module reads frames, and the Arrow tables that files and databases deliver. Their columns have types."""
+"""Reads frames, and the Arrow tables that files and databases deliver. Their columns have types."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""This module turns one pandas column into cells, whatever objects it holds."""
+"""Turns one pandas column into cells, whatever objects it holds."""
 
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta

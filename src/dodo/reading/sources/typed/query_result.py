@@ -17,7 +17,7 @@ COLLATED = (
 
 @dataclass
 class QueryResult:
-    """Remarks are kept by a column's position, so that only those on the columns in use are made."""
+    """An Arrow table, with warnings and errors by column position. Only those of chosen columns are shown."""
 
     table: Any
     stringified: set[int] = field(default_factory=set)  # the text columns that hold numbers

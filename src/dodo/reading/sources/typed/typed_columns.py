@@ -1,4 +1,4 @@
-"""This module turns one Polars or Arrow column into cells, in the order that its type gives it."""
+"""Turns one Polars or Arrow column into cells, in the order that its type gives it."""
 
 from itertools import pairwise
 from typing import Any
