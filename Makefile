@@ -14,12 +14,13 @@ cluster-demo: .venv/has-ray
 quick-test: .venv/has-test
 	$(BIN)/pytest --numprocesses 2 -m 'not slow'
 
-# Tests have bounds checks. The second run tests the kernels as users get them.
-test: .venv/has-test build/dbt/bin/dbt
+# Tests have bounds checks. The second run has none, as users get the kernels, and the oldest Numba allowed.
+OLDEST := PYTHONPATH=$(CURDIR)/build/numba-0.62 NUMBA_BOUNDSCHECK=0
+test: .venv/has-test build/dbt/bin/dbt build/numba-0.62
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/kernels $(BIN)/dodo compile
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
-	NUMBA_BOUNDSCHECK=0 NUMBA_CACHE_DIR=build/kernels $(BIN)/dodo compile
-	NUMBA_BOUNDSCHECK=0 $(BIN)/pytest --numprocesses 2 -m 'exactness and not slow'
+	$(OLDEST) NUMBA_CACHE_DIR=build/kernels $(BIN)/dodo compile
+	$(OLDEST) $(BIN)/pytest --numprocesses 2 -m 'exactness and not slow'
 
 # Needs Java for Spark, and mysqld on the PATH: micromamba create -p DIR -c conda-forge mysql-server
 test-sql: .venv/has-test .venv/has-engines
@@ -38,6 +39,10 @@ bench: .venv/has-bench
 build/dbt/bin/dbt:
 	$(PYTHON) -m venv build/dbt
 	build/dbt/bin/pip install --quiet --only-binary :all: 'dbt-core>=1.10,<1.12' dbt-duckdb
+
+# With the llvmlite and NumPy that it needs. They take the place of those in .venv when they are on the path.
+build/numba-0.62: | .venv/has-dodo
+	$(BIN)/pip install --quiet --only-binary :all: --target $@ 'numba==0.62.*'
 
 .venv/has-dodo: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,16 +1,18 @@
-"""This checkout beside another installed release: the same rules, and the ratio of their times."""
+"""This checkout beside another installed release: the same output, and the ratio of their times."""
 
 import os
 import tempfile
 
 import polars as pl
 
-from benchmarks.measure import OUTPUT, discover_command, median, once, print_table
+from benchmarks.measure import DODO, OUTPUT, discover_command, median, once, print_table
+from benchmarks.tables import TABLES
 
 RUNS = [
     "iris", "letter", "horse", "plista_1k", "flight_1k", "nycflights13", "sorted",
     "adult --error 0.01", "sparse --error 0.01", "flight_r1k_c36 --algorithm ocd",
 ]  # fmt: skip
+RELEASED_OUTPUT = OUTPUT.with_name("released.parquet")
 
 
 def first_run(command):
@@ -18,25 +20,38 @@ def first_run(command):
         return once(command, env=os.environ | {"NUMBA_CACHE_DIR": empty})
 
 
+def same_output():
+    if OUTPUT.read_bytes() == RELEASED_OUTPUT.read_bytes():
+        return "bytes"
+    one, other = (pl.read_parquet(path).hash_rows().sort() for path in (OUTPUT, RELEASED_OUTPUT))
+    return "rules" if one.equals(other) else "NO"
+
+
+def times(ours, theirs, measure, runs):
+    """Run two commands in turn. Return their times, the ratio of those, and that of their CPU times."""
+    pairs = [(measure(ours), measure(theirs)) for _ in range(runs)]
+    new, old = map(median, zip(*pairs, strict=True))
+    return new.seconds, old.seconds, new.seconds / old.seconds, new.cpu / old.cpu
+
+
 def release(arguments):
     if not arguments.released:
         return
 
-    def compared(label, run, measure, runs):
-        theirs_output = OUTPUT.with_name("released.parquet")
-        ours = discover_command(*run)
-        theirs = [arguments.released, *discover_command(*run, output=theirs_output)[1:]]
-        pairs = [(measure(ours), measure(theirs)) for _ in range(runs)]
-        new, old = (median(side).seconds for side in zip(*pairs, strict=True))
-        one, other = (pl.read_parquet(path).hash_rows().sort() for path in (OUTPUT, theirs_output))
-        return label, new, old, new / old, "yes" if one.equals(other) else "NO"
+    def search(label, run, measure, runs):
+        theirs = [arguments.released, *discover_command(*run, output=RELEASED_OUTPUT)[1:]]
+        return label, *times(discover_command(*run), theirs, measure, runs), same_output()
 
     def rows():
-        for run in ("iris", "abalone", "abalone --error 0.01", "iris --algorithm ocd"):
-            compared(run, run.split(), once, 1)  # these compile
+        for program in (DODO, arguments.released):
+            once([program, "compile"])
         for run in arguments.tables or RUNS:
-            yield compared(run, run.split(), once, arguments.runs * (3 if run == "iris" else 1))
+            yield search(run, run.split(), once, arguments.runs * (3 if run == "iris" else 1))
         for name in ("iris", "abalone"):
-            yield compared(f"{name}, the first run on a machine", [name], first_run, arguments.runs)
+            yield search(f"{name}, the first run on a machine", [name], first_run, arguments.runs)
+        schema = ["schema", TABLES["iris"].path, *TABLES["iris"].flags]
+        measured = times([DODO, *schema], [arguments.released, *schema], once, 3 * arguments.runs)
+        yield "`schema` of iris, which needs no kernel", *measured, ""
 
-    print_table("Beside another release", ["Table", "This, s", "Released, s", "Ratio", "Same rules"], rows())
+    header = ["Table", "This, s", "Released, s", "Ratio", "Ratio of CPU time", "Same"]
+    print_table("Beside another release", header, rows())

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 
 
 @pytest.mark.slow
-def test_after_dodo_compile_nothing_compiles_or_imports_numba(command):
+def test_after_dodo_compile_nothing_compiles(command):
     assert "kernels. They are kept in" in command("compile").out
     script = [sys.executable, ROOT / "tests" / "support" / "every_kernel.py"]
     done = subprocess.run(script, capture_output=True, text=True)

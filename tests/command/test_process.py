@@ -82,17 +82,6 @@ def test_a_damaged_or_full_cache_costs_only_a_compilation(file, tmp_path):
     assert check(more={"NUMBA_CACHE_DIR": str(table / "no folder")})
 
 
-def test_a_python_that_cannot_start_a_compiler_compiles_by_itself(tmp_path):
-    program = """
-import dodo, polars, sys
-sys.executable = "/no/such/program"
-print(dodo.check(polars.DataFrame({"a": [1, 2, 3], "b": [9, 1, 2]}), "a -> b")[0].rows)
-"""
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True)
-    assert (done.stdout, "for this run alone" in done.stderr) == ("[1]\n", True)
-
-
 def test_a_time_limit_stops_reading(command, file, monkeypatch, tmp_path):
     monkeypatch.setattr(search_run, "_LEAST_READING_SECONDS", 0)
     for name in ("discover", "suggest"):

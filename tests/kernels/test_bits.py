@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from dodo.kernels.compiling import IS_COMPILED
+from dodo.kernels.jit import is_disabled
 from dodo.validation.pair_selection import representative_pairs
 from dodo.validation.partitions import Partition
 
@@ -36,7 +36,6 @@ def test_kernels_run_uncompiled():
     subprocess.run(command, env=environment, check=True)
 
 
-@pytest.mark.skipif(not IS_COMPILED, reason="only the compiled form is typed")
 def test_a_kernel_refuses_what_it_would_misread():
     ranks = np.array([[1, 2, 3], [1, 0, 3]], np.int32)
     assert representative_pairs(ranks).tolist() == [[0, 1]]
@@ -45,7 +44,7 @@ def test_a_kernel_refuses_what_it_would_misread():
             representative_pairs(wrong)
 
 
-@pytest.mark.skipif(os.environ["NUMBA_BOUNDSCHECK"] != "1" or not IS_COMPILED, reason="it needs bounds checks")
+@pytest.mark.skipif(os.environ["NUMBA_BOUNDSCHECK"] != "1" or is_disabled(), reason="it needs bounds checks")
 def test_the_tests_have_bounds_checks():
     with pytest.raises(IndexError):
         Partition.whole(3).refined(np.zeros((2, 1), np.int32), 0, 1)

@@ -58,9 +58,7 @@ def test_the_key_covers_just_the_files_that_kernels_use():
             makers = [node] if isinstance(node, ast.Assign) else getattr(node, "decorator_list", [])
             if names_in(*makers) & DECORATORS:
                 used.update(files_behind(path, name, seen))
-    assert used | {PACKAGE / "kernels" / name for name in ("compiler.py", "linking.py", "llvm.py")} == {
-        *keyed_files()
-    }
+    assert used | {PACKAGE / "kernels" / name for name in ("jit.py", "llvm.py")} == {*keyed_files()}
 
 
 def test_the_key_changes_with_machine_code_alone(tmp_path):

@@ -1,7 +1,6 @@
-"""Use every search and check on narrow and wide tables, and fail if that imports Numba."""
+"""Use every search and check on narrow and wide tables."""
 
 import logging
-import sys
 
 import numpy as np
 import polars as pl
@@ -22,4 +21,3 @@ dodo.suggest(long.with_columns(f=long["e"] // 3, g=long["a"] + long["b"]))
 dodo.sort_key(long, filter="a")
 dodo.order_by(long)
 dodo.check(long, ["{a}: b ~ c", "b -> c within 3"])
-sys.exit("numba" in sys.modules)

@@ -1,1 +1,1 @@
-"""Kernels are built with these: the decorators, their cache, and the bit operations that Numba lacks."""
+"""What kernels are built with: the decorators, their cache, and the bit operations that Numba lacks."""

@@ -27,7 +27,6 @@ UInt64Matrix = Annotated[NDArray[np.uint64], ArrayType("uint64", 2)]
 FloatMatrix = Annotated[NDArray[np.float64], ArrayType("float64", 2)]
 Int32Cube = Annotated[NDArray[np.int32], ArrayType("int32", 3)]
 
-Bytes = Annotated[NDArray[np.uint8], ArrayType("uint8", 1, is_read_only=True)]
 # (row, position): each cell's place among its column's distinct values, from 0.
 Ranks = Annotated[NDArray[np.int32], ArrayType("int32", 2, is_read_only=True)]
 Words = UInt64Array  # a bit set, in which member i is bit i % 64 of word i // 64

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from dodo.kernels.arrays import CELLS_AT_ONCE, VECTOR_WORDS, Bytes, Ranks, Vectors, aligned_zeros
+from dodo.kernels.arrays import CELLS_AT_ONCE, VECTOR_WORDS, Ranks, Vectors, aligned_zeros
 from dodo.kernels.compiling import intrinsic
 
 Word = Any  # a uint64
@@ -111,15 +111,3 @@ def lesser_cells(ranks: Ranks, first: int, second: int, start: int) -> Word:
     return np.uint64(
         sum(1 << cell for cell in np.flatnonzero(ranks[first, cells] < ranks[second, cells]).tolist())
     )
-
-
-@intrinsic
-def load_word(data: Bytes, start: int) -> Word:
-    """Return the 8 bytes from `start` on as a word, with the first as its lowest."""
-    return np.uint64(int.from_bytes(data[start : start + 8].tobytes(), "little"))
-
-
-@intrinsic
-def equal_bytes(data: Bytes, start: int, byte: int) -> Word:
-    """Return a bit for each of the 64 bytes from `start` on, set where it equals `byte`."""
-    return np.packbits(data[start : start + 64] == byte, bitorder="little").view("<u8")[0]

@@ -1,19 +1,20 @@
-"""Machine code is kept between runs, in a folder named after everything that it was compiled from."""
+"""Where Numba's cache files are kept between runs.
+
+Numba watches only a kernel's own source file, runs damaged code unchecked, ignores a folder that it cannot
+write, and can mix up the entries of two processes that save at once. So the folder is named after the source of
+all kernels, each kernel's files are kept as one file with a checksum, and Numba works on a copy of them.
+"""
 
 import hashlib
 import marshal
 import os
-import platform
 import re
 import shutil
-import sys
+import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-
-import llvmlite
-
-from dodo.kernels.linking import MachineCode, numba_folder, processor
 
 PACKAGE = Path(__file__).parents[1]
 UNUSED_SECONDS = 30 * 24 * 3600
@@ -22,54 +23,54 @@ UNUSED_SECONDS = 30 * 24 * 3600
 _USED_BY_KERNELS = (
     "kernels/arrays.py",
     "kernels/bits.py",
-    "kernels/compiler.py",
     "kernels/compiling.py",
-    "kernels/linking.py",
+    "kernels/jit.py",
     "kernels/llvm.py",
     "claims/records.py",
 )
 _DEFINES_KERNEL = re.compile(rb"^(@|\w.* = )(inner_|atomic_)?kernel\b", re.MULTILINE)
 # This file holds the path of the installation that uses its folder, and is touched at each use.
 _OWNER = "owner"
-_SETTINGS = ("BOUNDSCHECK", "CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "OPT")
 
 
 class CodeCache:
     """A cache that is damaged or full costs a compilation, and nothing more."""
 
-    def __init__(self) -> None:
-        environment = os.environ
-        base = (
-            environment.get("NUMBA_CACHE_DIR")
-            or environment.get("XDG_CACHE_HOME")
-            or os.path.expanduser("~/.cache")
-        )
-        settings = [environment.get(f"NUMBA_{name}") for name in _SETTINGS]
-        # Code for a named processor serves every machine that has its instructions.
-        machine = platform.machine() if environment.get("NUMBA_CPU_NAME") else processor()
-        versions = (
-            sys.implementation.cache_tag,
-            llvmlite.__version__,
-            (numba_folder() / "_version.py").read_bytes(),
-        )
-        self.folder = Path(base, "dodo", cache_key((settings, machine, versions)))
+    def __init__(self, base: str, settings: object) -> None:
+        base = base or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        self.folder = Path(base, "dodo", cache_key(settings)).absolute()
+        self.unsaved: set[str] = set()  # the kernels that this process compiled and could not keep
         mark_used(self.folder)
         remove_unused(self.folder.parent)
 
-    def __contains__(self, name: str) -> bool:
-        return self.read(name) is not None
+    def is_writable(self) -> bool:
+        return os.access(self.folder, os.W_OK)
 
-    def read(self, name: str) -> MachineCode | None:
+    def read(self, name: str) -> dict[str, bytes]:
+        """Return Numba's files for a kernel by their paths, or none if they are missing or damaged."""
         with suppress(OSError):
             data = (self.folder / name).read_bytes()
             if hashlib.sha256(data[32:]).digest() == data[:32]:
-                return MachineCode(*marshal.loads(data[32:]))
-        return None
+                return dict(marshal.loads(data[32:]))
+        return {}
 
-    def write(self, name: str, code: MachineCode) -> None:
-        data = marshal.dumps(tuple(code))
-        with suppress(OSError):  # a reader takes half a file for a damaged one
+    @contextmanager
+    def working_copy(self, name: str) -> Iterator[Path]:
+        """Yield a temporary folder that holds Numba's files for a kernel."""
+        parent = self.folder if self.is_writable() else None
+        with tempfile.TemporaryDirectory(prefix="copy-", dir=parent, ignore_cleanup_errors=True) as copy:
+            for path, content in self.read(name).items():
+                Path(copy, path).parent.mkdir(exist_ok=True)
+                Path(copy, path).write_bytes(content)
+            yield Path(copy)
+
+    def save(self, name: str, copy: Path) -> None:
+        """Keep the files of a working copy. A reader takes a half-written file for a damaged one."""
+        data = marshal.dumps({str(path.relative_to(copy)): path.read_bytes() for path in copy.glob("*/*")})
+        try:
             (self.folder / name).write_bytes(hashlib.sha256(data).digest() + data)
+        except OSError:
+            self.unsaved.add(name)
 
 
 def keyed_files(package: Path = PACKAGE) -> list[Path]:

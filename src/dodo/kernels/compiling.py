@@ -1,43 +1,50 @@
-"""These decorators make kernels: functions that Numba compiles once, for the types that they declare.
+"""The decorators that make kernels: functions that Numba compiles once, for the types that they declare.
 
-A kernel cannot allocate, so its caller hands it every array, related ones grouped in a NamedTuple. A run
-loads machine code and never imports Numba, which takes longer than a small search. With
-`NUMBA_DISABLE_JIT=1` kernels run as plain Python, which suits a debugger and tiny tables.
+A kernel cannot allocate, so its caller hands it every array, related ones grouped in a NamedTuple. Numba is
+slow to import, so that waits until a kernel is called. With `NUMBA_DISABLE_JIT=1` kernels run as plain Python,
+which suits a debugger and tiny tables.
 """
 
-import os
 import sys
 import threading
-from collections.abc import Callable
-from functools import cached_property, update_wrapper, wraps
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, cached_property, update_wrapper
+from importlib import import_module
 from itertools import product
+from types import FunctionType
 from typing import Annotated, Any, TypeVar, Union, cast, get_args, get_origin
 
 import numpy as np
 
 from dodo.kernels.arrays import ArrayType
-from dodo.kernels.builds import BUILDS, Build
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-IS_COMPILED = os.environ.get("NUMBA_DISABLE_JIT", "0") in ("", "0")
+KERNELS: list["Kernel"] = []  # of the modules that have been imported
+_inner_kernels: set[Callable[..., Any]] = set()
+_intrinsics: set[Callable[..., Any]] = set()
+_loading = threading.Lock()
 
 
 class Kernel:
     """A function that runs as machine code. Other kernels can call it too."""
 
-    def __init__(self, function: Callable[..., Any], is_inner: bool = False, keeps_gil: bool = False) -> None:
+    def __init__(self, function: Callable[..., Any], is_atomic: bool = False) -> None:
         update_wrapper(self, function)
-        self.function, self.is_inner, self.keeps_gil = function, is_inner, keeps_gil
-        self._loaded: dict[Any, Callable[[tuple[Any, ...]], Any]] = {}
-        if not is_inner:
-            BUILDS.declare([Build(self, variant) for variant in range(len(self.signatures))])
+        self.function, self.is_atomic = function, is_atomic
+        self._loaded: dict[Any, Callable[..., Any]] = {}
+        KERNELS.append(self)
 
     @cached_property
     def signatures(self) -> list[tuple[Any, ...]]:
         """The types of the arguments, once for each choice among the unions that they declare."""
         declared = (kind for name, kind in self.function.__annotations__.items() if name != "return")
         return [*product(*map(_choices, declared))]
+
+    def name(self, variant: int) -> str:
+        """Return the name under which the code for one of the signatures is cached."""
+        return f"{self.function.__module__}.{self.function.__name__}.{variant}"
 
     def __call__(self, *arguments: Any) -> Any:
         form = _form(arguments)
@@ -46,14 +53,93 @@ class Kernel:
             forms = [_declared_form((tuple, signature)) for signature in self.signatures]
             if form not in forms:
                 raise TypeError(f"{self.function.__name__} takes {forms}, not {form}")
-            loaded = self._loaded[form] = BUILDS.load(Build(self, forms.index(form)))
-        return loaded(arguments)
+            with _loading:
+                if form not in self._loaded:
+                    self._loaded[form] = self.load(forms.index(form))
+            loaded = self._loaded[form]
+        return loaded(*arguments)
 
-    @cached_property
-    def _numba_type_(self) -> Any:  # Numba asks for this when it meets the kernel in another
-        from dodo.kernels.compiler import callee_type
+    def load(self, variant: int) -> Callable[..., Any]:
+        """Return the code for one of the signatures, which is compiled unless the cache has it."""
+        from dodo.kernels import jit
 
-        return callee_type(self)
+        if jit.is_disabled():
+            loaded = np.errstate(over="ignore")(self.function)  # hashes overflow on purpose
+        else:
+            function, signature = _with_compiled_callees(self.function), self.signatures[variant]
+            loaded = jit.compiled(function, signature, self.name(variant), nogil=not self.is_atomic)
+        # Machine code that keeps the GIL is never interrupted. Where that does not hold, a lock does the same.
+        if self.is_atomic and (jit.is_disabled() or not getattr(sys, "_is_gil_enabled", lambda: True)()):
+            return _locked(loaded)
+        return loaded
+
+
+def kernel(function: Function) -> Function:
+    """Compile a hot loop, which runs without the GIL."""
+    return cast(Function, Kernel(function))
+
+
+def atomic_kernel(function: Function) -> Function:
+    """Compile a short loop over a cache that tasks share, so that no two calls overlap."""
+    return cast(Function, Kernel(function, is_atomic=True))
+
+
+def inner_kernel(function: Function) -> Function:
+    """Let kernels call a function, which LLVM copies into them."""
+    _inner_kernels.add(function)
+    return function
+
+
+def intrinsic(plain: Function) -> Function:
+    """In compiled kernels, replace a plain function by the machine instructions of its name in `llvm.py`."""
+    _intrinsics.add(plain)
+    return plain
+
+
+@contextmanager
+def importing_numba() -> Iterator[None]:
+    """Import Numba on another thread while the block runs."""
+
+    def import_numba() -> None:
+        with suppress(Exception):  # the first kernel imports it again, and shows the error
+            import_module("dodo.kernels.jit")
+
+    thread = threading.Thread(target=import_numba, name="dodo-import")
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()
+
+
+def _with_compiled_callees(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Copy a function, with Numba's versions of the functions that it calls among its globals."""
+    names = dict(function.__globals__)
+    for name in function.__code__.co_names:
+        if isinstance(names.get(name), Kernel | FunctionType):
+            names[name] = _compiled_callee(names[name])
+    return FunctionType(function.__code__, names, argdefs=function.__defaults__)
+
+
+@cache
+def _compiled_callee(callee: Callable[..., Any]) -> Any:
+    from dodo.kernels import jit
+
+    if isinstance(callee, Kernel):
+        return jit.callee(_with_compiled_callees(callee.function), is_inlined=False)
+    if callee in _inner_kernels:
+        return jit.callee(_with_compiled_callees(callee), is_inlined=True)
+    return jit.intrinsic(callee.__name__) if callee in _intrinsics else callee
+
+
+def _locked(function: Callable[..., Any]) -> Callable[..., Any]:
+    lock = threading.Lock()
+
+    def locked(*arguments: Any) -> Any:
+        with lock:
+            return function(*arguments)
+
+    return locked
 
 
 def _choices(declared: Any) -> list[Any]:
@@ -79,53 +165,3 @@ def _form(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim if value.flags.c_contiguous else "not contiguous"
     return tuple(map(_form, value)) if isinstance(value, tuple) else None
-
-
-def _compiled(function: Function, **options: bool) -> Function:
-    if not IS_COMPILED:
-        return np.errstate(over="ignore")(function)  # hashes overflow on purpose
-    return cast(Function, Kernel(function, **options))
-
-
-def kernel(function: Function) -> Function:
-    """Compile a hot loop, which runs without the GIL."""
-    return _compiled(function)
-
-
-def inner_kernel(function: Function) -> Function:
-    """Compile a piece of a hot loop. Only kernels can call it, and LLVM copies it into them."""
-    return _compiled(function, is_inner=True)
-
-
-def atomic_kernel(function: Function) -> Function:
-    """Compile a short loop over a cache that tasks share, so that no two calls overlap.
-
-    Machine code that keeps the GIL is never interrupted. Where that does not hold, a lock takes its place.
-    """
-    compiled = _compiled(function, keeps_gil=True)
-    if IS_COMPILED and getattr(sys, "_is_gil_enabled", lambda: True)():
-        return compiled
-    lock = threading.Lock()
-
-    @wraps(function)
-    def locked(*arguments: Any) -> Any:
-        with lock:
-            return compiled(*arguments)
-
-    return cast(Function, locked)
-
-
-class _Intrinsic:
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    @cached_property
-    def _numba_type_(self) -> Any:
-        from dodo.kernels.compiler import intrinsic_type
-
-        return intrinsic_type(self._name)
-
-
-def intrinsic(plain: Function) -> Function:
-    """In compiled kernels, replace a plain function by the machine instructions of its name in `llvm.py`."""
-    return cast(Function, _Intrinsic(plain.__name__)) if IS_COMPILED else plain

@@ -21,7 +21,7 @@ _extending: Any = extending
 
 
 class _VectorType(types.Type):
-    """This is the type that Numba gives to a vector."""
+    """The type that Numba gives to a vector."""
 
 
 _VECTOR = _VectorType("Vector")
@@ -29,7 +29,7 @@ _VECTOR = _VectorType("Vector")
 
 @_extending.register_model(_VectorType)
 class _VectorModel(_extending.models.PrimitiveModel):  # type: ignore[misc]
-    """This tells Numba to hold a vector as one LLVM value."""
+    """Tells Numba to hold a vector as one LLVM value."""
 
     def __init__(self, manager: Any, vector_type: Any) -> None:
         super().__init__(manager, vector_type, _VECTOR_IR)
@@ -169,34 +169,6 @@ def _compare_cells(comparison: str, matrix: Any) -> Any:
         return builder.xor(bits, _WORD((1 << CELLS_AT_ONCE) - 1)) if comparison == "!=" else bits
 
     return types.uint64(matrix, types.int64, types.int64, types.int64), emit
-
-
-def _bytes_at(
-    context: Any, builder: Any, array_type: Any, array: Any, start: Any, loaded: Any, size: int
-) -> Any:
-    """Emit a load of `size` bytes from `array[start]` on, as the type `loaded`."""
-    view = context.make_array(array_type)(context, builder, array)
-    if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, builder.add(start, _WORD(size - 1)), view.nitems)
-    return builder.load(builder.bitcast(builder.gep(view.data, [start]), loaded.as_pointer()), align=1)
-
-
-def load_word(typing: Any, data: Any, start: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _bytes_at(context, builder, data, values[0], values[1], _WORD, 8)
-
-    return types.uint64(data, types.int64), emit
-
-
-def equal_bytes(typing: Any, data: Any, start: Any, byte: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector, place = ir.VectorType(ir.IntType(8), 64), ir.IntType(32)
-        first = builder.insert_element(vector(None), builder.trunc(values[2], vector.element), place(0))
-        wanted = builder.shuffle_vector(first, first, ir.VectorType(place, 64)(None))
-        loaded = _bytes_at(context, builder, data, values[0], values[1], vector, 64)
-        return builder.bitcast(builder.icmp_unsigned("==", loaded, wanted), _WORD)
-
-    return types.uint64(data, types.int64, types.int64), emit
 
 
 def _define_operator(symbol: Any, arity: int, emit: Callable[..., Any]) -> None:

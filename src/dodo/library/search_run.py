@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any, BinaryIO, Self
 
 from dodo.claims.column_classes import ColumnClasses
 from dodo.errors import InputError, require_extra, require_seconds, require_whole_number
+from dodo.kernels.compiling import importing_numba
 from dodo.kernels.stop import StopFlag
 from dodo.ledger.ledger import Ledger
 from dodo.option_names import option
@@ -79,7 +80,9 @@ class SearchRun:
             None if how.deadline is None else max(how.deadline, time.monotonic() + _LEAST_READING_SECONDS)
         )
         values = _VALUES_KEPT_FOR_ROWS if shows_rows else _VALUES_KEPT
-        self.table = as_table(source, reading, values, how.threads, how.memory, shows_rows, deadline)
+        # A budget that is given has no room for Numba until reading has freed its memory.
+        with importing_numba() if how.memory is None else nullcontext():
+            self.table = as_table(source, reading, values, how.threads, how.memory, shows_rows, deadline)
         self._nodes: dict[str, NodeActivity] = {}
 
     @contextmanager

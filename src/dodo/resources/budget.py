@@ -17,7 +17,8 @@ from dodo.option_names import option
 from dodo.resources.machine import cores, default_memory, require_unforked, size_text
 
 _UNITS = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30, "t": 1 << 40}
-_KERNELS_AND_WRITING = 120 << 20
+FOR_KERNELS = 115 << 20  # Numba and the machine code, from the first call of a kernel on
+_KERNELS_AND_WRITING = FOR_KERNELS + (65 << 20)
 _USUAL_PROCESS = 300 << 20
 # What a thread needs for the results of one task at their most.
 _PER_THREAD = 80 << 20
