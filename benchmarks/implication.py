@@ -1,15 +1,17 @@
 """This decides whether a rule follows from others, with none of DODO's reasoning and without their options."""
 
-from dodo.rules.rule import Relation
-
-_COMPARISONS = (Relation.LESS, Relation.AT_MOST)
+from dodo.kinds.comparison import Comparison
+from dodo.kinds.order.order import Order
+from dodo.kinds.order.sides import Relation
+from dodo.kinds.unique import Unique
 
 
 def follows(goal, rules):
-    if goal.relation in _COMPARISONS:
-        return _chained(goal, [rule for rule in rules if rule.relation in _COMPARISONS])
+    goal, rules = goal.body, [rule.body for rule in rules]
+    if isinstance(goal, Comparison):
+        return _chained(goal, [rule for rule in rules if isinstance(rule, Comparison)])
     # Each condition has its columns, its rule, and whether two rows must satisfy that rule.
-    conditions = [(_columns(rule), rule, True) for rule in rules if rule.relation not in _COMPARISONS]
+    conditions = [(_columns(rule), rule, True) for rule in rules if isinstance(rule, Order | Unique)]
     conditions.append((_columns(goal), goal, False))
     columns = dict.fromkeys(column for names, _, _ in reversed(conditions) for column in names)
     about = {column: [one for one in conditions if column in one[0]] for column in columns}
@@ -17,19 +19,19 @@ def follows(goal, rules):
 
 
 def _chained(goal, comparisons):
-    reached, waiting = set(), [(goal.left[0].column, False)]
+    reached, waiting = set(), [(goal.left, False)]
     while waiting:
         column, strict = step = waiting.pop()
         if step not in reached:
             reached.add(step)
-            onward = (rule for rule in comparisons if rule.left[0].column == column)
-            waiting += [(rule.right[0].column, strict or rule.relation == Relation.LESS) for rule in onward]
-    end = goal.right[0].column
-    return (end, True) in reached or (goal.relation == Relation.AT_MOST and (end, False) in reached)
+            onward = (rule for rule in comparisons if rule.left == column)
+            waiting += [(rule.right, strict or rule.is_strict) for rule in onward]
+    end = goal.right
+    return (end, True) in reached or (not goal.is_strict and (end, False) in reached)
 
 
 def _columns(rule):
-    return dict.fromkeys([*rule.context, *(item.column for item in rule.left + rule.right)]).keys()
+    return dict.fromkeys(rule.columns).keys()
 
 
 def _two_rows_exist(signs, about):
@@ -52,12 +54,12 @@ def _possible(column, signs, conditions):
 
 
 def _satisfied(rule, signs):
+    if isinstance(rule, Unique):
+        return any(signs[column] for column in rule.names)
     if any(signs[column] for column in rule.context):
         return True
     left, right = _order(rule.left, signs), _order(rule.right, signs)
     match rule.relation:
-        case Relation.UNIQUE:
-            return left != 0
         case Relation.EQUIVALENT:
             return left == right
         case Relation.ORDERS:

@@ -14,7 +14,6 @@ from benchmarks.measure import DODO, discover_command, median, once, print_table
 from benchmarks.real_tables import REAL
 from benchmarks.tables import TABLES, WORK
 from dodo.rules.parser import parse_rule
-from dodo.rules.rule import Relation
 
 TIMED = ("nycflights13", "flight_1k", "lineitem_1")
 OTHER_KNOWN = ("adult", "abalone", "letter")
@@ -178,7 +177,7 @@ class _Trials:
                 "met": int(met),
                 "columns": 1,
             }
-            if any(name in rule.columns and rule.relation.is_order for rule in self._sample[1][_SUGGEST]):
+            if any(name in rule.columns and rule.body.set_based() for rule in self._sample[1][_SUGGEST]):
                 counts |= {"planted in order": len(planted), "blamed in order": blamed}
             yield method, counts
 
@@ -253,7 +252,7 @@ def _listed(checks):
 
 
 def _compares_a_row(rule, frame):
-    skips = rule.skip_nulls or rule.relation in (Relation.LESS, Relation.AT_MOST)
+    skips = rule.filled_columns()
     return not skips or not frame.select(rule.columns).drop_nulls().is_empty()
 
 

@@ -12,7 +12,7 @@ from dodo.errors import CheckFailed, InputError, UndecidedError
 from dodo.version import __version__
 
 if TYPE_CHECKING:
-    from dodo.checks.rules import RuleCheck
+    from dodo.checks.verdicts import RuleCheck
     from dodo.library.checking import CheckResult, check
     from dodo.library.discovery import Interrupted, discover
     from dodo.library.exporting import export
@@ -35,7 +35,7 @@ __all__ = [
 
 # Imported on first use, so that `dodo --help` waits for neither Numba nor Polars.
 _HOMES = {
-    "checks.rules": ["RuleCheck"],
+    "checks.verdicts": ["RuleCheck"],
     "library.checking": ["CheckResult", "check"],
     "library.discovery": ["Interrupted", "discover"],
     "library.exporting": ["export"],

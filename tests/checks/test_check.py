@@ -4,10 +4,10 @@ import random
 import definitions
 import polars as pl
 import pytest
-from samples import AWKWARD_NAMES, NULL, frame_of, random_rows, random_rule, rule_text
+from samples import AWKWARD_NAMES, NULL, frame_of, partners, random_rows, random_rule, rule_text
 
 import dodo
-from dodo.checks import rules as checking
+from dodo.checks import in_memory as checking
 
 TRIPS = "van,day,km\nA,1,900\nB,1,20\nA,2,950\nB,2,35\nB,3,5\nB,4,60\n"
 
@@ -32,9 +32,8 @@ def test_check_equals_the_definition(many_rules, monkeypatch):
             if width not in (rule := random_rule(chance, width + 1))[0] and compared(*rule)
         ]
         texts = [rule_text(*rule).replace(f"c{width}", "#row") for rule in rules]
-        for rule, check in zip(
-            rules, dodo.check(table, texts, skip_nulls=skip_nulls) if rules else [], strict=True
-        ):
+        result = dodo.check(table, texts, skip_nulls=skip_nulls) if rules else []
+        for place, (rule, check) in enumerate(zip(rules, result, strict=True)):
             fewest = definitions.fewest_removals(compared(*rule), *rule)
             assert (check.violations, len(check.rows), check.holds) == (fewest, fewest, not fewest), (
                 seed,
@@ -42,7 +41,7 @@ def test_check_equals_the_definition(many_rules, monkeypatch):
             )
             assert check.compared == len(compared(*rule))
             assert definitions.holds([row for row in compared(*rule) if row[-1] not in check.rows], *rule)
-            for row, partner in zip(check.rows, check._partners, strict=False):
+            for row, partner in zip(check.rows, partners(result, place), strict=False):
                 assert definitions.conflict(*rule, numbered[row - 1], numbered[partner])
                 assert partner + 1 not in check.rows
             failures += fewest > 0

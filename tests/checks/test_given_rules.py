@@ -12,7 +12,7 @@ import pytest
 from samples import NULL, frame_of, random_rows
 
 import dodo
-from dodo.checks import rules as checking
+from dodo.checks import in_memory as checking
 
 FRAME = pl.DataFrame({"a": [1, 2, 3], "b": [10, 20, None]})
 
@@ -68,7 +68,7 @@ def test_rows_that_are_not_kept_are_found_again(error, monkeypatch):
     monkeypatch.setattr(checking, "_MOST_ROWS_KEPT", 50)
     checks = pickle.loads(pickle.dumps(dodo.check(frame_of(rows), rules, error=error)))
     assert "30 of 30 rules fail" in str(checks)
-    assert sum("_rows" in vars(check) for check in checks) < 4
+    assert sum(len(one.found.rows) for one in checks._verdicts._counted.values()) <= 50
     assert [(check, check.rows) for check in checks] == [(check, check.rows) for check in expected]
 
 

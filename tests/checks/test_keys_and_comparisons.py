@@ -7,11 +7,11 @@ import definitions
 import polars as pl
 import pytest
 import row_rules
+from samples import partners
 
 import dodo
-from dodo.checks import rules as checking
+from dodo.checks import in_memory as checking
 from dodo.reading.read import as_table
-from dodo.reports.text.checks import violating_rows_text
 from dodo.rules.parser import parse_rule
 from dodo.tables.table import public_table
 
@@ -69,16 +69,17 @@ def test_every_kind_and_option_equals_brute_force(many_rules, monkeypatch):
                 cases.append((text, kind, columns, holds, compared, TOLERANCES[tolerance](len(compared))))
         texts = [text for text, *_ in cases]
         checks = dodo.check(frame, texts, error=0.25, skip_nulls=skips_all, null_order=null_order)
-        for check, (text, kind, columns, holds, compared, allowed) in zip(checks, cases, strict=True):
+        for place, (text, kind, columns, holds, compared, allowed) in enumerate(cases):
+            check = checks[place]
             fewest = row_rules.fewest_removals(compared, holds)
             found = check.compared, check.violations, len(check.rows), check.holds
             assert found == (len(compared), fewest, fewest, fewest <= allowed), (seed, text)
             assert holds([row for row in compared if row[-1] not in check.rows])
             assert check.rows == sorted(check.rows)
-            assert len(check._partners) == (0 if kind in ("<", "<=") else min(fewest, 5))
+            assert len(partners(checks, place)) == (0 if kind in ("<", "<=") else min(fewest, 5))
             if kind == "unique":
                 keys = [[row[c] for c in columns] for row in rows]
-                for row, partner in zip(check.rows, check._partners, strict=False):
+                for row, partner in zip(check.rows, partners(checks, place), strict=False):
                     assert partner == keys.index(keys[row - 1]) < row - 1
             verdicts.add((kind, check.holds, fewest > 0))
     assert len(verdicts) == 6 * 3
@@ -88,8 +89,8 @@ def test_a_key_too_long_for_one_integer_blames_the_later_rows():
     chance = random.Random(0)
     rows = [[chance.randrange(400) for _ in range(7)] for _ in range(3000)]
     frame = pl.DataFrame(rows * 2, orient="row")
-    (check,) = dodo.check(frame, f"unique({', '.join(frame.columns)})")
-    assert (check.rows, check._partners) == ([*range(3001, 6001)], [*range(5)])
+    (check,) = result = dodo.check(frame, f"unique({', '.join(frame.columns)})")
+    assert (check.rows, partners(result)) == ([*range(3001, 6001)], [*range(5)])
 
 
 @pytest.mark.parametrize(
@@ -143,17 +144,15 @@ def test_a_table_without_its_values_is_refused_for_comparisons_and_shown_for_key
     for rule in ("a <= a", "b <= b"):
         with pytest.raises(dodo.InputError, match="did not keep"):
             dodo.check(public_table(table), rule)
-    (check,) = checking.check_rules(table, [parse_rule("unique(a, b)")], None, False)
-    assert violating_rows_text(table, check)[1].split() == ["row", "2", "(not", "kept)", "null"]
+    assert "row 2 (not kept) null" in " ".join(str(dodo.check(public_table(table), "unique(a, b)")).split())
 
 
 def test_the_report_shows_the_rows_of_each_kind():
     result = dodo.check(pl.DataFrame({"a": [5, 7, 5], "b": [6, 6, 1]}), "a <= b", "unique(a)")
-    assert [violating_rows_text(result._report.args[0], check, most=1) for check in result] == [
-        ["       a  b", "row 2  7  6", "and 1 more row; --format jsonl lists them all"],
-        [f"{'':24}a", f"{'row 3':24}5", "  conflicts with row 1  5"],
+    assert [line[6:] for line in str(result).splitlines() if line.startswith(" ")] == [
+        *["       a  b", "row 2  7  6", "row 3  5  1"],
+        *[f"{'':24}a", f"{'row 3':24}5", "  conflicts with row 1  5"],
     ]
-    assert "row 3  5  1" in str(result)
 
 
 def test_a_rules_own_tolerance_beats_the_files(tmp_path):

@@ -8,7 +8,7 @@ from itertools import combinations
 import definitions
 import polars as pl
 import pytest
-from samples import frame_of, random_rows, random_rule, rule_text
+from samples import frame_of, partners, random_rows, random_rule, rule_text
 
 import dodo
 
@@ -41,7 +41,7 @@ def assert_resolves(result, conflicts, count):
     assert all(gone & {*pair} for pair in conflicts)
     assert all(
         {row, partner} in map(set, conflicts) and partner not in gone
-        for row, partner in zip(sorted(gone), check._partners, strict=False)
+        for row, partner in zip(sorted(gone), partners(result), strict=False)
     )
 
 
@@ -111,7 +111,7 @@ def test_new_rows_of_keys_comparisons_and_many_rules():
     frame = pl.DataFrame({"id": [1, 2, 2, 1, 3], "low": [0, 9, 0, 0, 9], "new": [1, 0, 0, 0, 1]})
     result = dodo.check(frame, "unique(id)", "low <= id", *["id -> low"] * 20, new="new = 1")
     assert [check.rows for check in result] == [[1], [5], *[[]] * 20]
-    assert result[0]._partners == [3]
+    assert partners(result) == [3]
 
 
 def test_the_report_has_the_largest_step_back(command, file):

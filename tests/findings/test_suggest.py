@@ -10,9 +10,10 @@ import pytest
 from samples import NULL, frame_of, lawful_rows
 
 import dodo
-from dodo.findings.facts import Fact
+from dodo.findings.facts import OrderFact
 from dodo.findings.known_rules import KnownRules
-from dodo.rules.rule import Relation
+from dodo.kinds.order.sides import Relation
+from dodo.rules.parser import parse_rule
 from examples.make_orders import orders
 
 
@@ -40,7 +41,7 @@ def test_the_laws_of_the_example_and_nothing_else(shop):
         "{product}: quantity <-> total",
     ]
     assert (found.constants, found.complete) == (["currency"], True)
-    assert [one.rule for one in found if one._law.period] == ["ordered -> month"]
+    assert [str(law.rule) for law in found._laws.laws if law.period] == ["ordered -> month"]
     assert list(dodo.suggest(shop, top=3)) == found[:3]
 
 
@@ -120,7 +121,7 @@ def test_every_list_passes_on_its_table_and_shuffling_empties_it(seeds, tmp_path
                 (one.rule, one.holds, one.compared, one.rows) for one in checks
             ], seed
         shuffled = frame.with_columns(column.shuffle(seed=100 * seed + at) for at, column in enumerate(frame))
-        assert [one.rule for one in dodo.suggest(shuffled) if len(one._law.rule.columns) > 1] == [], seed
+        assert [one.rule for one in dodo.suggest(shuffled) if len(parse_rule(one.rule).columns) > 1] == [], seed
         listed += len(found)
     assert listed > 3 * len(seeds)
 
@@ -133,8 +134,8 @@ def test_what_is_taken_to_follow_really_does():
         a, b, *context = chance.sample(range(4), chance.choice([2, 2, 3]))
         relation = chance.choice([Relation.ORDERS, Relation.EQUIVALENT, Relation.COMPATIBLE, None])
         if relation is None:
-            return Fact((a, *context), None, Relation.ORDERS, b)
-        return Fact(tuple(context), a, relation, b, chance.random() < 0.3)
+            return OrderFact((a, *context), None, Relation.ORDERS, b)
+        return OrderFact(tuple(context), a, relation, b, chance.random() < 0.3)
 
     def breaks(one, row):
         left = [] if one.left is None else [(one.left, False)]

@@ -67,7 +67,7 @@ def test_every_near_rule_is_measured():
         rows = list(zip(*columns, strict=True))
         for count, text in rules_in(dodo.discover(frame_of(rows), error=0.01, max_context=1).summary()):
             rule = parse_rule(text)
-            if rule.relation.is_order:
+            if not text.startswith("unique"):
                 assert count == definitions.fewest_removals(rows, *rule_of(rule)) <= 3, (seed, text)
             else:
                 assert count == 300 - len({tuple(row[int(name[1:])] for name in rule.columns) for row in rows})

@@ -173,11 +173,6 @@ def test_a_table_that_does_not_fit_is_sent_to_the_database(file, refusal):
     assert "--in-database" in refusal("check", file("a,b\n" + "1,2\n" * 999), "a -> b", "--memory", "1KB")
 
 
-def test_the_keyword_table_alone_is_still_the_source():
-    assert dodo.check(table=FRAME, rules=["id -> day"]) and len(dodo.schema(table=FRAME)) == 3
-    assert dodo.order_by(table=FRAME, order="day, id").shortest == ["id"]
-
-
 def test_suggestions_name_the_rows_of_the_source():
     days = [*range(500)] * 2
     frame = pl.DataFrame(

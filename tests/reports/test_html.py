@@ -10,8 +10,8 @@ from playwright.sync_api import sync_playwright
 from samples import endless_frame
 
 import dodo
-from dodo.checks.rules import check_rules
-from dodo.findings.laws import Law, Laws
+from dodo.findings.facts import KeyFact
+from dodo.findings.short_list import Laws, checked
 from dodo.reports.html import rule_list
 from dodo.reports.html.page import suggestions_page
 from dodo.rules.parser import parse_rule
@@ -70,8 +70,8 @@ def opened(browser, tmp_path):
 
 def laws_of(frame, *rules):
     table = dodo.suggest(frame, max_context=0)._laws.table
-    checks = check_rules(table, [*map(parse_rule, rules)], None, skip_nulls=False)
-    return Laws(table, [Law(check, 100) for check in checks], [], 2)
+    fact = KeyFact((0,), violations=1, expected=100)
+    return Laws(table, [checked(table, parse_rule(rule), fact) for rule in rules], [], 2)
 
 
 def search(page, query):

@@ -1,7 +1,6 @@
 import pytest
 
 from dodo.reports.html.markup import shortened
-from dodo.reports.sentences import sentence
 from dodo.rules.parser import parse_rule
 
 SENTENCES = {
@@ -26,7 +25,7 @@ SENTENCES = {
 
 @pytest.mark.parametrize("rule", SENTENCES)
 def test_a_rule_in_words(rule):
-    assert sentence(parse_rule(rule)) == SENTENCES[rule]
+    assert parse_rule(rule).sentence() == SENTENCES[rule]
 
 
 def test_long_values_are_cut_so_that_they_still_differ():

@@ -1,6 +1,7 @@
 import pytest
 
 from dodo import InputError
+from dodo.kinds.order.order import Order
 from dodo.notation.items import Item
 from dodo.notation.names import split_names
 from dodo.rules.parser import parse_rule
@@ -9,7 +10,7 @@ from dodo.rules.rule import Rule
 
 def test_every_part_of_a_rule():
     rule = parse_rule('{x,"a b"} : #ROW, n DESC, "desc" asc<->[ ] -- why')
-    assert rule == Rule(("x", "a b"), (Item(None), Item("n", True), Item("desc")), "<->", ())
+    assert rule == Rule(Order(("x", "a b"), (Item(None), Item("n", True), Item("desc")), "<->", ()))
     assert str(rule) == '{x, "a b"}: #row, n desc, "desc" <-> []'
 
 

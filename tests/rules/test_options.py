@@ -4,9 +4,14 @@ from decimal import Decimal
 import pytest
 
 from dodo import InputError
+from dodo.kinds.comparison import Comparison
+from dodo.kinds.order.order import Order
+from dodo.kinds.order.sides import Relation
+from dodo.kinds.unique import Unique
 from dodo.notation.items import Item
+from dodo.notation.tolerance import Tolerance
 from dodo.rules.parser import parse_rule
-from dodo.rules.rule import Relation, Rule, Tolerance
+from dodo.rules.rule import Rule
 
 NAMES = ["unique", "UNIQUE", "skip", "nulls", "except", "rows", "row", "desc", "a", "5%", "f(x)", "a <= b", "3"]
 TOLERANCES = [
@@ -25,14 +30,13 @@ def test_every_rule_is_read_back_as_it_is_written():
         )
 
     for _ in range(3000):
-        relation, names = chance.choice([*Relation]), chance.sample(NAMES, 3)
-        if relation.is_order:
-            parts = tuple(names[: chance.randrange(3)]), side(), relation, side()
-        elif relation.is_comparison:
-            parts = (), (Item(names[0]),), relation, (Item(names[1]),)
-        else:
-            parts = (), tuple(map(Item, names[: chance.randint(1, 3)])), relation, ()
-        rule = Rule(*parts, chance.random() < 0.5, chance.choice(TOLERANCES))
+        names = chance.sample(NAMES, 3)
+        bodies = (
+            Order(tuple(names[: chance.randrange(3)]), side(), chance.choice([*Relation]), side()),
+            Comparison(names[0], names[1], chance.random() < 0.5),
+            Unique(tuple(names[: chance.randint(1, 3)])),
+        )
+        rule = Rule(chance.choice(bodies), chance.random() < 0.5, chance.choice(TOLERANCES))
         assert parse_rule(str(rule)) == rule
 
 

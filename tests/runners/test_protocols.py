@@ -1,5 +1,7 @@
 """The ledger would hide a broken protocol, so each is also shown to do its own work."""
 
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -175,6 +177,12 @@ def test_what_a_peer_claims():
 @pytest.mark.slow
 @pytest.mark.parametrize(("wanted", "head_cpus", "workers"), [(5, 0, 4), (3, 16, 2), (3, 0, 3), (9, 16, 4)])
 def test_rays_own_scheduler_starts_as_many_workers_as_are_wanted_and_allowed(wanted, head_cpus, workers):
+    # In another process, since the cluster's tests must set Ray's settings before it is imported.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        assert pool.submit(workers_started, wanted, head_cpus).result() == workers
+
+
+def workers_started(wanted, head_cpus):
     from ray.autoscaler.v2.instance_manager.config import NodeTypeConfig
     from ray.autoscaler.v2.scheduler import ResourceDemandScheduler, SchedulingRequest
     from ray.autoscaler.v2.schema import AutoscalerInstance
@@ -213,7 +221,7 @@ def test_rays_own_scheduler_starts_as_many_workers_as_are_wanted_and_allowed(wan
             for one in ResourceDemandScheduler().schedule(request).to_launch
             for _ in range(one.count)
         ]
-    assert running.count("worker") == workers
+    return running.count("worker")
 
 
 def test_the_release_changes_with_the_code_that_decides_outcomes(tmp_path):

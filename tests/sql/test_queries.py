@@ -6,6 +6,7 @@
 import json
 import os
 import random
+import re
 from datetime import date, datetime, timedelta
 
 import polars as pl
@@ -90,7 +91,7 @@ def test_a_query_returns_rows_exactly_if_its_rule_fails(engine):
     for frame, table, rule, options in cases(engine, engine.cases, "strict"):
         (check,), found = dodo.check(table, rule), len(engine.run(dodo.export(rule, table="t", **options)))
         assert (not found) == check.holds, (rule, options, frame)
-        is_exact = not check._parsed.relation.is_order or not (check._parsed.left or check._parsed.within)
+        is_exact = not re.search("->|~", rule) or ("[] " in rule and "within" not in rule)
         assert found == check.violations if is_exact else found <= check.violations, (rule, options, frame)
         verdicts.append(check.holds)
     assert len(verdicts) == engine.cases and 0.25 < sum(verdicts) / len(verdicts) < 0.75

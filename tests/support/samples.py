@@ -87,6 +87,7 @@ def rule_text(context, left, relation, right):
 
 def rule_of(rule):
     """A parsed rule about columns c0, c1, ..., as the definitions take it."""
+    rule = rule.body
     left, right = (
         [(int(item.column[1:]), item.descending) for item in side] for side in (rule.left, rule.right)
     )
@@ -129,3 +130,8 @@ def lawful_rows(seed, count, width=5):
         )
     chance.shuffle(columns)
     return list(zip(*columns, strict=True))
+
+
+def partners(result, place=0):
+    """The rows, from 0, that the report shows in conflict with the first violations of a rule."""
+    return [example.number - 1 for example in result._verdicts.details(place).examples if example.is_partner]

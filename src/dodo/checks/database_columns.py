@@ -1,7 +1,6 @@
-"""The types of a database's columns are found here, and held against what the rules ask of them."""
+"""Finds the types of a database's columns, and holds them against what the rules ask of them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -14,9 +13,9 @@ from dodo.reading.types.interpretation import text_type_doubts
 from dodo.reading.types.labels import order_doubts
 from dodo.rules.rule import Rule
 from dodo.sql.columns import PLAIN_TYPES, fitting_types, read_value, stored_value, type_name
-from dodo.sql.comparisons import undecided_query
+from dodo.sql.steps import RuleQuery
 from dodo.tables import column_types
-from dodo.tables.column_types import NUMBERS, TypedColumn, family_of
+from dodo.tables.column_types import TypedColumn, family_of
 from dodo.tables.doubts import doubted_columns
 
 _MOST_TEXTS = 100_000  # distinct ones, which are looked at for another order than that of text
@@ -43,30 +42,23 @@ class DatabaseColumns:
         stored = {
             name: kind for name, kind in self._opened.table.types.items() if name not in self._opened.given
         }
-        if cause := column_types.untested_reason(rule, stored, self._types):
+        if cause := column_types.untested_reason(rule.body.columns, stored, self._types):
             return cause
-        doubt = next(filter(None, map(self._doubt, rule.ordered_columns)), None)
+        doubt = next(filter(None, map(self._doubt, rule.body.ordered_columns)), None)
         return doubt and f"cannot test {rule}: {doubt}"
 
-    def testable(self, rule: Rule) -> Rule:
-        """Refuse a rule that does not go with the types. Return it, without a `within` that has no values."""
-        names = [str(item.column) for item in rule.left + rule.right]
-        measured = names if rule.relation.is_comparison else names[-1:] if rule.within else []
-        for name in self._opened.durations.intersection(measured):
+    def require_testable(self, rule: Rule, query: RuleQuery) -> None:
+        """Refuse a rule that does not go with the types, or that the database cannot decide exactly."""
+        for name in self._opened.durations.intersection(rule.body.measured_columns):
             raise InputError(f"DuckDB does not know the unit of {quote(name)}; {self._remedy}")
-        if rule.within:
-            column_types.require_measurable(rule, self._types[names[-1]], self._remedy)
-            return replace(rule, within=None) if self._types[names[-1]] == "empty" else rule
-        if rule.relation.is_comparison:
-            one, other = map(self._typed_column, names)
-            column_types.require_comparable(rule, one, other, self._remedy)
-            has_float = one.type in NUMBERS and "float" in map(self._stored.get, names)
-            if has_float and self._opened.fetch(undecided_query(self.table, rule)).num_rows:
+        rule.body.require_types({name: self._typed_column(name) for name in rule.columns}, self._remedy)
+        if "float" in map(self._stored.get, rule.columns) and (undecided := query.undecided()):
+            rows = query.step(["1 AS dodo_row"], query.all_rows(), undecided)
+            if self._opened.fetch(query.statement(f"SELECT * FROM {rows} LIMIT 1")).num_rows:
                 raise InputError(
                     f"{rule} has numbers that agree in more digits than the database can compare; "
                     f"check without {option('in_database', True)}"
                 )
-        return rule
 
     def _aggregates(self, expressions: list[str]) -> list[Any]:
         found = self._opened.fetch(

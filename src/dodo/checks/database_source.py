@@ -1,4 +1,4 @@
-"""A source is opened here for queries, in its own database or, for Parquet files, in an embedded DuckDB."""
+"""Opens a source for queries, in its own database or, for Parquet files, in an embedded DuckDB."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,13 +18,15 @@ from dodo.reading.options import (
     null_markers,
     require_choices,
 )
-from dodo.reading.sources.databases.database import Database, Fetch, connected, source_of
+from dodo.reading.sources.databases.database import Database, connected, source_of
 from dodo.reading.sources.dispatch import Files, locate
 from dodo.resources.budget import ReadingBudget
 from dodo.rules.rule import Rule
 from dodo.sql.columns import ROW_NUMBER, SqlTable, read_value
 from dodo.sql.conditions import bracketed, words_of
 from dodo.sql.dialects import DIALECTS
+from dodo.sql.steps import Fetch
+from dodo.tables.settings import TableSettings
 
 _DUCKDB = DIALECTS["duckdb"]
 _FOR_QUERIES = ("table", "query", "where", "null_order", "order", "label_order", "type", "skip_files")
@@ -44,30 +46,30 @@ class OpenSource:
     given: Collection[str] = ()  # the columns whose type is the caller's, and not the rules file's
 
 
-def table_as_stored(table: SqlTable, stored: dict[str, Any], flags: ReadOptions) -> SqlTable:
+def table_as_stored(table: SqlTable, stored: TableSettings, flags: ReadOptions) -> SqlTable:
     """Give a table the settings of a rules file. The caller's `flags` override them, a column at a time."""
     given = ReadSettings.from_keywords(flags)
-    null_order = flags.get("null_order") or stored.get("null_order") or "smallest"
+    null_order = flags.get("null_order") or stored.null_order or "smallest"
     require_choices("null_order", [null_order], NULL_ORDERS)
 
-    def inherited(key: str) -> dict[str, Any]:
-        return {name: one for name, one in stored.get(key, {}).items() if not given.declares(name)}
+    def inherited(by_column: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: one for name, one in by_column.items() if not given.declares(name)}
 
     return replace(
         table,
         null_order=null_order,
-        label_orders=label_orders(inherited("orders")) | {**given.orders},
-        types={name: str(kind) for name, kind in inherited("types").items() if kind != "empty"}
+        label_orders=label_orders(inherited(stored.orders)) | {**given.orders},
+        types={name: kind for name, kind in inherited(stored.types).items() if kind != "empty"}
         | {**given.types},
-        date_formats={name: str(format) for name, format in inherited("date_formats").items()},
-        nulls=null_markers(stored.get("nulls")),
-        trim=bool(stored.get("trim")),
+        date_formats=inherited(stored.date_formats),
+        nulls=null_markers(stored.nulls),
+        trim=stored.trim,
     )
 
 
 @contextmanager
 def open_in_place(
-    source: Any, rules: Sequence[Rule], stored: dict[str, Any], flags: ReadOptions, memory: int | None
+    source: Any, rules: Sequence[Rule], stored: TableSettings, flags: ReadOptions, memory: int | None
 ) -> Iterator[OpenSource]:
     """Open a database or Parquet files read-only, to check rules with the `stored` settings of their file."""
     settings = ReadSettings.from_keywords(flags, ReadingBudget.share(memory))
@@ -100,7 +102,7 @@ def open_in_place(
         else:
             opened = _open_parquet(source, table, fetch, settings, rules)
         table, rows = opened.table, opened.table.source
-        numbers_rows = keeps_order and any(rule.uses_row for rule in rules)
+        numbers_rows = keeps_order and any(rule.body.uses_row for rule in rules)
         if numbers_rows:
             rows = f"(SELECT *, ROW_NUMBER() OVER () AS {ROW_NUMBER} FROM {rows})"
         if settings.where is not None:

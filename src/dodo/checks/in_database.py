@@ -1,25 +1,23 @@
-"""Rules are checked here by queries, so that the table never leaves its database or its files."""
+"""Checks rules by queries, so that the table never leaves its database or its files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, cast
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import polars as pl
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from dodo.checks.database_columns import DatabaseColumns
 from dodo.checks.database_source import OpenSource
-from dodo.checks.rules import EXPLAINED_ROWS, RuleCheck, allowed_by, no_rows_error
-from dodo.checks.violating_rows import beside
+from dodo.checks.verdicts import EXPLAINED_ROWS, Details, Example, RuleCheck, Verdicts, beside
 from dodo.errors import InputError
-from dodo.kinds.order.database_counts import count_violations
-from dodo.kinds.order.sql import counts_steps_back
-from dodo.notation.names import require_columns
+from dodo.notation.names import quote, require_columns
 from dodo.option_names import option
-from dodo.reading.sources.databases.database import Fetch
 from dodo.rules.rule import Rule
 from dodo.sql.columns import ROW_NUMBER, SqlTable, require_unreserved, stored_value
-from dodo.sql.queries import compared_query, counting_query, earlier_values, without_empty_within
+from dodo.sql.steps import Fetch, Key, RuleQuery
+from dodo.tables.values import as_text, shown_value
 
 _SAMPLE = 500_000  # rows
 # The types that every format of rows can write other than as text.
@@ -29,126 +27,143 @@ _IS_WRITABLE = (
 )  # fmt: skip
 
 
-@dataclass(frozen=True)
-class QueryCheck(RuleCheck):
-    """The verdict of a database on one rule.
-
-    `violations` is None if the rule fails with more of them than could be counted within the memory.
-    """
-
-    conflicting: int  # the rows that the rule's query returns, which is none if the rule tolerates them
-    _at_least: int = field(repr=False, compare=False)  # violations
-    _examples: pl.DataFrame = field(repr=False, compare=False)  # the first of those rows, or all
-    _earlier: dict[str, pl.Series] = field(repr=False, compare=False)  # the values that each of them follows
-
-    @property
-    def rows(self) -> Any:
-        """None, since the rows of a database have no numbers."""
-        return None
+class _Checked(NamedTuple):
+    verdict: RuleCheck
+    details: Details
+    rows: pl.DataFrame  # in conflict: the first few, or all
 
 
-def check_by_queries(
-    opened: OpenSource, rules: Sequence[Rule], error: float | None, shown: Sequence[str], keeps_rows: bool
-) -> list[QueryCheck]:
-    """Check each rule. `shown` names more columns to fetch.
+class DatabaseVerdicts(Verdicts):
+    """Checks each rule. With `keeps_rows`, all rows in conflict are fetched, with all their columns."""
 
-    With `keeps_rows`, each verdict has all its rows in conflict, with all their columns.
-    """
-    table, fetch = opened.table, opened.fetch
-    sample = fetch(f"SELECT * FROM {table.source} AS t LIMIT 1")
-    every = sample.column_names[: -1 if table.has_row_numbers else None]
-    needed = [*dict.fromkeys(name for rule in rules for name in rule.columns)]
-    require_columns([*needed, *shown], every)
-    require_unreserved(every if keeps_rows or table.has_row_numbers else [*needed, *shown])
-    if not sample.num_rows:
-        which = "" if opened.settings.where is None else f" that meets {option('where', opened.settings.where)}"
-        raise InputError(f"{opened.name} has no row{which}, so nothing would be compared")
-    columns = DatabaseColumns(opened, needed)
-    opened = replace(opened, table=columns.table)
+    def __init__(
+        self, opened: OpenSource, rules: Sequence[Rule], *, error: float | None, skip_nulls: bool,
+        shown: Sequence[str], keeps_rows: bool,
+    ) -> None:  # fmt: skip
+        checker = _Checker(opened, rules, shown, keeps_rows)
+        self._checked = [checker.check(rule, error, skip_nulls) for rule in rules]
+        self.holds = [one.verdict.holds for one in self._checked]
+        self.untested = {
+            at: one.verdict.untested for at, one in enumerate(self._checked) if one.verdict.untested
+        }
+        self.has_new_rows, self.files = False, opened.files
 
-    # SQLite has no one type for a column, and PostgreSQL has types that Arrow lacks.
-    is_typed = keeps_rows and table.dialect.name == "duckdb"
-    typed = {one.name for one in sample.schema if is_typed and any(test(one.type) for test in _IS_WRITABLE)}
+    def verdict(self, place: int) -> RuleCheck:
+        return self._checked[place].verdict
 
-    checks = []
-    counts: dict[str, int] = {}
-    for rule in rules:
-        if not (cause := columns.untested_reason(rule)):
-            if (counting := compared_query(opened.table, rule)) not in counts:
-                counts[counting] = fetch(counting).column(0)[0].as_py()
-            cause = None if counts[counting] else str(no_rows_error(rule))
-        if cause:
-            checks.append(_verdict(rule, False, 0, 0, 0, 0, pl.DataFrame(), {}, untested=cause))
-            continue
-        tested, compared = without_empty_within(columns.testable(rule)), counts[counting]
-        names = every if keeps_rows else [*dict.fromkeys([*shown, *rule.columns])]
-        returned, examples, earlier = _conflicts(opened, tested, names, shown, typed, keeps_rows)
-        count, is_exact, allowed = returned, True, allowed_by(rule, error, compared)
-        if returned and counts_steps_back(tested):
-            count, is_exact = count_violations(opened, tested)
-            count = count if tested.within else max(count, returned)
-        if not is_exact and count <= allowed:
+    def details(self, place: int) -> Details:
+        return self._checked[place].details
+
+    def violating_rows(self) -> pl.DataFrame:
+        frames = []
+        for verdict, _, rows in [one for one in self._checked if one.details.at_least] or self._checked[:1]:
+            nulls = pl.Series(dtype=pl.Int64).clear(len(rows))
+            places = {
+                "rule": nulls.cast(pl.String).fill_null(verdict.rule),
+                "row": nulls,
+                "conflicts_with": nulls,
+            }
+            frames.append(beside(places, rows.to_dict()))
+        return pl.concat(frames, how="vertical_relaxed")
+
+    def other_rows(self, numbers: NDArray[Any]) -> pl.DataFrame:
+        raise InputError(f"good_rows() needs row numbers; check without {option('in_database', True)}")
+
+
+class _Checker:
+    """Runs the queries of one rule after another, on a table whose columns it looks at once."""
+
+    def __init__(
+        self, opened: OpenSource, rules: Sequence[Rule], shown: Sequence[str], keeps_rows: bool
+    ) -> None:
+        table, self._fetch, self._memory = opened.table, opened.fetch, opened.settings.budget.memory
+        sample = self._fetch(f"SELECT * FROM {table.source} AS t LIMIT 1")
+        every = sample.column_names[: -1 if table.has_row_numbers else None]
+        needed = [*dict.fromkeys(name for rule in rules for name in rule.columns)]
+        require_columns([*needed, *shown], every)
+        require_unreserved(every if keeps_rows or table.has_row_numbers else [*needed, *shown])
+        if not sample.num_rows:
+            where = opened.settings.where
+            which = "" if where is None else f" that meets {option('where', where)}"
+            raise InputError(f"{opened.name} has no row{which}, so nothing would be compared")
+        self._columns, self._shown = DatabaseColumns(opened, needed), shown
+        self._table, self._kept = self._columns.table, every if keeps_rows else None
+        self._counts: dict[str, int] = {}
+        # SQLite has no one type for a column, and PostgreSQL has types that Arrow lacks.
+        typed = sample.schema if keeps_rows and table.dialect.name == "duckdb" else ()
+        self._typed = {one.name for one in typed if any(test(one.type) for test in _IS_WRITABLE)}
+
+    def check(self, rule: Rule, error: float | None, skip_nulls: bool) -> _Checked:
+        def query() -> RuleQuery:
+            return rule.query(self._table, skip_nulls)
+
+        cause = self._columns.untested_reason(rule)
+        if cause or not (compared := self._compared(query())):
+            verdict = RuleCheck(str(rule), False, 0, 0, None, 0, cause or rule.why_nothing_compared("row"))
+            return _Checked(verdict, Details(0, [], [], 0), pl.DataFrame())
+        self._columns.require_testable(rule, query())
+        rows, details = self._conflicts(rule, query())
+        count, is_whole = query().count_violations(details.listed, self._fetch, self._memory)
+        holds = count <= rule.allowed(compared, error)
+        if holds and not is_whole:
             raise InputError(f"counting the violations of {rule} needs more memory; raise {option('memory')}")
-        holds, violations = count <= allowed, count if is_exact else None
-        rows = 0 if holds else returned, count, examples if count else examples.clear(), earlier
-        checks.append(_verdict(rule, holds, compared, violations, *rows))
-    return checks
+        violations, conflicting = count if is_whole else None, 0 if holds else details.listed
+        verdict = RuleCheck(str(rule), holds, compared, violations, None, conflicting)
+        return _Checked(verdict, replace(details, at_least=count), rows if count else rows.clear())
+
+    def _compared(self, query: RuleQuery) -> int:
+        rows = query.step(["COUNT(*) AS dodo_rows"], query.all_rows(), query.is_compared())
+        if (counting := query.statement(f"SELECT * FROM {rows}")) not in self._counts:
+            self._counts[counting] = self._fetch(counting).column(0)[0].as_py()
+        return self._counts[counting]
+
+    def _conflicts(self, rule: Rule, query: RuleQuery) -> tuple[pl.DataFrame, Details]:
+        """Fetch the rows that a rule's query returns, or the first of them, with their number."""
+        table, reported = self._table, [*dict.fromkeys([*self._shown, *rule.columns])]
+        names = self._kept or reported
+        selected = [
+            stored_value(table, name) for name in ([*names, ROW_NUMBER] if rule.body.uses_row else names)
+        ]
+        columns = ", ".join(selected) or "1 AS dodo_nothing"
+        # Equal rows are neighbours and make no step, so where they are many, only one of each is sorted.
+        if (
+            table.keeps_order
+            and not query.is_exact
+            and not self._kept
+            and _repeats(self._fetch, table, columns)
+        ):
+            columns = f"DISTINCT {columns}"
+        # As text, since not every type has an order.
+        ties = [f"CAST({stored_value(table, name)} AS TEXT)" for name in self._shown]
+        earlier = query.earlier_values()
+        texts = [
+            one if name in self._typed else f"CAST({one} AS TEXT)"
+            for name, one in zip(names, selected, strict=False)
+        ]
+        texts += [f"CAST({one} AS TEXT)" for one in earlier.values()]
+        step = query.conflicts(columns, [Key(value, False, True) for value in ties])
+        rows = query.statement(f"SELECT t.*, COUNT(*) OVER () AS dodo_conflicting FROM {step} AS t")
+        statement = f"SELECT {', '.join(['dodo_conflicting', *texts])} FROM ({rows}) AS t"
+        # Without a full order, a database that works in parallel gives other examples in each run.
+        if order := [*(stored_value(table, name) for name in rule.columns), *ties, *earlier.values()]:
+            statement += f" ORDER BY {', '.join(order)}"
+        found = self._fetch(statement if self._kept else f"{statement} LIMIT {EXPLAINED_ROWS}")
+
+        count, values = (
+            found.column(0)[0].as_py() if found.num_rows else 0,
+            [*map(pl.Series, found.columns[1:])],
+        )
+        frame = pl.DataFrame(dict(zip(names, values, strict=False)))
+        shown = (
+            as_text(one.head(EXPLAINED_ROWS))
+            for one in (*map(frame.get_column, reported), *values[len(names) :])
+        )
+        examples = [Example([*map(shown_value, row)]) for row in zip(*shown, strict=True)]
+        header = [*map(quote, reported), *(f"{quote(name)} before it" for name in earlier)]
+        return frame, Details(count, header, examples, count, are_steps_back=not query.is_exact)
 
 
-def _verdict(rule: Rule, holds: bool, compared: int, violations: Any, *rows: Any, **more: Any) -> QueryCheck:
-    nothing = cast(Any, None)
-    return QueryCheck(str(rule), holds, compared, violations, rule, nothing, nothing, *rows, **more)
-
-
-def _conflicts(
-    opened: OpenSource, rule: Rule, names: list[str], shown: Sequence[str], typed: set[str], keeps_rows: bool
-) -> tuple[int, pl.DataFrame, dict[str, pl.Series]]:
-    """Run a rule's query. Return the number of its rows, the first of them or all, and the values before them.
-
-    They have the columns `names`, which are text unless they are `typed`.
-    """
-    table, fetch = opened.table, opened.fetch
-    selected = [stored_value(table, name) for name in ([*names, ROW_NUMBER] if rule.uses_row else names)]
-    columns = ", ".join(selected) or "1 AS dodo_nothing"
-    # Equal rows are neighbours and make no step, so where they are many, only one of each is sorted.
-    if (
-        table.keeps_order
-        and counts_steps_back(rule)
-        and not keeps_rows
-        and _mostly_repeats(fetch, table, columns)
-    ):
-        columns = f"DISTINCT {columns}"
-    # As text, since not every type has an order.
-    ties = [f"CAST({stored_value(table, name)} AS TEXT)" for name in shown]
-    earlier = earlier_values(table, rule)
-    texts = [
-        one if name in typed else f"CAST({one} AS TEXT)" for name, one in zip(names, selected, strict=False)
-    ]
-    texts += [f"CAST({one} AS TEXT)" for one in earlier.values()]
-    # Without a full order, a database that works in parallel gives other examples in each run.
-    order = [*(stored_value(table, name) for name in rule.columns), *ties, *earlier.values()]
-    rows = counting_query(table, rule, columns, ties)
-    query = f"SELECT {', '.join(['dodo_conflicting', *texts])} FROM ({rows}) AS t"
-    if order:
-        query += f" ORDER BY {', '.join(order)}"
-    found = fetch(query if keeps_rows else f"{query} LIMIT {EXPLAINED_ROWS}")
-    return (
-        found.column(0)[0].as_py() if found.num_rows else 0,
-        pl.DataFrame({name: pl.Series(found.column(at)) for at, name in enumerate(names, 1)}),
-        {name: pl.Series(found.column(at)) for at, name in enumerate(earlier, 1 + len(names))},
-    )
-
-
-def rows_in_conflict(checks: Sequence[QueryCheck]) -> pl.DataFrame:
-    """Return the rows that the queries found, rule by rule. They have no numbers."""
-    frames = []
-    for check in [check for check in checks if check._at_least] or checks[:1]:
-        nulls = pl.Series(dtype=pl.Int64).clear(len(check._examples))
-        places = {"rule": nulls.cast(pl.String).fill_null(check.rule), "row": nulls, "conflicts_with": nulls}
-        frames.append(beside(places, check._examples.to_dict()))
-    return pl.concat(frames, how="vertical_relaxed")
-
-
-def _mostly_repeats(fetch: Fetch, table: SqlTable, columns: str) -> bool:
+def _repeats(fetch: Fetch, table: SqlTable, columns: str) -> bool:
+    """Say whether most of the first rows are repeats in these columns."""
     first = f"SELECT DISTINCT * FROM (SELECT {columns} FROM {table.source} AS t LIMIT {_SAMPLE})"
     return bool(4 * fetch(f"SELECT COUNT(*) FROM ({first})").column(0)[0].as_py() < _SAMPLE)

@@ -1,4 +1,4 @@
-"""Parquet files are one table to DuckDB here, and are refused where it would read them otherwise than DODO."""
+"""Gives Parquet files to DuckDB as one table, and refuses them where it would read them otherwise than DODO."""
 
 import glob
 from collections.abc import Collection

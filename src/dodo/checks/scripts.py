@@ -1,18 +1,17 @@
-"""The queries of rules are put together here, as a script of SQL or as tests for dbt."""
+"""Puts the queries of rules together, as a script of SQL or as tests for dbt."""
 
 import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from dodo.checks.exported import failing_query
 from dodo.errors import InputError
-from dodo.kinds.order.sql import counts_steps_back
 from dodo.notation.names import json_text
 from dodo.option_names import option
 from dodo.rules.rule import Rule
 from dodo.sql.columns import SqlTable
 from dodo.sql.dialects import UNTESTED, table_parts
-from dodo.sql.queries import failing_query
 
 STRICTER = (
     "SQL cannot find the fewest rows to remove, so except counts rows whose removal is enough.",
@@ -25,9 +24,9 @@ _MODEL, _EMPTY_RUN = "\0model", "\0empty"
 _LONGEST_WORDS = 31  # in a test's name, of which PostgreSQL keeps 63 bytes
 
 
-def is_approximate(rule: Rule) -> bool:
+def is_approximate(table: SqlTable, rule: Rule) -> bool:
     """Say whether a rule may fail in SQL with no more violations than it tolerates."""
-    return counts_steps_back(rule) and bool(rule.tolerance and rule.tolerance.amount)
+    return bool(rule.tolerance and rule.tolerance.amount) and not rule.query(table).is_exact
 
 
 def sql_script(table: SqlTable, rules: Sequence[Rule]) -> str:
@@ -58,15 +57,14 @@ def dbt_test_name(model: str, rule: Rule | None = None) -> str:
 
 
 def _commented(table: SqlTable, rule: Rule, untested_only_if: str = "") -> str:
+    query = failing_query(table, rule, untested_only_if)
     lines = [str(rule), "Returns the rows in conflict, and none if the rule holds."]
     lines.append("A row of nulls means that nothing was compared, or that a column does not fit its type.")
-    if is_approximate(rule):
+    if is_approximate(table, rule):
         lines += STRICTER
-    if rule.within or rule.relation.is_comparison:
-        lines.append("Stricter than dodo check for numbers with more digits than the database can compare.")
+    lines += rule.query(table).caveats
     if table.dialect.name in UNTESTED:
         lines.append(f"DODO's SQL is untested on {table.dialect.name}.")
-    query = failing_query(table, rule, untested_only_if)
     return "".join(f"-- {line}\n" for line in lines) + query
 
 

@@ -1,21 +1,30 @@
-"""A rule between lists holds exactly if some claims do."""
+"""An order rule holds exactly if some set-based dependencies do, and each of those is a claim."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
 
 from dodo.claims.claims import OPPOSITE, SAME, fixed_target, target_of
 from dodo.claims.column_classes import ColumnClasses, SearchColumn
 from dodo.notation.items import Item
-from dodo.rules.rule import Relation, Rule
+
+
+class SetBased(NamedTuple):
+    """`{context}: one ~ other`, or without `other`, `{context}: [] -> one`."""
+
+    context: tuple[Item, ...]
+    one: Item
+    other: Item | None = None
+
+
+def moves_nulls(dependencies: Iterable[SetBased], null_order: str) -> bool:
+    """Say whether some item puts nulls elsewhere than the ranks do, which no claim can express."""
+    return any(item and item.moves_nulls(null_order) for _, *items in dependencies for item in items)
 
 
 def claims_of(
-    rule: Rule, column_of: Mapping[str, SearchColumn], classes: ColumnClasses
+    dependencies: Iterable[SetBased], column_of: Mapping[str, SearchColumn], classes: ColumnClasses
 ) -> Iterator[tuple[int, set[SearchColumn]]]:
-    """Yield a rule's claims as targets and contexts, less those that hold in any table.
-
-    They are in the form in which the exact search reports them. The rule's options play no part.
-    """
-    assert rule.relation.is_order
+    """Yield targets and contexts as the exact search reports them, less those that hold in any table."""
 
     def column(item: Item) -> SearchColumn:
         assert item.column is not None
@@ -24,9 +33,8 @@ def claims_of(
     def stand_in(column: SearchColumn) -> SearchColumn:
         return SearchColumn(int(classes.stand_ins[column]))
 
-    for items, one, other in _set_based(rule):
-        members = {stand_in(column(item)) for item in (*map(Item, rule.context), *items)}
-        context = {member for member in members if classes.varying[member]}
+    for items, one, other in dependencies:
+        context = {member for member in map(stand_in, map(column, items)) if classes.varying[member]}
         left, right = sorted((column(one), column(other or one)), key=classes.positions.__getitem__)
         if stand_in(left) in context or stand_in(right) in context:
             continue
@@ -36,18 +44,3 @@ def claims_of(
             yield target_of(left, right, OPPOSITE), context
         elif left != right:
             yield target_of(left, right, SAME), context
-
-
-def _set_based(rule: Rule) -> Iterator[tuple[tuple[Item, ...], Item, Item | None]]:
-    """Yield the set-based dependencies that a rule comes down to.
-
-    Each is the items that join the context, with two items that must be compatible in it or one that must be
-    constant.
-    """
-    for i, one in enumerate(rule.left):
-        for j, other in enumerate(rule.right):
-            yield rule.left[:i] + rule.right[:j], one, other
-    if rule.relation != Relation.COMPATIBLE:
-        yield from ((rule.left, item, None) for item in rule.right)
-    if rule.relation == Relation.EQUIVALENT:
-        yield from ((rule.right, item, None) for item in rule.left)

@@ -8,9 +8,8 @@ from collections import defaultdict
 import numpy as np
 
 from dodo.evidence.measure import Evidence
-from dodo.findings.facts import Fact
+from dodo.findings.facts import ComparisonFact, Fact
 from dodo.kernels.arrays import Int64Array
-from dodo.rules.rule import Relation
 from dodo.tables.joint_order import comparison_family, joint_ranks
 from dodo.tables.ranked import RankedTable
 
@@ -72,4 +71,4 @@ def _measured(
         return None
     # `<` needs evidence of its own: there must be no ties where chance would give many.
     is_strict = not ties and evidence.supports(0, 0, int(lowers @ uppers) // len(lower))
-    return Fact((), left, Relation.LESS if is_strict else Relation.AT_MOST, right, False, violations, expected)
+    return ComparisonFact(left, right, bool(is_strict), violations=violations, expected=expected)

@@ -11,18 +11,17 @@ from itertools import islice
 
 import numpy as np
 
-from dodo.checks.rules import RuleCheck
 from dodo.claims.claims import FIXED, is_fixed, members_of, pack_sets, target_fields, target_of
 from dodo.claims.column_classes import ColumnClasses, StandIns
 from dodo.claims.reduction import claims_of
 from dodo.evidence.measure import Context, Evidence
-from dodo.findings.alike import measured_claims
-from dodo.findings.facts import Fact
-from dodo.findings.laws import Laws
-from dodo.findings.short_list import short_list, verdict
+from dodo.findings.facts import Fact, KeyFact
+from dodo.findings.interchangeable import measured_claims
+from dodo.findings.short_list import Law, Laws, checked, short_list
 from dodo.results.dependency import as_rule
 from dodo.results.from_ledger import OutcomeChunk
 from dodo.results.result_set import ResultSet
+from dodo.rules.rule import Rule
 from dodo.tables.ranked import RankedTable
 
 _LARGEST_CONTEXT = 3
@@ -50,6 +49,7 @@ def discovered_laws(results: ResultSet, table: RankedTable) -> Laws:
         replace(fact, violations=targets[fact.context][fact.target])
         for fact in measured_claims(evidence, {context: [*found] for context, found in targets.items()})
     ]
+    keys = []
     for context, found in targets.items():
         # A key shows in the results as a context that determines other columns.
         if (
@@ -57,13 +57,18 @@ def discovered_laws(results: ResultSet, table: RankedTable) -> Laws:
             and any(map(is_fixed, found))
             and not (partition := evidence.partition(context)).groups
         ):
-            facts.append(Fact.of_key(context, *evidence.measure_key(context, partition)))
+            repeats, expected = evidence.measure_key(context, partition)
+            if expected:
+                keys.append(KeyFact(context, violations=repeats, expected=expected))
     facts = [fact for fact in facts if evidence.supports(len(fact.context), fact.violations, fact.expected)]
 
-    def check(fact: Fact) -> RuleCheck:
-        return verdict(table, fact.rule(table.names), not fact.violations, error)
+    def as_law(fact: Fact) -> Law | None:
+        law = checked(table, Rule(fact.body(table.names)), fact)
+        return law if law.violations <= law.rule.allowed(law.compared, error) else None
 
-    laws = short_list(table, evidence, StandIns.of(classes, table.ranks, table.null_ranks), facts, check)
+    laws = short_list(
+        table, evidence, StandIns.of(classes, table.ranks, table.null_ranks), facts, keys, [], as_law
+    )
     are_short = not results.classes or all(
         chunk.smallest_context <= _LARGEST_CONTEXT for chunk in results.chunks if chunk.count
     )
@@ -83,7 +88,7 @@ def _found_claims(results: ResultSet, classes: ColumnClasses) -> Iterator[_Claim
         ):
             left, right, relation = target_fields(int(target))
             members = tuple(positions[column] for column in members_of(context))
-            # Claims within one class of columns are added by `with_alike_columns`.
+            # Claims within one class of columns are added by `with_interchangeable_columns`.
             if (left != right or relation == FIXED) and positions[right] not in members:
                 yield members, target_of(positions[left], positions[right], relation), int(violations)
 
@@ -96,7 +101,7 @@ def _ocd_claims(results: ResultSet, table: RankedTable, classes: ColumnClasses) 
     )
     claims = set()
     for dependency in results.dependencies(0, _OCD_RULES):
-        for target, context in claims_of(as_rule(dependency), column_of, classes):
+        for target, context in claims_of(as_rule(dependency).body.set_based() or (), column_of, classes):
             left, right, relation = target_fields(target)
             members = tuple(positions[column] for column in sorted(context))
             claims.add((members, target_of(positions[left], positions[right], relation), 0))

@@ -1,67 +1,201 @@
-"""A fact is a supported rule with at most one column on each side, which names its columns by position."""
+"""A fact is a candidate for the short list: a supported rule that names its columns by position.
 
+Each sort of fact says what it states. `known_rules.py` reasons from that, and `thinning.py` weighs it.
+"""
+
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum
 from functools import cached_property
+from typing import ClassVar
 
 from dodo.claims.claims import FIXED, OPPOSITE, SAME, fixed_target, target_fields, target_of
 from dodo.evidence.measure import Context
+from dodo.kinds.comparison import Comparison
+from dodo.kinds.kind import Kind
+from dodo.kinds.order.order import Order
+from dodo.kinds.order.sides import Relation
+from dodo.kinds.unique import Unique
 from dodo.notation.items import Item
-from dodo.rules.rule import Relation, Rule
 
 _TYPOS = 500  # expected violations for each real one, from which a rule is as good as exact
 FEW_TYPOS = 3
 
 
-@dataclass(frozen=True)
-class Fact:
-    """A key has its columns as its context, and `[] -> b` has no left column."""
+class Topic(Enum):
+    """The headings under which reports list rules."""
 
-    context: Context
-    left: int | None
-    relation: Relation
-    right: int | None
-    opposite: bool = False
+    KEYS = "Keys: no two rows share a value"
+    ALIKE = "Columns that sort alike"
+    ORDERS = "Which column orders which: sorted by the left is sorted by the right"
+    COMPATIBLE = "Columns that never disagree: one order suits both"
+    DETERMINED = "Rows that agree on the {context} agree on the last column too"
+    IN_GROUPS = "Orders among the rows that agree on the {context}"
+    WITHIN_ROWS = "What holds within each row"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fact(ABC):
     violations: int = 0
-    expected: int = 0
+    expected: int = 0  # violations, if one of its parts did not matter
 
-    @classmethod
-    def of_claim(cls, context: Context, target: int, violations: int, expected: int) -> "Fact":
-        left, right, relation = target_fields(target)
-        if relation == FIXED:
-            return cls(context, None, Relation.ORDERS, right, False, violations, expected)
-        return cls(context, left, Relation.COMPATIBLE, right, relation == OPPOSITE, violations, expected)
-
-    @classmethod
-    def of_key(cls, columns: Context, violations: int, expected: int) -> "Fact":
-        return cls(columns, None, Relation.UNIQUE, None, False, violations, expected)
-
-    @cached_property
-    def columns(self) -> frozenset[int]:
-        return frozenset(column for column in (*self.context, self.left, self.right) if column is not None)
+    least_coverage: ClassVar[float] = 0.15  # of some column, below which it is too weak to list
 
     @property
-    def target(self) -> int:
-        """The target of a fact that is a claim."""
-        if self.left is None:
-            return int(fixed_target(self.right))
-        return int(target_of(self.left, self.right, OPPOSITE if self.opposite else SAME))
+    @abstractmethod
+    def columns(self) -> frozenset[int]: ...
+
+    @property
+    @abstractmethod
+    def topic(self) -> Topic: ...
+
+    @property
+    @abstractmethod
+    def strength(self) -> int:
+        """Its place among facts about the same columns, where 0 says the most."""
+
+    @abstractmethod
+    def body(self, names: Sequence[str]) -> Kind:
+        """Write it as the body of a rule, given the table's names."""
+
+    @property
+    def grouping(self) -> Context:
+        """The columns by which it groups the rows."""
+        return ()
+
+    @property
+    def key(self) -> frozenset[int] | None:
+        """The columns on which it says that no two rows agree."""
+        return None
 
     def dependencies(self) -> list[tuple[frozenset[int], int]]:
-        """Return the functional dependencies that this states, each as its determinant and its dependent."""
-        if self.relation not in (Relation.ORDERS, Relation.EQUIVALENT):
-            return []
-        dependents = [self.right, self.left] if self.relation == Relation.EQUIVALENT else [self.right]
-        return [(self.columns - {column}, column) for column in dependents if column is not None]
+        """Return the functional dependencies that it states, each as its determinant and its dependent."""
+        return []
+
+    @property
+    def compatible(self) -> tuple[int, int, bool] | None:
+        """Two columns that it says keep one order within its groups, and whether they run opposite ways."""
+        return None
+
+    @property
+    def below(self) -> tuple[int, int] | None:
+        """Two columns of which it says that the first never exceeds the second."""
+        return None
 
     @property
     def is_loose(self) -> bool:
         """Whether it has more violations than a few typos would explain."""
         return self.violations > max(FEW_TYPOS, self.expected // _TYPOS)
 
-    def rule(self, names: Sequence[str]) -> Rule:
+
+@dataclass(frozen=True)
+class KeyFact(Fact):
+    """`unique(context)`."""
+
+    context: Context
+    topic, strength = Topic.KEYS, 0
+
+    @cached_property
+    def columns(self) -> frozenset[int]:
+        return frozenset(self.context)
+
+    @property
+    def grouping(self) -> Context:
+        return self.context
+
+    @property
+    def key(self) -> frozenset[int]:
+        return self.columns
+
+    def body(self, names: Sequence[str]) -> Kind:
+        return Unique(tuple(names[column] for column in sorted(self.context)))
+
+
+@dataclass(frozen=True)
+class OrderFact(Fact):
+    """An order rule with at most one column on each side. `[] -> right` has no left column."""
+
+    context: Context
+    left: int | None
+    relation: Relation
+    right: int
+    opposite: bool = False
+
+    @classmethod
+    def of_claim(cls, context: Context, target: int, violations: int, expected: int) -> "OrderFact":
+        left, right, relation = target_fields(target)
+        if relation == FIXED:
+            return cls(context, None, Relation.ORDERS, right, violations=violations, expected=expected)
+        opposite = relation == OPPOSITE
+        return cls(
+            context, left, Relation.COMPATIBLE, right, opposite, violations=violations, expected=expected
+        )
+
+    @property
+    def target(self) -> int:
+        """Its target, if it is a claim."""
+        if self.left is None:
+            return int(fixed_target(self.right))
+        return int(target_of(self.left, self.right, OPPOSITE if self.opposite else SAME))
+
+    @cached_property
+    def columns(self) -> frozenset[int]:
+        return frozenset(column for column in (*self.context, self.left, self.right) if column is not None)
+
+    @property
+    def topic(self) -> Topic:
+        if self.context:
+            return Topic.DETERMINED if self.left is None else Topic.IN_GROUPS
+        return {Relation.EQUIVALENT: Topic.ALIKE, Relation.ORDERS: Topic.ORDERS}.get(
+            self.relation, Topic.COMPATIBLE
+        )
+
+    @property
+    def strength(self) -> int:
+        return 3 if self.left is None else {Relation.EQUIVALENT: 1, Relation.ORDERS: 2}.get(self.relation, 4)
+
+    @property
+    def grouping(self) -> Context:
+        return self.context
+
+    def dependencies(self) -> list[tuple[frozenset[int], int]]:
+        dependents: dict[Relation, list[int | None]] = {
+            Relation.ORDERS: [self.right],
+            Relation.EQUIVALENT: [self.right, self.left],
+        }
+        return [(self.columns - {one}, one) for one in dependents.get(self.relation, ()) if one is not None]
+
+    @property
+    def compatible(self) -> tuple[int, int, bool] | None:
+        return None if self.left is None else (self.left, self.right, self.opposite)
+
+    def body(self, names: Sequence[str]) -> Kind:
         context = tuple(names[column] for column in sorted(self.context))
-        if self.right is None:
-            return Rule((), tuple(map(Item, context)), self.relation, ())
         left = () if self.left is None else (Item(names[self.left]),)
-        return Rule(context, left, self.relation, (Item(names[self.right], self.opposite),))
+        return Order(context, left, self.relation, (Item(names[self.right], self.opposite),))
+
+
+@dataclass(frozen=True)
+class ComparisonFact(Fact):
+    """`left <= right`, or `left < right`."""
+
+    left: int
+    right: int
+    is_strict: bool
+    topic, least_coverage = Topic.WITHIN_ROWS, 0.05
+
+    @cached_property
+    def columns(self) -> frozenset[int]:
+        return frozenset((self.left, self.right))
+
+    @property
+    def strength(self) -> int:
+        return 5 if self.is_strict else 6
+
+    @property
+    def below(self) -> tuple[int, int]:
+        return self.left, self.right
+
+    def body(self, names: Sequence[str]) -> Kind:
+        return Comparison(names[self.left], names[self.right], self.is_strict)

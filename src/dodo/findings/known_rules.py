@@ -1,4 +1,4 @@
-"""This tells what follows from some facts. It does not try to be complete."""
+"""Works out what follows from some facts. It does not try to be complete."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -14,41 +14,41 @@ class KnownRules:
 
     def __init__(self, facts: Iterable[Fact] = ()) -> None:
         self._determining: dict[int, list[Fact]] = defaultdict(list)  # the keys and dependencies on a column
-        self._compatible: dict[int, dict[int, list[Fact]]] = defaultdict(dict)  # by the two sides, either way
-        self._above: dict[int, list[Fact]] = defaultdict(list)  # comparisons, by their left side
+        self._compatible: dict[int, dict[int, list[tuple[bool, Fact]]]] = defaultdict(dict)  # by both sides
+        self._above: dict[int, list[tuple[int, Fact]]] = defaultdict(list)  # by the lower column
         for fact in facts:
             self.add(fact)
 
     def add(self, fact: Fact) -> None:
-        for column in fact.columns if fact.right is None or fact.dependencies() else ():
+        for column in fact.columns if fact.key or fact.dependencies() else ():
             self._determining[column].append(fact)
-        if fact.left is None or fact.right is None:
-            return
-        if fact.relation.is_comparison:
-            self._above[fact.left].append(fact)
-        else:
-            self._compatible[fact.left].setdefault(fact.right, []).append(fact)
-            self._compatible[fact.right].setdefault(fact.left, []).append(fact)
+        if fact.below:
+            self._above[fact.below[0]].append((fact.below[1], fact))
+        if fact.compatible:
+            left, right, opposite = fact.compatible
+            self._compatible[left].setdefault(right, []).append((opposite, fact))
+            self._compatible[right].setdefault(left, []).append((opposite, fact))
 
     def imply(self, fact: Fact, usable: Usable) -> bool:
-        """Say whether a fact follows from those that are usable, taking them all as exact."""
-        if fact.right is None:
-            return self._determined(fact.columns, usable) is None
-        if not fact.relation.is_order:
-            return self._is_below(fact, usable)
+        """Say whether all that a fact states follows from those that are usable, taking them as exact."""
+        if not (fact.key or fact.below or fact.compatible or fact.dependencies()):
+            return False
         for determinant, dependent in fact.dependencies():
-            if (
-                determined := self._determined(determinant, usable)
-            ) is not None and dependent not in determined:
+            determined = self._determined(determinant, usable)
+            if determined is not None and dependent not in determined:
                 return False
-        return fact.left is None or self._is_compatible(fact, fact.left, fact.right, usable)
+        return (
+            (not fact.key or self._determined(fact.key, usable) is None)
+            and (not fact.below or self._is_below(*fact.below, usable))
+            and (not fact.compatible or self._is_compatible(fact.grouping, *fact.compatible, usable))
+        )
 
     def _determined(self, columns: Iterable[int], usable: Usable) -> set[int] | None:
         """Return the columns that some columns determine, or None if those are a key and so determine all."""
         known, waiting = set(columns), list(columns)
         while waiting:
             for fact in filter(usable, self._determining[waiting.pop()]):
-                if fact.right is None and fact.columns <= known:
+                if fact.key and fact.key <= known:
                     return None
                 for determinant, dependent in fact.dependencies():
                     if dependent not in known and determinant <= known:
@@ -56,14 +56,16 @@ class KnownRules:
                         waiting.append(dependent)
         return known
 
-    def _is_compatible(self, fact: Fact, left: int, right: int, usable: Usable) -> bool:
+    def _is_compatible(
+        self, context: Iterable[int], left: int, right: int, opposite: bool, usable: Usable
+    ) -> bool:
         """`a ~ b` holds if something that orders a is, or is compatible with, something that orders b."""
-        fixed = self._determined(fact.context, usable)
+        fixed = self._determined(context, usable)
         if fixed is None or left in fixed or right in fixed:
             return True
 
         def applies(known: Fact) -> bool:
-            return fixed.issuperset(known.context) and usable(known)
+            return fixed.issuperset(known.grouping) and usable(known)
 
         def ordering(column: int, descending: bool) -> set[tuple[int, bool]]:
             found, waiting = set(), [(column, descending)]
@@ -71,9 +73,9 @@ class KnownRules:
                 if (step := waiting.pop()) not in found:
                     found.add(step)
                     waiting += [
-                        (known.left + known.right - step[0], step[1] != known.opposite)
+                        (pair[0] + pair[1] - step[0], step[1] != pair[2])
                         for known in self._determining[step[0]]
-                        if known.left is not None and known.right is not None
+                        if (pair := known.compatible)
                         if any(dependent == step[0] for _, dependent in known.dependencies()) and applies(known)
                     ]
             return found
@@ -81,21 +83,21 @@ class KnownRules:
         return any(
             (one == other and one_turned == other_turned)
             or any(
-                known.opposite == (one_turned != other_turned) and applies(known)
-                for known in self._compatible[one].get(other, ())
+                turned == (one_turned != other_turned) and applies(known)
+                for turned, known in self._compatible[one].get(other, ())
             )
             for (one, one_turned), (other, other_turned) in product(
-                ordering(left, False), ordering(right, fact.opposite)
+                ordering(left, False), ordering(right, opposite)
             )
         )
 
-    def _is_below(self, fact: Fact, usable: Usable) -> bool:
+    def _is_below(self, lower: int, upper: int, usable: Usable) -> bool:
         """Follow chains of `<` and `<=` upwards. A `<` beside a chain of `<=` adds too little to be listed."""
-        found, waiting = set(), [fact.left]
-        while waiting and fact.right not in found:
-            if (column := waiting.pop()) not in found and column is not None:
+        found, waiting = set(), [lower]
+        while waiting and upper not in found:
+            if (column := waiting.pop()) not in found:
                 found.add(column)
                 waiting += [
-                    known.right for known in self._above[column] if known.right not in found and usable(known)
+                    above for above, known in self._above[column] if above not in found and usable(known)
                 ]
-        return fact.right in found
+        return upper in found

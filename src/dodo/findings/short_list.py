@@ -1,20 +1,18 @@
-"""Supported facts are folded, thinned and measured here, and become a table's laws."""
+"""Turns supported facts into a table's *laws*: the short list of rules that reports show."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from dodo.checks.rules import RuleCheck, check_rules
+from dodo.checks.in_memory import chosen_rows, count_violations
+from dodo.checks.verdicts import EXPLAINED_ROWS
 from dodo.claims.column_classes import StandIns
 from dodo.evidence.measure import Evidence
-from dodo.findings.alike import with_alike_columns
-from dodo.findings.facts import Fact
+from dodo.findings.facts import Fact, KeyFact, OrderFact
 from dodo.findings.folding import Folding
-from dodo.findings.laws import Law, Laws
+from dodo.findings.interchangeable import with_interchangeable_columns
 from dodo.findings.single_keys import single_keys
 from dodo.findings.thinning import thinned
-from dodo.kinds.order.violations import Violations, rows_without_nulls
+from dodo.kinds.kind import Violations
 from dodo.rules.rule import Rule
 from dodo.tables.doubts import doubted_columns
 from dodo.tables.joint_order import value_range
@@ -26,51 +24,77 @@ _PERIODS = (("month", 31 * _DAY, 31), ("year", 366 * _DAY, 366))
 _MONTHS = 12
 
 
+@dataclass(frozen=True)
+class Law:
+    """One rule that chance does not explain, with its evidence."""
+
+    rule: Rule  # with the options that let it pass on this table
+    fact: Fact
+    compared: int
+    found: Violations
+    period: str | None = None  # "year" or "month", if it may hold only because the table covers just one
+
+    @property
+    def violations(self) -> int:
+        return len(self.found.rows)
+
+
+@dataclass(frozen=True)
+class Laws:
+    """The short list for one table, best first."""
+
+    table: RankedTable
+    laws: list[Law]
+    constants: list[str]  # the columns that have one value, perhaps besides null
+    # Contexts of up to so many columns were searched in full, or -1. It is None for the summary of `discover`.
+    searched_up_to: int | None = None
+    stopped: bool = False  # whether a time limit or Ctrl-C ended the search early
+    left_out: int = 0  # further laws that `top` cut off
+    weighed_all: bool = True  # False if the candidates were so many that only the best of them were compared
+
+
 def short_list(
-    table: RankedTable,
-    evidence: Evidence,
-    stand_ins: StandIns,
-    facts: list[Fact],
-    check: Callable[[Fact], RuleCheck],
-) -> Laws:
-    """Return the laws among some facts. `check` writes a fact as a rule, and finds its violations."""
-    facts = [*with_alike_columns(table, evidence, stand_ins, facts), *single_keys(table, evidence)]
+    table: RankedTable, evidence: Evidence, stand_ins: StandIns, orders: list[OrderFact], keys: list[KeyFact],
+    others: Sequence[Fact], as_law: Callable[[Fact], Law | None],
+) -> Laws:  # fmt: skip
+    """Return the laws among some facts. `as_law` writes a fact as a rule and checks it, or rejects it."""
+    orders, keys = with_interchangeable_columns(table, evidence, stand_ins, orders, keys)
+    keys += single_keys(table, evidence)
     doubted = {table.positions[name] for name in doubted_columns(table.doubts)}
-    facts = [fact for fact in facts if fact.left is None or doubted.isdisjoint((fact.left, fact.right))]
-    folding = Folding(facts, stand_ins.in_groups.tolist())
-    unfolded = {folding.folded(fact): fact for fact in facts}
-    checks: dict[Fact, RuleCheck] = {}
+    orders = [fact for fact in orders if fact.left is None or doubted.isdisjoint((fact.left, fact.right))]
+    folding = Folding(orders, keys, stand_ins.in_groups.tolist())
+    unfolded: dict[Fact, Fact] = {folding.folded(fact): fact for fact in orders}
+    unfolded |= {fact: fact for fact in (*keys, *(one for one in others if doubted.isdisjoint(one.columns)))}
+    laws: dict[Fact, Law] = {}
 
     def measured(folded: Fact) -> Fact | None:
         # Near misses do not compose, so a folded rule may have too many violations where its parts do not.
         for fact in dict.fromkeys([folded, unfolded[folded]]):
-            verdict = check(fact)
-            if verdict.holds and evidence.supports(len(fact.context), verdict.violations, fact.expected):
-                checks[fact := replace(fact, violations=verdict.violations)] = verdict
+            if (law := as_law(fact)) and evidence.supports(len(fact.grouping), law.violations, fact.expected):
+                laws[fact := replace(fact, violations=law.violations)] = law
                 return fact
         return None
 
-    laws = [
-        Law(checks[fact], fact.expected, _period(table, fact))
+    kept = [
+        replace(laws[fact], period=_period(table, fact))
         for fact in thinned(table, evidence, unfolded, measured)
     ]
-    return Laws(table, laws, [column.name for column in table.columns if column.distinct <= 1])
+    return Laws(table, kept, [column.name for column in table.columns if column.distinct <= 1])
 
 
-def verdict(table: RankedTable, rule: Rule, is_exact: bool, error: float | None = None) -> RuleCheck:
-    """Check a rule, unless it is known to hold without exception."""
-    if not is_exact:
-        return check_rules(table, [rule], error, skip_nulls=False)[0]
-    filled = rows_without_nulls(table, rule) if rule.skip_nulls or not rule.relation.is_order else None
-    compared = table.rows if filled is None else len(filled)
-    return RuleCheck(str(rule), True, compared, 0, rule, Violations(np.empty(0, np.int32), []), table.origin)
+def checked(table: RankedTable, rule: Rule, fact: Fact) -> Law:
+    """Find the violations of a fact's rule, unless it is known to have none."""
+    if fact.violations:
+        return Law(rule, fact, *count_violations(table, rule, EXPLAINED_ROWS))
+    rows = chosen_rows(table, rule)
+    return Law(rule, fact, table.rows if rows is None else len(rows), Violations())
 
 
 def _period(table: RankedTable, fact: Fact) -> str | None:
     """Name the period that the table covers, if a date and what may be a part of it rise together in a fact."""
-    if fact.left is None or fact.right is None or fact.opposite or not fact.relation.is_order:
+    if not fact.compatible or fact.compatible[2]:
         return None
-    for date, part in ((fact.left, fact.right), (fact.right, fact.left)):
+    for date, part in (fact.compatible[:2], fact.compatible[1::-1]):
         column = table.columns[part]
         if table.columns[date].type in ("date", "timestamp") and (dates := value_range(table, date)):
             numbers = value_range(table, part) if column.type == "integer" else None

@@ -9,7 +9,7 @@ import math
 import polars as pl
 
 from dodo.evidence.measure import Evidence
-from dodo.findings.facts import Fact
+from dodo.findings.facts import KeyFact
 from dodo.tables.joint_order import steps_in_range
 from dodo.tables.ranked import RankedTable
 
@@ -17,7 +17,7 @@ _GENERATED_LENGTH = 6  # characters, from which codes of one length count as gen
 _SAMPLE = 1 << 16  # texts
 
 
-def single_keys(table: RankedTable, evidence: Evidence) -> list[Fact]:
+def single_keys(table: RankedTable, evidence: Evidence) -> list[KeyFact]:
     """Return the supported keys of one column."""
     facts = []
     for position, column in enumerate(table.columns):
@@ -25,9 +25,8 @@ def single_keys(table: RankedTable, evidence: Evidence) -> list[Fact]:
         if not column.nulls and evidence.supports(1, repeats, table.rows):
             choices = _choices(table, position)
             expected = int(table.rows + choices * math.expm1(-table.rows / choices)) if choices else 0
-            facts += [Fact.of_key((position,), repeats, expected)] * bool(
-                evidence.supports(1, repeats, expected)
-            )
+            if evidence.supports(1, repeats, expected):
+                facts.append(KeyFact((position,), violations=repeats, expected=expected))
     return facts
 
 

@@ -9,13 +9,12 @@ from itertools import groupby
 
 import numpy as np
 
-from dodo.checks.rules import RuleCheck
 from dodo.findings.comparisons import comparisons
-from dodo.findings.facts import Fact
-from dodo.findings.laws import Laws
-from dodo.findings.short_list import short_list, verdict
+from dodo.findings.facts import Fact, KeyFact, OrderFact
+from dodo.findings.short_list import Law, Laws, checked, short_list
 from dodo.ledger.ledger import StoredOutcome
-from dodo.rules.rule import Relation, Rule, Tolerance
+from dodo.notation.tolerance import Tolerance
+from dodo.rules.rule import Rule
 from dodo.searches.supported.search import KEY, SupportedSearch, supported_in
 from dodo.searches.tasks import shortest_rule
 from dodo.tables.ranked import RankedTable
@@ -31,25 +30,22 @@ def suggested_laws(
 ) -> Laws:
     """Return the laws among the claims and keys that the search found, and among comparisons of columns."""
     fewer = _AFTER_A_STOP if stopped else 1
-    facts, are_all = _best_facts(outcomes, _MOST_FACTS // fewer)
+    orders, keys, are_all = _best_facts(outcomes, _MOST_FACTS // fewer)
     compared, compared_all = comparisons(table, search.evidence, _MOST_COMPARISONS // fewer)
 
-    def check(fact: Fact) -> RuleCheck:
+    def as_law(fact: Fact) -> Law:
+        body = fact.body(table.names)
         has_nulls = any(table.columns[column].nulls for column in fact.columns)
-        rule = replace(fact.rule(table.names), skip_nulls=has_nulls and fact.relation.is_order)
-        found = verdict(table, rule, is_exact=not fact.violations)
-        if found.violations:
-            rule = replace(rule, tolerance=_tolerance(rule, found.violations, found.compared))
-        return replace(found, rule=str(rule), holds=True, _parsed=rule)
+        law = checked(table, Rule(body, skip_nulls=has_nulls and not body.filled_columns), fact)
+        return replace(law, rule=replace(law.rule, tolerance=_tolerance(law))) if law.violations else law
 
-    laws = short_list(table, search.evidence, search.stand_ins, facts + compared, check)
+    laws = short_list(table, search.evidence, search.stand_ins, orders, keys, compared, as_law)
     return replace(laws, weighed_all=are_all and compared_all, stopped=stopped)
 
 
-def _best_facts(outcomes: Iterable[StoredOutcome], most: int) -> tuple[list[Fact], bool]:
+def _best_facts(outcomes: Iterable[StoredOutcome], most: int) -> tuple[list[OrderFact], list[KeyFact], bool]:
     """Return a bounded number of facts, those with the most evidence for each size, and if that is all."""
-    facts: list[Fact] = []
-    are_all = True
+    orders, keys, are_all = [], [], True
     for _, of_one_size in groupby(outcomes, lambda outcome: shortest_rule(outcome.task)):
         best = None
         for outcome in of_one_size:
@@ -59,19 +55,20 @@ def _best_facts(outcomes: Iterable[StoredOutcome], most: int) -> tuple[list[Fact
                 best, are_all = best[np.argsort(-best[:, 2], kind="stable")[:most]], False
         for target, violations, expected, *context in [] if best is None else best.tolist():
             if target == KEY:
-                facts.append(Fact.of_key(tuple(context), violations, expected))
+                keys.append(KeyFact(tuple(context), violations=violations, expected=expected))
             else:
-                facts.append(Fact.of_claim(tuple(context), target, violations, expected))
-    return facts, are_all
+                orders.append(OrderFact.of_claim(tuple(context), target, violations, expected))
+    return orders, keys, are_all
 
 
-def _tolerance(rule: Rule, violations: int, compared: int) -> Tolerance:
+def _tolerance(law: Law) -> Tolerance:
     """Allow a rule its violations, and as many more as new data of the same kind may have.
 
     Their share grows with a table, since more rows meet in each group. A key gets no room, so that it fails
     on any row that is loaded twice.
     """
-    if rule.relation == Relation.UNIQUE:
+    violations, compared = law.violations, law.compared
+    if law.fact.key:
         return Tolerance(Decimal(violations), is_percentage=False)
     room = min(violations, _MOST_GROWTH * compared) + _SPREADS * math.sqrt(violations)
     percentage = decimal.Context(prec=2, rounding=decimal.ROUND_UP).divide(

@@ -1,10 +1,9 @@
 """The supported facts repeat each other, so they are thinned to a short list.
 
 Short and strict facts are considered first. One is kept if it does not follow from those before it, and it
-either is strong or guards some column much better than they do. A fact's *guard* of a column is its expected
-violations, as a share of the rows that do not have the column's commonest value.
-Each kept fact is charged to one of its columns, and no column takes
-more than two.
+either is strong or covers some column much better than they do. A fact's *coverage* of a column is its expected
+violations, as a share of the rows that do not have the column's commonest value: about the chance that it would
+notice a wrong value there. Each kept fact is counted against one of its columns, and no column gets over two.
 """
 
 from collections import Counter, defaultdict
@@ -14,26 +13,17 @@ from typing import Any
 from dodo.evidence.measure import PER_VIOLATION, Evidence
 from dodo.findings.facts import FEW_TYPOS, Fact
 from dodo.findings.known_rules import KnownRules
-from dodo.rules.rule import Relation
 from dodo.tables.ranked import Column, RankedTable
 
 _PER_COLUMN = 2
-_STRONG_GUARD = 0.25  # of each of its columns, with which a fact of up to three columns needs no other reason
-# Any other must guard some column at least so well, and so many times as well as the facts before it.
-_LEAST_GUARD, _LEAST_COMPARISON_GUARD, _GAIN = 0.15, 0.05, 2
-_LOOSE_GUARD, _LOOSE_GAIN = 0.5, 4
+_STRONG_COVERAGE = (
+    0.25  # of each of its columns, with which a fact of up to three columns needs no other reason
+)
+_GAIN = 2  # any other must cover some column so many times as well as the facts before it
+_LOOSE_COVERAGE, _LOOSE_GAIN = 0.5, 4
 _FEW_NULLS = 0.05  # of the rows
 _MOST_COMPOSITE_KEYS = 2
 _PER_EXTRA_COLUMN = 0.7  # in the ranking
-# Where facts are alike otherwise, the ones that say more go first.
-_FIRST_SAID = (
-    Relation.UNIQUE,
-    Relation.EQUIVALENT,
-    Relation.ORDERS,
-    Relation.COMPATIBLE,
-    Relation.LESS,
-    Relation.AT_MOST,
-)
 
 
 def thinned(
@@ -45,7 +35,7 @@ def thinned(
     """
     thinning, by_columns = _Thinning(table, evidence), defaultdict(list)
     for fact in sorted(facts, key=thinning.precedence):
-        by_columns[fact.columns, fact.is_loose, fact.relation.is_order, fact.right is None].append(fact)
+        by_columns[fact.columns, fact.is_loose, bool(fact.key), bool(fact.below)].append(fact)
     for restatements in by_columns.values():
         thinning.consider(restatements, measured)
     return sorted(thinning.irredundant(), key=thinning.merit, reverse=True)
@@ -54,44 +44,47 @@ def thinned(
 class _Thinning:
     def __init__(self, table: RankedTable, evidence: Evidence) -> None:
         self._table, self._varying_rows = table, evidence.varying_rows.tolist()
+        self._names = table.names
         self._kept: list[Fact] = []
         self._known = KnownRules()
-        self._guards: dict[int, float] = defaultdict(float)
-        self._charges: Counter[int] = Counter()
+        self._coverages: dict[int, float] = defaultdict(float)
+        self._counts: Counter[int] = Counter()
 
     def precedence(self, fact: Fact) -> tuple[Any, ...]:
         columns = self._table.columns
         return (
             fact.is_loose,
-            fact.right is not None,
+            not fact.key,
             len(fact.columns),
-            (_FIRST_SAID.index(fact.relation), fact.left is None) if len(fact.columns) < 3 else (),
+            fact.strength if len(fact.columns) < 3 else 0,
             -round(self._power(fact), 2),
-            sum(label_rank(columns[column]) for column in fact.context if fact.right is not None),
+            0 if fact.key else sum(label_rank(columns[column]) for column in fact.grouping),
             sorted(fact.columns),
-            (fact.context, str(fact.relation), fact.right, fact.opposite),
+            fact.grouping,
+            -fact.strength,
+            str(fact.body(self._names)),
         )
 
     def merit(self, fact: Fact) -> float:
         return self._power(fact) * _PER_EXTRA_COLUMN ** max(0, len(fact.columns) - 2)
 
     def _power(self, fact: Fact) -> float:
-        """Return the share of the table's rows that a fact guards, less what its violations cost."""
+        """Return the share of the table's rows that a fact covers, less what its violations cost."""
         return (fact.expected - fact.violations * PER_VIOLATION * fact.is_loose) / self._table.rows
 
     def consider(self, restatements: list[Fact], measured: Callable[[Fact], Fact | None]) -> None:
         """Keep the best of some facts about the same columns. The others would catch the same bad rows."""
         for wanted in self._representatives(restatements):
-            column = self._charged_column(wanted)
+            column = self._counted_column(wanted)
             if column is None or self._known.imply(wanted, self._usable_for(wanted)):
                 continue
             if (fact := measured(wanted)) is None:
                 continue
             self._kept.append(fact)
             self._known.add(fact)
-            self._charges[column] += 1
-            for column in fact.columns if fact.right is not None else ():
-                self._guards[column] = max(self._guards[column], self._guard(fact, column))
+            self._counts[column] += 1
+            for column in () if fact.key else fact.columns:
+                self._coverages[column] = max(self._coverages[column], self._coverage(fact, column))
         if self._kept and self._kept[-1].columns == restatements[0].columns:
             for fact in restatements:
                 self._known.add(fact)
@@ -99,34 +92,41 @@ class _Thinning:
     def _representatives(self, restatements: list[Fact]) -> list[Fact]:
         if len(restatements[0].columns) < 3:
             return restatements
-        orders = [fact for fact in restatements if fact.left is not None]
+        orders = [fact for fact in restatements if fact.compatible]
         # A computed column usually stands after those that it is computed from.
-        others = [fact for fact in restatements if fact.left is None]
+        others = [fact for fact in restatements if not fact.compatible]
         return [
-            *sorted(orders, key=lambda fact: _FIRST_SAID.index(fact.relation))[:1],
-            *sorted(others, key=lambda fact: (fact.violations > 0, -(fact.right or 0)))[:1],
+            *sorted(orders, key=lambda fact: fact.strength)[:1],
+            *sorted(others, key=lambda one: (one.violations > 0, [-right for _, right in one.dependencies()]))[
+                :1
+            ],
         ]
 
-    def _guard(self, fact: Fact, column: int) -> float:
+    def _coverage(self, fact: Fact, column: int) -> float:
         return float(min(1.0, fact.expected / self._varying_rows[column]))
 
-    def _charged_column(self, fact: Fact) -> int | None:
-        """Return the column for whose sake a fact would be kept, if there is one."""
-        free = [column for column in sorted(fact.columns) if self._charges[column] < _PER_COLUMN]
-        if fact.right is None:
-            composite = sum(kept.right is None and len(kept.columns) > 1 for kept in self._kept)
+    def _counted_column(self, fact: Fact) -> int | None:
+        """Return the column that a fact would be counted against, or None if no column needs it."""
+        free = [column for column in sorted(fact.columns) if self._counts[column] < _PER_COLUMN]
+        if fact.key:
+            composite = sum(len(kept.key or ()) > 1 for kept in self._kept)
             if fact.is_loose or (len(fact.columns) > 1 and composite >= _MOST_COMPOSITE_KEYS):
                 return None
         elif free:
-            guards = {column: self._guard(fact, column) for column in fact.columns}
+            coverages = {column: self._coverage(fact, column) for column in fact.columns}
             if fact.is_loose:
                 free = [
-                    one for one in free if guards[one] >= max(_LOOSE_GUARD, _LOOSE_GAIN * self._guards[one])
+                    one
+                    for one in free
+                    if coverages[one] >= max(_LOOSE_COVERAGE, _LOOSE_GAIN * self._coverages[one])
                 ]
-            elif len(fact.columns) > 3 or min(guards.values()) < _STRONG_GUARD:
-                least = _LEAST_GUARD if fact.relation.is_order else _LEAST_COMPARISON_GUARD
-                free = [one for one in free if guards[one] >= max(least, _GAIN * self._guards[one])]
-        return min(free, key=lambda column: (self._charges[column], self._guards[column]), default=None)
+            elif len(fact.columns) > 3 or min(coverages.values()) < _STRONG_COVERAGE:
+                free = [
+                    one
+                    for one in free
+                    if coverages[one] >= max(fact.least_coverage, _GAIN * self._coverages[one])
+                ]
+        return min(free, key=lambda column: (self._counts[column], self._coverages[column]), default=None)
 
     def _usable_for(self, fact: Fact) -> Callable[[Fact], bool]:
         """Return a test of whether another fact can help to replace this one.

@@ -1,1 +1,1 @@
-"""These are the public functions. Each joins some of the layers below: reading, a search, a report."""
+"""The public functions. Each joins some of the layers below: reading, a search, a report."""

@@ -1,4 +1,4 @@
-"""This module is `dodo.discover`."""
+"""`dodo.discover`, which finds every minimal order dependency."""
 
 import logging
 import os
@@ -10,7 +10,7 @@ from dodo.library.formats import output_format
 from dodo.library.result import Result, report
 from dodo.library.search_run import RunOptions, SearchRun
 from dodo.option_names import option
-from dodo.reading.options import ReadOptions, given_source
+from dodo.reading.options import ReadOptions
 from dodo.results.destination import Output
 from dodo.results.from_ledger import RunningResults
 from dodo.results.result_set import Coverage, Heading, ResultSet
@@ -31,7 +31,7 @@ class Interrupted(KeyboardInterrupt):
 
 
 def discover(
-    source: Any = None,
+    source: Any,
     /,
     *,
     algorithm: Literal["complete", "ocd"] = "complete",
@@ -95,7 +95,7 @@ def discover(
     format = output_format(output, format)
 
     try:
-        run = SearchRun(given_source(source, reading), reading, how)
+        run = SearchRun(source, reading, how)
     except ReadingStopped as stop:
         log.warning(str(stop))
         heading = Heading(

@@ -1,4 +1,4 @@
-"""This module is `dodo.export`."""
+"""`dodo.export`, which writes rules as SQL."""
 
 import logging
 import os
@@ -14,12 +14,12 @@ from dodo.checks.scripts import STRICTER, dbt_test, dbt_test_name, is_approximat
 from dodo.errors import InputError
 from dodo.library.given_rules import gather_rules, rule_files
 from dodo.notation.names import printable
-from dodo.notation.tolerance import checked_error
+from dodo.notation.tolerance import Tolerance, checked_error
 from dodo.option_names import option
 from dodo.reading.options import ReadOptions, require_choices
 from dodo.reports.wording import counted
 from dodo.results.destination import Output, open_output
-from dodo.rules.rule import Rule, Tolerance
+from dodo.rules.rule import Rule
 from dodo.sql.columns import SqlTable
 from dodo.sql.conditions import translated
 from dodo.sql.dialects import dialect_named
@@ -66,7 +66,7 @@ def export(
     """
     require_choices("to", [to], ("sql", "dbt"))
     wanted, known, inputs = gather_rules(given, rules), dialect_named(dialect), rule_files(rules)
-    error = checked_error(wanted.settings.get("error") if error is None else error)
+    error = checked_error(wanted.error if error is None else error)
     tolerance = Tolerance((100 * Decimal(repr(error))).normalize(), True) if error else None
     listed = [
         replace(rule, skip_nulls=rule.skip_nulls or skip_nulls, tolerance=rule.tolerance or tolerance)
@@ -75,8 +75,8 @@ def export(
     flags = ReadOptions(table=table, null_order=null_order)
     target = table_as_stored(SqlTable(known.table(table), known), wanted.settings, flags)
     # DuckDB reads an ordered category of a Parquet file as text.
-    target = replace(target, label_orders={**wanted.settings.get("categories", {}), **target.label_orders})
-    if where := wanted.settings.get("where"):
+    target = replace(target, label_orders={**wanted.settings.categories, **target.label_orders})
+    if where := wanted.settings.where:
         names = [*target.types, *(name for rule in listed for name in rule.columns)]
         target = replace(target, where=translated(where, known, names))
     text = sql_script(target, listed) if to == "sql" else dbt_test(target, table, listed)
@@ -85,7 +85,7 @@ def export(
     elif output is not None:
         with open_output(output, inputs) as sink:
             sink.write(("\n".join(map(printable, text.split("\n"))) if sink.isatty() else text).encode())
-    if any(map(is_approximate, listed)):
+    if any(is_approximate(target, rule) for rule in listed):
         log.info(" ".join(STRICTER))
     return text
 

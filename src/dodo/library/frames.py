@@ -8,7 +8,7 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dodo.checks.violating_rows import free_name
+from dodo.checks.verdicts import free_name
 
 
 def is_frame(source: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Rules come as text, as objects, as frames of records and in files. They are all parsed here, once."""
+"""Gathers the rules that a caller gives: as text, as objects, as frames of records or in a file."""
 
 import json
 import os
@@ -14,12 +14,11 @@ from dodo.errors import InputError
 from dodo.results.dependency import Dependency, as_rule
 from dodo.rules.rules_file import (
     RulesFile,
-    for_columns,
-    merge_settings,
     parse_metadata,
     read_lines,
     read_rules_file,
 )
+from dodo.tables.settings import TableSettings
 
 # No rule begins in any of these ways.
 _RESULT_FILES = {b"PAR1\x15": "parquet", b'{"kind": ': "jsonl", b"kind,context,left,right,opposite": "csv"}
@@ -37,13 +36,10 @@ def gather_rules(given: Iterable[object], rules: object) -> RulesFile:
         if hasattr(one, "__arrow_c_stream__"):
             listed += _records(one)
         else:
-            merge_settings(wanted.settings, getattr(one, "metadata", {}))
+            wanted.take_in(getattr(one, "metadata", {}))
             listed += [one] if isinstance(one, str) or not isinstance(one, Iterable) else one
     _prepend(wanted, listed)
-    # A type that reading doubted is no declaration, and must not settle that doubt.
-    for field in ("types", "date_formats"):
-        for name in wanted.settings.get("doubted", ()):
-            wanted.settings.get(field, {}).pop(str(name), None)
+    wanted.settings = wanted.settings.without_doubted()
     if not wanted.rules:
         problem = f"{rules} has no rules" if isinstance(rules, str | os.PathLike) else "no rule was given"
         raise InputError(f"{problem}, so nothing would be checked; give one such as 'id -> day'")
@@ -63,9 +59,7 @@ def _prepend(wanted: RulesFile, listed: list[object]) -> None:
         if own := getattr(one, "_settings", None):
             columns.setdefault(id(own), (own, set()))[1].update(rule.columns)
     for own, names in columns.values():
-        settings = for_columns(own, names)
-        settings.pop("error", None)
-        merge_settings(wanted.settings, settings)
+        wanted.settings = wanted.settings.merged(TableSettings.from_json(own).for_columns(names))
     wanted.rules[:0] = parsed
 
 
@@ -87,7 +81,7 @@ def _read_file(path: Path) -> RulesFile:
         from dodo.results.loading import load_results
 
         results, wanted = load_results(path, format), RulesFile()
-        merge_settings(wanted.settings, results.heading.settings)
+        wanted.take_in(results.heading.settings)
         wanted.rules += map(as_rule, results.dependencies())
         return wanted
     if start.startswith(_SUGGESTIONS):

@@ -1,18 +1,18 @@
-"""This module is `dodo.order_by`."""
+"""`dodo.order_by`, which shortens an ORDER BY list."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Unpack, cast, overload
 
+from dodo.kinds.order.sides import Relation, Sides
 from dodo.notation.items import Item
 from dodo.notation.names import require_columns
-from dodo.reading.options import ReadOptions, given_source
+from dodo.notation.tokens import parse_side
+from dodo.reading.options import ReadOptions
 from dodo.reading.read import as_table
 from dodo.reading.sources.databases.database import database_of
 from dodo.reports.text.order_by import order_by_sql, order_by_text, order_lines, shortening_heading
 from dodo.reports.wording import section
-from dodo.rules.parser import parse_side
-from dodo.rules.rule import Relation, Rule
 from dodo.sorting.sorted_rows import EXACT_COLUMNS, SortedRows
 from dodo.sql.dialects import Dialect, dialect_named
 from dodo.tables.doubts import About, doubted_columns
@@ -72,14 +72,14 @@ def _text(table: RankedTable, parts: list[tuple[str, list[OrderBy]]]) -> str:
 
 @overload
 def order_by(  # type: ignore[misc]
-    source: Any = None, /, order: None = None, *, dialect: str | None = None, **reading: Unpack[ReadOptions]
+    source: Any, /, order: None = None, *, dialect: str | None = None, **reading: Unpack[ReadOptions]
 ) -> SortKeys: ...
 @overload
 def order_by(  # type: ignore[misc]
     source: Any, /, order: str | Sequence[str], *, dialect: str | None = None, **reading: Unpack[ReadOptions]
 ) -> OrderBy: ...
 def order_by(  # type: ignore[misc]
-    source: Any = None,
+    source: Any,
     /,
     order: str | Sequence[str] | None = None,
     *,
@@ -108,7 +108,6 @@ def order_by(  # type: ignore[misc]
     """
     items = None if order is None else parse_side(order if isinstance(order, str) else ", ".join(order))
     options = cast(ReadOptions, reading)
-    source = given_source(source, options)
     database = database_of(source)
     known = database.dialect if database and dialect is None else dialect_named(dialect)
     if not isinstance(source, Table):  # the advice is for that database
@@ -125,22 +124,24 @@ def order_by(  # type: ignore[misc]
     from dodo.sorting.most_sorted import best_sort_keys
 
     present = tuple(SortedRows(table, _ROW).present_list())
-    current = _describe(table, known, present, [Rule((), _ROW, Relation.ORDERS, present)]) if present else None
+    current = _describe(table, known, present, [Sides((), _ROW, Relation.ORDERS, present)]) if present else None
     return SortKeys(
         current, [_describe(table, known, key) for key in best_sort_keys(table, _SUGGESTIONS)], table
     )
 
 
 def _describe(
-    table: RankedTable, dialect: Dialect, given: Sequence[Item], known: Sequence[Rule] = ()
+    table: RankedTable, dialect: Dialect, given: Sequence[Item], known: Sequence[Sides] = ()
 ) -> OrderBy:
     rows = SortedRows(table, given)
     require_no_doubts(table, [item.column for item in given if item.column], _DOUBTS)
     doubted = doubted_columns(table.doubts)
     shortest = tuple(rows.shortest())
     also_sorted = [item for item in rows.also_sorted() if item.column not in doubted]
-    rules = [*known, *[Rule((), shortest, Relation.EQUIVALENT, tuple(given))] * (len(shortest) < len(given))]
-    rules += [Rule((), shortest, Relation.ORDERS, (item,)) for item in also_sorted]
+    rules = [*known]
+    if len(shortest) < len(given):
+        rules.append(Sides((), shortest, Relation.EQUIVALENT, tuple(given)))
+    rules += [Sides((), shortest, Relation.ORDERS, (item,)) for item in also_sorted]
     given_text, shortest_text, rules_text, also_text = (
         [*map(str, part)] for part in (given, shortest, rules, also_sorted)
     )

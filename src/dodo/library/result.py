@@ -1,4 +1,4 @@
-"""This module is `dodo.Result`, which `discover` returns, and `dodo.load`."""
+"""`dodo.Result`, which `discover` returns, and `dodo.load`."""
 
 import html
 import os

@@ -1,10 +1,10 @@
-"""This module is `dodo.schema`."""
+"""`dodo.schema`, which says how each column is read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
-from dodo.reading.options import ReadOptions, given_source
+from dodo.reading.options import ReadOptions
 from dodo.reading.read import as_table
 from dodo.reports.text.schema import schema_text
 from dodo.tables.ranked import Column
@@ -30,7 +30,7 @@ class Schema(Sequence[Column]):
         return schema_text(ranked_table(self.table))
 
 
-def schema(source: Any = None, /, **reading: Unpack[ReadOptions]) -> Schema:
+def schema(source: Any, /, **reading: Unpack[ReadOptions]) -> Schema:
     """Say how each column of a table is read, and why.
 
     Args:
@@ -49,4 +49,4 @@ def schema(source: Any = None, /, **reading: Unpack[ReadOptions]) -> Schema:
         >>> day.type, day.nulls, day.greatest
         ('integer', 1, '8')
     """
-    return Schema(public_table(as_table(given_source(source, reading), reading)))
+    return Schema(public_table(as_table(source, reading)))

@@ -1,4 +1,4 @@
-"""This module is `dodo.sort_key`."""
+"""`dodo.sort_key`, which chooses the order of a Parquet file."""
 
 import logging
 import os
@@ -12,15 +12,15 @@ from typing import Any, Unpack
 from dodo.errors import InputError, require_seconds, require_whole_number
 from dodo.notation.items import Item
 from dodo.notation.names import name_list, require_columns, split_names
+from dodo.notation.tokens import parse_side
 from dodo.option_names import option
 from dodo.parquet.reading import read_for_parquet
 from dodo.parquet.table import ROWS_AT_ONCE, ParquetTable
-from dodo.reading.options import ReadOptions, ReadSettings, given_source
+from dodo.reading.options import ReadOptions, ReadSettings
 from dodo.reports.text.sort_key import sort_key_text
 from dodo.resources.budget import Budget, ReadingBudget, parse_size, release_freed_memory
 from dodo.resources.machine import cores
 from dodo.results.destination import open_output
-from dodo.rules.parser import parse_side
 from dodo.sorting.key_search import LONGEST_KEY, Key, KeySearch, MeasuredKey, cost, measure, row_groups
 from dodo.sorting.sorted_rows import SortedRows
 from dodo.tables.ranked import require_no_doubts
@@ -65,7 +65,7 @@ class SortKeyResult(Sequence[SortKey]):
 
 
 def sort_key(
-    source: Any = None,
+    source: Any,
     /,
     *,
     key: str | Sequence[str] | None = None,
@@ -111,7 +111,7 @@ def sort_key(
     deadline = None if time_limit is None else time.monotonic() + time_limit
     if output is not None and not os.fspath(output).lower().endswith((".parquet", ".pq")):
         raise InputError(f"{option('output')} takes the sorted table, so give it a file that ends in .parquet")
-    if isinstance(source := given_source(source, reading), Table):
+    if isinstance(source, Table):
         raise InputError("a Table keeps too little to be written as Parquet; give sort_key its source")
     size, allowed = int(row_group_size or ROW_GROUP_SIZE), None if memory is None else parse_size(memory)
 

@@ -1,4 +1,4 @@
-"""This module is `dodo.suggest`."""
+"""`dodo.suggest`, which finds the few rules that chance does not explain."""
 
 import logging
 import os
@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Unpack
 
+from numpy.typing import NDArray
+
 from dodo.errors import require_whole_number
-from dodo.findings.laws import Law, Laws
+from dodo.findings.short_list import Laws
 from dodo.findings.suggested import suggested_laws
 from dodo.library.discovery import Interrupted
 from dodo.library.formats import output_format
 from dodo.library.search_run import RunOptions, SearchRun
 from dodo.notation.names import json_text
-from dodo.reading.options import ReadOptions, given_source
+from dodo.reading.options import ReadOptions
 from dodo.reports.html.page import suggestions_page
 from dodo.reports.text.suggestions import laws_as_rules_file, suggestions_text
 from dodo.results.dependency import is_among
@@ -37,13 +39,14 @@ class Suggestion:
     compared: int  # rows
     violations: int  # the fewest rows whose removal would make it hold without exception
     expected: int  # the violations that it would have if one of its parts did not matter
-    _law: Law = field(repr=False, compare=False)
+    _numbers: NDArray[Any] = field(repr=False, compare=False)
     _settings: dict[str, Any] = field(repr=False, compare=False)  # with which the table was read
 
     @property
     def rows(self) -> list[int]:
         """The numbers, from 1, of the rows that violate it."""
-        return self._law.check.rows
+        rows: list[int] = self._numbers.tolist()
+        return rows
 
     def __str__(self) -> str:
         return self.rule
@@ -54,9 +57,15 @@ class Suggestions(Sequence[Suggestion]):
 
     def __init__(self, laws: Laws) -> None:
         self._laws = laws
+        settings, numbers = laws.table.settings.to_json(), laws.table.origin.numbers
         self._all = [
             Suggestion(
-                law.check.rule, law.check.compared, law.check.violations, law.expected, law, laws.table.settings
+                str(law.rule),
+                law.compared,
+                law.violations,
+                law.fact.expected,
+                numbers(law.found.rows),
+                settings,
             )
             for law in laws.laws
         ]
@@ -81,7 +90,7 @@ class Suggestions(Sequence[Suggestion]):
         """What the rules file says about the run."""
         laws = self._laws
         ending = {"complete": self.complete, "complete_up_to": laws.searched_up_to, "rules": len(self)}
-        return {"format": RULES_FORMAT, **laws.table.settings, "algorithm": "supported", **ending}
+        return {"format": RULES_FORMAT, **laws.table.settings.to_json(), "algorithm": "supported", **ending}
 
     def write(self, output: Output, *, format: str | None = None) -> None:
         """Write to a path, in the format that its ending names, or to a binary file."""
@@ -101,7 +110,7 @@ class Suggestions(Sequence[Suggestion]):
     def _record(self, one: Suggestion) -> dict[str, Any]:
         record, table = {name: getattr(one, name) for name in _FIELDS}, self._laws.table
         if table.has_given_settings:  # as text, which any frame of these records carries unchanged
-            record["settings"] = json_text(table.settings)
+            record["settings"] = json_text(table.settings.to_json())
         return record
 
     def __contains__(self, rule: object) -> bool:
@@ -118,7 +127,7 @@ class Suggestions(Sequence[Suggestion]):
 
 
 def suggest(
-    source: Any = None,
+    source: Any,
     /,
     *,
     top: int | None = None,
@@ -171,7 +180,7 @@ def suggest(
     )  # fmt: skip
     format = output_format(output, format, _FORMATS)
 
-    run = SearchRun(given_source(source, reading), reading, how, shows_rows=True)
+    run = SearchRun(source, reading, how, shows_rows=True)
     if max_context is None:
         max_context = 2 if len(run.table.columns) <= _WIDE_TABLE else 1
     with run.started(SearchOptions("supported", max_context, null_ranks=run.table.null_ranks), output) as sink:

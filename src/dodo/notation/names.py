@@ -1,9 +1,9 @@
-"""Column names and other text from users are quoted here, so that they stay text wherever they go."""
+"""Quotes column names and other text from users, so that they stay text wherever they go."""
 
 import difflib
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from dodo.errors import InputError
 
@@ -39,7 +39,7 @@ def require_columns(names: Iterable[str], known: Collection[str], where: str = "
             if nearest := difflib.get_close_matches(name.casefold(), folded, 1, 0.5):
                 remedy = f"did you mean {quote(folded[nearest[0]])}?"
             else:
-                remedy = f"the columns are {name_list(list(known)[:12])}" + ", ..." * (len(known) > 12)
+                remedy = f"the columns are {name_list(list(known)[:12])}" + (", ..." if len(known) > 12 else "")
             raise InputError(f"{where}there is no column {quote(name)}; {remedy}")
 
 
@@ -54,3 +54,8 @@ def unquote(name: str) -> str:
         return str(json.loads(name)) if re.fullmatch(QUOTED_NAME, name) else name
     except ValueError:
         raise InputError(f"{name} is not a valid JSON string; write a backslash as \\\\") from None
+
+
+def listed(words: Sequence[str]) -> str:
+    """Join words as in "a, b and c"."""
+    return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)

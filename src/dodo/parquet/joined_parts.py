@@ -72,7 +72,7 @@ def joined_rows(parts: Sequence[Part], fields: dict[str, Any], ranked: RankedTab
             table = pa.table([_cast(arrays.get(one.name), one, len(batch)) for one in schema], schema=schema)
             if kept is not None:
                 table = table.take(kept[done : np.searchsorted(kept, start + len(batch), "right")] - start - 1)
-            yield _with_nulls(table, ranked, done) if ranked.settings["nulls"] else table
+            yield _with_nulls(table, ranked, done) if ranked.settings.nulls else table
             start, done = start + len(batch), done + len(table)
     if done != ranked.rows:
         raise InputError(f"{ranked.name} changed while it was read; run this again")

@@ -13,12 +13,13 @@ import pyarrow.compute as pc
 
 from dodo.parquet.arrow_values import as_arrow, decoded
 from dodo.reading.options import ReadSettings
-from dodo.reading.sources.databases.database import Database, Fetch, connected, source_of
+from dodo.reading.sources.databases.database import Database, connected, source_of
 from dodo.reading.sources.databases.duckdb_connection import connect_duckdb, interruptible
 from dodo.reading.sources.databases.postgresql import fetch_postgresql
 from dodo.reading.sources.files.lake import LakeTable
 from dodo.reading.sources.typed.duckdb_relations import fetch_relation, is_relation
 from dodo.sql.conditions import bracketed
+from dodo.sql.steps import Fetch
 
 _MOST_DIGITS = 38  # of a decimal that every engine reads
 # In the name of a DuckDB type. A field's name has a space after it, and an enum's label a quote.

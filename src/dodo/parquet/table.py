@@ -129,7 +129,7 @@ class ParquetTable:
         return written[0]
 
     def _direction(self, item: Item) -> tuple[bool, bool]:
-        return item.descending, item.has_nulls_first(self.ranked.settings["null_order"])
+        return item.descending, item.has_nulls_first(self.ranked.settings.null_order)
 
     def _tables(self, groups: Groups) -> Iterator[Any]:
         """Yield each row group as an Arrow table."""

@@ -174,11 +174,6 @@ class ReadSettings:
         )
 
 
-def given_source(source: Any, options: ReadOptions) -> Any:
-    """Return the source of a call. If none was given by position, the keyword `table` is the source."""
-    return options.pop("table", None) if source is None else source
-
-
 def null_markers(given: str | Sequence[str] | None) -> tuple[str, ...]:
     """Return null markers without the spaces around them, which is how cells are compared with them."""
     return tuple(marker.strip() for marker in _listed(given))

@@ -1,4 +1,4 @@
-"""This module runs the three steps of reading, from a source to a ranked table."""
+"""Runs the three steps of reading, from a source to a ranked table."""
 
 from dataclasses import replace
 from typing import Any, Unpack
@@ -19,6 +19,7 @@ from dodo.reading.types.labels import order_doubts
 from dodo.resources.budget import ReadingBudget, parse_size
 from dodo.tables.doubts import About, Doubt
 from dodo.tables.ranked import RankedTable
+from dodo.tables.settings import TableSettings
 from dodo.tables.table import Table, public_table, ranked_table
 
 
@@ -188,7 +189,9 @@ def _doubts(raw: RawTable, ranked: list[RankedColumn], settings: ReadSettings) -
         if is_plain_text and one.values is not None:
             doubts += order_doubts(name, one.values)
     if raw.header and _looks_like_data(dict(zip(raw.names, raw.header, strict=False)), ranked):
-        shown = ", ".join(json_text(cell[:20]) for cell in raw.header[:3]) + ", ..." * (len(raw.header) > 3)
+        shown = ", ".join(json_text(cell[:20]) for cell in raw.header[:3]) + (
+            ", ..." if len(raw.header) > 3 else ""
+        )
         message = f"the header ({shown}) looks like data; if it is, add {option('no_header', True)}"
         if raw.has_title:
             message += f", or {option('skip_rows', 0)} if the title is the header"
@@ -209,7 +212,7 @@ def _looks_like_data(header: dict[str, str], ranked: list[RankedColumn]) -> bool
     return any(one.values is not None and header[one.column.name] in one.values for one in ranked)
 
 
-def _stored_settings(settings: ReadSettings, ranked: list[RankedColumn], doubts: list[Doubt]) -> dict[str, Any]:
+def _stored_settings(settings: ReadSettings, ranked: list[RankedColumn], doubts: list[Doubt]) -> TableSettings:
     """Return what a rules file must store so that another table can be read as this one was."""
 
     def by_column(keyword: str) -> dict[str, str]:
@@ -225,25 +228,21 @@ def _stored_settings(settings: ReadSettings, ranked: list[RankedColumn], doubts:
         for one in ranked
         if (order := settings.orders.get(one.column.name))
     }
-    optional = {
-        "orders": orders,
-        "years_from": settings.years_from,
-        "where": settings.where,
-        "categories": {
-            one.column.name: one.values.dtype.categories.to_list()
-            for one in ranked
-            if one.values is not None
-            and isinstance(one.values.dtype, pl.Enum)
-            and one.column.name not in orders
-        },
-        "doubted": [doubt.column for doubt in doubts if doubt.about is About.TYPE],
+    categories = {
+        one.column.name: one.values.dtype.categories.to_list()
+        for one in ranked
+        if one.values is not None and isinstance(one.values.dtype, pl.Enum) and one.column.name not in orders
     }
-    return {
-        "null_order": settings.null_order,
-        "nulls": list(settings.nulls),
-        "trim": settings.trim,
-        "types": {one.column.name: kind(one.column.name, one.column.type) for one in ranked},
-        "date_formats": by_column("date_format"),
-        "decimals": by_column("decimal"),
-        **{name: value for name, value in optional.items() if value},
-    }
+    return TableSettings(
+        null_order=settings.null_order,
+        nulls=[*settings.nulls],
+        trim=settings.trim,
+        types={one.column.name: kind(one.column.name, one.column.type) for one in ranked},
+        date_formats=by_column("date_format"),
+        decimals=by_column("decimal"),
+        orders={**orders},
+        years_from=settings.years_from or 0,
+        where=settings.where or "",
+        categories=categories,
+        doubted=[doubt.column for doubt in doubts if doubt.column and doubt.about is About.TYPE],
+    )

@@ -1,6 +1,5 @@
 """To check rules, a table is read with the settings of the table in which they were found."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -27,13 +26,14 @@ from dodo.sql.conditions import words_of
 from dodo.sql.dialects import DIALECTS
 from dodo.tables.column_types import require_stored_type
 from dodo.tables.ranked import RankedTable
+from dodo.tables.settings import TableSettings
 from dodo.tables.table import Table
 
 
 def read_as_stored(
     source: Any,
     names: list[str],
-    stored: dict[str, Any],
+    stored: TableSettings,
     flags: ReadOptions,
     *,
     with_scales: bool = False,
@@ -54,14 +54,14 @@ def read_as_stored(
         table = reuse_table(source, flags, given)
         if new is not None:
             raise InputError(f"{option('new')} needs the source itself, not a table that has been read already")
-        if stored.get("null_order", order := table.settings["null_order"]) != order:
+        if stored.null_order not in ("", table.settings.null_order):
             raise InputError(
-                f"the rules were found with {option('null_order', stored['null_order'])}; read the table so too"
+                f"the rules were found with {option('null_order', stored.null_order)}; read the table so too"
             )
         _require_same_reading(table.settings, stored, set(names))
     else:
         _require_chosen(names, given)
-        null_order = flags.get("null_order") or stored.get("null_order") or given.null_order
+        null_order = flags.get("null_order") or stored.null_order or given.null_order
         columns = given.columns if keeps_cells else tuple(names) or given.columns
         settings = _merged(replace(given, columns=columns, null_order=null_order), stored, inheriting)
         read = read_rows(source, _for_conditions(settings, stored))
@@ -70,53 +70,48 @@ def read_as_stored(
             cells = read.raw.columns
             read.raw.columns = {name: one for name, one in cells.items() if name in names} or {**cells}
         table = rank_source(read, settings, with_scales=with_scales)
-    _require_same_types(table, _for_columns(stored, "types", inheriting))
+    _require_same_types(table, stored.for_columns(inheriting).types)
     return table, cells
 
 
-def _merged(given: ReadSettings, stored: dict[str, Any], inheriting: set[str]) -> ReadSettings:
+def _merged(given: ReadSettings, stored: TableSettings, inheriting: set[str]) -> ReadSettings:
     """Add the stored settings to the given ones. Only the `inheriting` columns take settings of their own."""
-    types = {name: kind for name, kind in _for_columns(stored, "types", inheriting).items() if kind in TYPES}
-    date_formats = {} if given.common_date_formats else _for_columns(stored, "date_formats", inheriting)
-    decimals = {} if given.common_decimal else _for_columns(stored, "decimals", inheriting)
-    orders = {name: order for name, order in stored.get("orders", {}).items() if name in inheriting}
+    types = {name: kind for name, kind in stored.for_columns(inheriting).types.items() if kind in TYPES}
+    date_formats = {} if given.common_date_formats else stored.for_columns(inheriting).date_formats
+    decimals = {} if given.common_decimal else stored.for_columns(inheriting).decimals
+    orders = {name: order for name, order in stored.orders.items() if name in inheriting}
     # A rules file can be edited by hand, so what comes from it has not been validated yet.
     require_choices("decimal", decimals.values(), DECIMAL_MARKS)
     require_choices("null_order", [given.null_order], NULL_ORDERS)
     return replace(
         given,
-        nulls=(*null_markers(stored.get("nulls")), *given.nulls),
-        trim=given.trim or stored.get("trim", False),
+        nulls=(*null_markers(stored.nulls), *given.nulls),
+        trim=given.trim or stored.trim,
         types={**given.types, **types},
         date_formats={**given.date_formats, **date_formats},
         decimals={**given.decimals, **decimals},
         orders={**given.orders, **label_orders(orders)},
-        years_from=given.years_from or first_year(stored.get("years_from")),
+        years_from=given.years_from or first_year(stored.years_from or None),
     )
 
 
-def _for_conditions(settings: ReadSettings, stored: dict[str, Any]) -> ReadSettings:
+def _for_conditions(settings: ReadSettings, stored: TableSettings) -> ReadSettings:
     """Add the stored settings of the columns that a condition names, so that it sees them as a rule would."""
     texts = [text for text in settings.conditions.values() if text]
     words = {word for text in texts for word in words_of(text, DIALECTS["duckdb"])}
-    named = {name for name in stored.get("types", {}) if name.casefold() in words}
+    named = {name for name in stored.types if name.casefold() in words}
     return _merged(settings, stored, named - {*settings.types, *settings.date_formats, *settings.decimals})
 
 
-def _for_columns(stored: dict[str, Any], field: str, names: set[str]) -> dict[str, str]:
-    """Return one of the stored settings that are keyed by column, for these columns only."""
-    return {name: str(value) for name, value in stored.get(field, {}).items() if name in names}
-
-
-def _require_same_reading(settings: Mapping[str, Any], stored: dict[str, Any], names: set[str]) -> None:
+def _require_same_reading(settings: TableSettings, stored: TableSettings, names: set[str]) -> None:
     """Refuse a table that was read with another order of labels or years than is stored."""
-    for name, order in stored.get("orders", {}).items():
-        if name in names and settings.get("orders", {}).get(name) != order:
+    for name, order in stored.orders.items():
+        if name in names and settings.orders.get(name) != order:
             wanted = column_option("order", name, written_order(order))
             raise InputError(f"the rules were found with {wanted}; read the table so too")
-    has_short_years = any("%y" in format for format in _for_columns(stored, "date_formats", names).values())
-    if has_short_years and "years_from" in stored and settings.get("years_from") != stored["years_from"]:
-        wanted = option("years_from", stored["years_from"])
+    has_short_years = any("%y" in format for format in stored.for_columns(names).date_formats.values())
+    if has_short_years and stored.years_from not in (0, settings.years_from):
+        wanted = option("years_from", stored.years_from)
         raise InputError(f"the rules were found with {wanted}; read the table so too")
 
 

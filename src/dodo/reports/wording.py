@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from dodo.notation.names import json_text, printable
-from dodo.tables.ranked import Column, RankedTable
+from dodo.notation.names import printable
+from dodo.tables.ranked import RankedTable
 
 WIDTH = 100
-_LONGEST_VALUE = 32
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -20,13 +19,6 @@ def share(part: int, whole: int) -> str:
     if part in (0, whole) or 1 <= percent <= 99:
         return f"{percent:.0f}%"
     return ">99%" if percent > 99 else "<0.01%" if percent < 0.01 else f"{percent:.2g}%"
-
-
-def shown_value(value: str | None, column: Column | None = None) -> str:
-    if value is None:
-        return "null"
-    short = value if len(value) <= _LONGEST_VALUE else value[: _LONGEST_VALUE - 3] + "..."
-    return json_text(short) if column and column.type == "text" else printable(short.strip())
 
 
 def describe_table(table: RankedTable) -> str:

@@ -6,9 +6,11 @@ from typing import Any
 
 from dodo.claims.records import KINDS, Records
 from dodo.errors import InputError
+from dodo.kinds.order.order import Order
+from dodo.kinds.order.sides import Relation
 from dodo.notation.items import Item
 from dodo.rules.parser import parse_rule
-from dodo.rules.rule import Relation, Rule
+from dodo.rules.rule import Rule
 
 RELATIONS = dict(
     zip(KINDS, (Relation.ORDERS, Relation.COMPATIBLE, Relation.ORDERS, Relation.EQUIVALENT), strict=True)
@@ -37,7 +39,7 @@ def as_rule(given: object) -> Rule:
     if not isinstance(given, Dependency):
         return parse_rule(str(given))
     right = tuple(Item(name, given.opposite) for name in given.right)
-    return Rule(given.context, tuple(map(Item, given.left)), RELATIONS[given.kind], right)
+    return Rule(Order(given.context, tuple(map(Item, given.left)), RELATIONS[given.kind], right))
 
 
 def dependencies_of(records: Records, names: Sequence[str], settings: dict[str, Any]) -> Iterator[Dependency]:
@@ -57,24 +59,8 @@ def dependencies_of(records: Records, names: Sequence[str], settings: dict[str, 
 
 def is_among(given: object, rules: Iterable[Rule]) -> bool:
     """Say whether a rule is one of some rules, whatever its options and the order of its parts."""
-
-    def form(rule: Rule) -> tuple[object, ...]:
-        if rule.relation == Relation.UNIQUE:
-            return frozenset(rule.columns), rule.relation
-        is_symmetric = rule.relation in (Relation.COMPATIBLE, Relation.EQUIVALENT)
-        turned = [
-            tuple(item._replace(descending=not item.descending) for item in side)
-            for side in (rule.left, rule.right)
-        ]
-        ways = [(rule.left, rule.right), (turned[0], turned[1])]
-        return (
-            frozenset(rule.context),
-            rule.relation,
-            frozenset([*ways, *(way[::-1] for way in ways if is_symmetric)]),
-        )
-
     try:
-        wanted = form(as_rule(given))
+        wanted = as_rule(given).body.normal_form()
     except InputError:
         return False
-    return any(rule.relation == wanted[1] and form(rule) == wanted for rule in rules)
+    return any(rule.body.normal_form() == wanted for rule in rules)

@@ -12,7 +12,6 @@ from typing import BinaryIO
 
 from dodo.errors import InputError
 from dodo.option_names import option
-from dodo.reading.sources.files.folder import would_be_read
 
 Output = str | os.PathLike[str] | BinaryIO
 
@@ -44,6 +43,8 @@ def open_output(output: Output, inputs: Iterable[Path], keyword: str = "output")
 
 @contextmanager
 def _replacing(path: Path, inputs: Iterable[Path], keyword: str) -> Iterator[BinaryIO]:
+    from dodo.reading.sources.files.folder import would_be_read  # which `dodo --help` must not wait for
+
     for other in inputs:
         if path.resolve() == other.resolve() or (path.exists() and other.exists() and path.samefile(other)):
             raise InputError(f"{path} is an input of this run; choose another file with {option(keyword)}")

@@ -4,7 +4,7 @@ import numpy as np
 
 from dodo.claims.claims import column_set, fixed_target, target_fields
 from dodo.claims.column_classes import ColumnClasses, SearchColumn
-from dodo.claims.reduction import claims_of
+from dodo.claims.reduction import claims_of, moves_nulls
 from dodo.errors import InputError, UndecidedError
 from dodo.notation.names import require_columns
 from dodo.results.result_set import ResultSet
@@ -13,25 +13,25 @@ from dodo.rules.rule import Rule
 
 def implies(results: ResultSet, rule: Rule) -> bool:
     """Return whether a rule follows from the results. Raise `UndecidedError` if they leave it open."""
-    if not rule.relation.is_order:
+    if (dependencies := rule.body.set_based()) is None:
         raise InputError(f"a search finds only order rules, so it cannot decide {rule}; use dodo.check")
     if not results.is_exact:
         raise UndecidedError("only an exact, complete search decides other rules; use dodo.check for this one")
-    if rule.uses_row:
+    if rule.body.uses_row:
         raise InputError("a search does not cover #row; use dodo.check for this rule")
     names, covered = results.heading.names, results.coverage.complete_up_to
     if "types" not in results.heading.settings:  # the file names only the columns that its rules use
         names = list(dict.fromkeys([*names, *rule.columns]))
     require_columns(rule.columns, names)
     null_orders = [results.heading.settings["null_order"]] if "null_order" in results.heading.settings else None
-    if any(map(rule.moves_nulls, null_orders or ["smallest", "largest"])):
+    if any(moves_nulls(dependencies, one) for one in null_orders or ["smallest", "largest"]):
         raise UndecidedError(f"{rule} puts nulls elsewhere than the search did; use dodo.check")
     classes = results.classes or ColumnClasses.all_different(len(names))
 
     column_of = dict(zip(names, classes.of_position.tolist(), strict=True))
 
     undecided = False
-    for target, context in claims_of(rule, column_of, classes):
+    for target, context in claims_of(dependencies, column_of, classes):
         # A claim about `~` also holds where either column is constant.
         targets = [target, *(fixed_target(int(classes.stand_ins[side])) for side in target_fields(target)[:2])]
         if not _was_found(results, classes, targets, context):
@@ -49,7 +49,7 @@ def implies(results: ResultSet, rule: Rule) -> bool:
 
 def _require_strict(rule: Rule) -> None:
     """Leave a rule undecided if it fails on the whole table but its options may excuse that."""
-    if rule.skip_nulls or rule.within or (rule.tolerance and rule.tolerance.amount):
+    if rule.skip_nulls or rule.body.measured_columns or (rule.tolerance and rule.tolerance.amount):
         raise UndecidedError(
             f"{rule} fails without its options, and a search does not say on which rows; use dodo.check"
         )

@@ -1,7 +1,8 @@
-"""A file that `writing.py` wrote, in this release or an earlier one, is read back into a result set here."""
+"""Reads back a result file of this release or an earlier one."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -16,13 +17,15 @@ from dodo.claims.claims import OPPOSITE, SAME, Claims, fixed_target, target_of, 
 from dodo.claims.column_classes import ColumnClasses
 from dodo.claims.records import BATCH_RECORDS, KIND_COMPATIBLE, KIND_CONSTANT, KINDS, Lists, Records
 from dodo.errors import InputError
+from dodo.kinds.order.order import Order
+from dodo.kinds.order.sides import Relation
 from dodo.notation.names import QUOTED_NAME, json_text
+from dodo.notation.tokens import Tokens
 from dodo.resources.machine import default_memory, require_unforked
 from dodo.resources.spill import SpillStore
 from dodo.results.dependency import RELATIONS
 from dodo.results.result_set import Coverage, Heading, ResultSet
 from dodo.rules.parser import parse_rule
-from dodo.rules.rule import Relation
 from dodo.rules.rules_file import METADATA_PREFIX, RULES_FORMAT, parse_metadata, read_lines
 
 _SIDES = ("context", "left", "right")
@@ -196,13 +199,17 @@ def _rule_records(path: Path, lines: pl.DataFrame) -> pl.DataFrame:
 
 def _as_record(line: str, where: str) -> str:
     """Spell a rule as `_RECORD_LINE` expects, or refuse one that no record can hold."""
-    rule = parse_rule(line, where)
-    directions = {item.descending for item in rule.right}
-    is_plain = rule.relation.is_order and not (
-        rule.uses_row or rule.skip_nulls or rule.tolerance or rule.within
-    )
-    is_plain &= all(item.nulls_first is None for item in rule.left + rule.right)
-    if not is_plain or len(directions) != 1 or any(item.descending for item in rule.left):
+    tokens, rule = Tokens(line), None
+    parse_rule(line, where)  # a mistake gets its own message
+    with suppress(InputError):
+        rule = Order.parse(tokens)
+    if (
+        not (rule and tokens.comes(""))
+        or rule.uses_row
+        or len(directions := {item.descending for item in rule.right}) != 1
+        or any(item.descending for item in rule.left)
+        or any(item.nulls_first is not None for item in rule.left + rule.right)
+    ):
         raise InputError(
             f"{where}discover reports no rule of this form; check such a file with dodo.check(table, rules=...)"
         )
@@ -211,7 +218,8 @@ def _as_record(line: str, where: str) -> str:
         for names in (rule.context, [item.column for item in rule.left], [item.column for item in rule.right])
     )
     error = re.search(r"  -- error [-+.e0-9]+$", line)
-    text = f"{left or '[]'} {rule.relation} {right}{' desc' * directions.pop()}{error[0] if error else ''}"
+    text = f"{left or '[]'} {rule.relation} {right}{' desc' if directions.pop() else ''}"
+    text += error[0] if error else ""
     return f"{{{context}}}: {text}" if context else text
 
 

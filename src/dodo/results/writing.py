@@ -63,9 +63,9 @@ def write_csv(results: Writable, sink: BinaryIO) -> None:
     # Every cell with a user's text in it starts with a bracket, so no spreadsheet takes it for a formula.
     names = arrow_texts(json_text(name).replace('"', '""') for name in results.heading.names)
     has_error = results.heading.has_errors
-    sink.write(b"kind,context,left,right,opposite" + b",error" * has_error + b"\n")
+    sink.write(b"kind,context,left,right,opposite" + (b",error" if has_error else b"") + b"\n")
     for records in results.batches():
-        _write_fields(sink, '%s,"[%s]","[%s]","[%s]",%s' + ",%s" * has_error + "\n", records, names)
+        _write_fields(sink, '%s,"[%s]","[%s]","[%s]",%s' + (",%s" if has_error else "") + "\n", records, names)
 
 
 def write_parquet(results: Writable, sink: BinaryIO) -> None:

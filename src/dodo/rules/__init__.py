@@ -1,1 +1,1 @@
-"""A rule is a value here, with its notation and the files that hold rules. Nothing here sees a table."""
+"""A rule is a body of some kind with its options. These modules parse rules and the files that hold them."""

@@ -4,45 +4,42 @@ import json
 import logging
 import re
 import zlib
-from collections.abc import Collection
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from dodo.errors import InputError
-from dodo.notation.names import QUOTED_NAME, quote
+from dodo.notation.names import QUOTED_NAME
 from dodo.option_names import option
 from dodo.rules.parser import parse_rule
 from dodo.rules.rule import Rule
+from dodo.tables.settings import TableSettings
 
 METADATA_PREFIX = "-- dodo: "
 RULES_FORMAT = 1  # the version of that metadata
 _LARGEST_EDITED = 32 << 20  # bytes; a larger file is a result of `discover`
 _EDITS = re.compile(r"--(?! error [0-9])| (?:except|within|skip) (?:[0-9.]|nulls)")
-_FIELDS: dict[str, Any] = {
-    "format": int,
-    "null_order": str,
-    "nulls": list,
-    "trim": bool,
-    "types": dict,
-    "date_formats": dict,
-    "decimals": dict,
-    "orders": dict,
-    "years_from": int,
-    "where": str,
-    "categories": dict,
-    "doubted": list,
-    "error": float | int | None,
-}
 
 
 @dataclass
 class RulesFile:
-    """The rules of a file, and the settings with which a table must be read to check them."""
+    """Some rules, and the settings with which a table must be read to check them."""
 
     rules: list[Rule] = field(default_factory=list)
-    settings: dict[str, Any] = field(default_factory=dict)
+    settings: TableSettings = field(default_factory=TableSettings)
+    error: float | None = None  # the share of the rows that the search let violate a rule
+
+    def take_in(self, metadata: Mapping[str, Any], source: str = "") -> None:
+        """Add what a file or a result says about its run, and refuse if that contradicts what is known."""
+        self.settings = self.settings.merged(TableSettings.from_json(metadata), source)
+        error = metadata.get("error")
+        if None not in (error, self.error) and error != self.error:
+            raise InputError(
+                f"{source}these rules were found with another error than those before; check them apart"
+            )
+        self.error = self.error or error
 
 
 def read_lines(path: Path) -> list[str]:
@@ -63,7 +60,7 @@ def read_rules_file(path: Path) -> RulesFile:
         where = f"{path}, line {number}: "
         if line.startswith(METADATA_PREFIX):
             metadata = parse_metadata(line.removeprefix(METADATA_PREFIX), where)
-            merge_settings(file.settings, metadata, where)
+            file.take_in(metadata, where)
             is_unclosed = "complete" not in metadata and (is_unclosed or "algorithm" in metadata)
         elif line and not line.startswith("--"):
             file.rules.append(parse_rule(line, where))
@@ -73,37 +70,6 @@ def read_rules_file(path: Path) -> RulesFile:
             f'write it again, or if it is whole end it with the line {METADATA_PREFIX}{{"complete": false}}'
         )
     return file
-
-
-def merge_settings(settings: dict[str, Any], more: dict[str, Any], where: str = "") -> None:
-    """Add `more` to `settings`, and refuse if the two would read a table differently."""
-
-    def require_same(name: str, one: object, other: object) -> None:
-        if one != other:
-            raise InputError(
-                f"{where}these rules were found with another {name} than those before; check them apart"
-            )
-
-    if "types" in settings and "types" in more:  # both are whole, so what one lacks was not given
-        for name in ("where", "years_from"):
-            require_same(name, settings.get(name), more.get(name))
-    for name in _FIELDS.keys() & more.keys():
-        if name == "doubted":
-            settings[name] = [*settings.get(name, ()), *more[name]]
-        elif _FIELDS[name] is dict:
-            known = settings[name] = more[name] | settings.get(name, {})
-            for column, setting in more[name].items():
-                require_same(f"{name.removesuffix('s')} of {quote(column)}", known[column], setting)
-        else:
-            require_same(name, settings.setdefault(name, more[name]), more[name])
-
-
-def for_columns(settings: dict[str, Any], names: Collection[str]) -> dict[str, Any]:
-    """Return settings without what they say of other columns than these."""
-    return {
-        field: {name: one for name, one in value.items() if name in names} if isinstance(value, dict) else value
-        for field, value in settings.items()
-    }
 
 
 def checksum(text: str) -> str:
@@ -135,8 +101,8 @@ def parse_metadata(text: str, where: str) -> dict[str, Any]:
     try:
         settings = json.loads(text)
         version = settings.get("format", RULES_FORMAT)
-        is_sound = version > RULES_FORMAT or all(
-            isinstance(settings[name], kind) for name, kind in _FIELDS.items() if name in settings
+        is_sound = version > RULES_FORMAT or (
+            TableSettings.from_json(settings) and isinstance(settings.get("error"), float | int | None)
         )
     except (ValueError, AttributeError, TypeError, RecursionError):
         is_sound = False

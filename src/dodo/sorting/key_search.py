@@ -13,9 +13,9 @@ from functools import partial
 import numpy as np
 
 from dodo.kernels.arrays import Array
+from dodo.kinds.order.sides import Relation, Sides
 from dodo.notation.items import Item
 from dodo.parquet.table import Encodings, ParquetTable
-from dodo.rules.rule import Relation, Rule
 from dodo.sorting.row_groups import SortedSample, share_read, spread_groups
 from dodo.sorting.size_estimate import estimated_bytes
 from dodo.sorting.sorted_rows import SortedRows
@@ -147,7 +147,7 @@ class MeasuredKey:
     key: tuple[Item, ...]
     size: int  # of the file, in bytes
     reads: Array  # by position
-    free: list[Rule]  # each says that a beginning of the key sorts another column
+    free: list[Sides]  # each says that a beginning of the key sorts another column
     groups_written: int
     groups: int
     encodings: Encodings
@@ -162,7 +162,7 @@ def measure(table: ParquetTable, key: tuple[Item, ...], group_size: int, shorten
         rows, shortest = in_order.rows, tuple(in_order.shortest()) if shorten else key
         in_order = in_order if shortest == key else SortedRows(ranked, key := shortest)
         sorted_too = (item for item in in_order.also_sorted() if item.column not in table.unsortable)
-        free = [Rule((), in_order.beginning_that_sorts(item), Relation.ORDERS, (item,)) for item in sorted_too]
+        free = [Sides((), in_order.beginning_that_sorts(item), Relation.ORDERS, (item,)) for item in sorted_too]
     every = row_groups(rows, group_size)
     few, some = (
         [rows[start:end] for start, end in spread_groups(ranked.rows, group_size, most)]

@@ -1,12 +1,14 @@
-"""A rule's query is built here as a WITH of small steps, each of which calls the one before it `t`."""
+"""A rule's query is a WITH of small steps, each of which calls the one before it `t`."""
 
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from dodo.notation.items import Item
-from dodo.rules.rule import Rule
-from dodo.sql.columns import SqlTable, require_unreserved, sort_keys
+from dodo.sql.columns import SqlTable, fitting_types, require_unreserved, sort_keys
 
+Fetch = Callable[[str], Any]  # runs a query, and returns an Arrow table
+INEXACT_NUMBERS = "Stricter than dodo check for numbers with more digits than the database can compare."
 EARLIER_ROWS = "ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING"
 ROWS_SO_FAR = "ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW"
 
@@ -20,20 +22,56 @@ class Key(NamedTuple):
         return Key(self.value, not self.descending, None if self.nulls_first is None else not self.nulls_first)
 
 
-class RuleQuery:
-    """The steps of one query about one rule. A method that adds a step returns its name."""
+class RuleQuery(ABC):
+    """One query about one rule, which each kind subclasses. A method that adds a step returns its name."""
 
-    def __init__(self, table: SqlTable, rule: Rule) -> None:
-        require_unreserved(rule.columns)
-        self.table, self.rule, self.dialect = table, rule, table.dialect
+    is_exact = True  # whether `conflicts` selects just the violations
+    caveats: Sequence[str] = ()  # for the comment above an exported query
+
+    def __init__(self, table: SqlTable, names: list[str], filled: list[str], uses_row: bool = False) -> None:
+        """`names` are the rule's columns. A row with a null in one that must be `filled` is not compared."""
+        require_unreserved(names)
+        self.table, self.dialect, self.names, self._filled = table, table.dialect, names, filled
         self._steps: list[str] = []
         self._expressions: dict[str, str] = {}
         self._aliases: dict[str | None, list[str]] = {}
-        for number, name in enumerate([*rule.columns, None] if rule.uses_row else rule.columns, 1):
+        for number, name in enumerate([*names, None] if uses_row else names, 1):
             keys = sort_keys(table, name)
             self._aliases[name] = [f"dodo_text_{number}", f"dodo_value_{number}"][-len(keys) :]
             self._expressions |= zip(self._aliases[name], keys, strict=True)
-        self.context = self.values(dict.fromkeys(rule.context))
+
+    @abstractmethod
+    def conflicts(self, columns: str, ties: Sequence[Key]) -> str:
+        """Select these columns of the rows in conflict, of which there is none exactly if the rule holds.
+
+        Among rows that the rule cannot tell apart, `ties` decide which one is selected.
+        """
+
+    def earlier_values(self) -> dict[str, str]:
+        """Return the columns of `conflicts` that have values of the row before, by what they are values of."""
+        return {}
+
+    def upper_bounds(self, conflicts: str, exceeds: Callable[[str], str]) -> list[str]:
+        """Write numbers that are at least the violations. `exceeds` tests a number against the tolerance."""
+        assert self.is_exact
+        return [f"(SELECT COUNT(*) FROM {conflicts})"]
+
+    def count_violations(self, conflicts: int, fetch: Fetch, memory: int) -> tuple[int, bool]:
+        """Return the violations and True, given the rows in conflict; or if memory lacks, fewer and False."""
+        assert self.is_exact
+        return conflicts, True
+
+    def undecided(self) -> str | None:
+        """Write the condition for a row whose floats the database cannot judge exactly, if there can be one."""
+        return None
+
+    def fitting_types(self, name: str) -> dict[str, str | None]:
+        """Return the types that a column may have in the database, as `columns.fitting_types` does."""
+        return fitting_types(self.table, name)
+
+    def type_faults(self, types: Mapping[str, str]) -> list[str]:
+        """Write conditions for a row whose types `check` would refuse, given the SQL for each type's name."""
+        return []
 
     def values(self, names: Iterable[str | None]) -> list[str]:
         """Return the columns of `keyed_rows` that have the sort keys of these columns of the table."""
@@ -64,8 +102,7 @@ class RuleQuery:
 
     def is_compared(self) -> str:
         """Write the condition for the rows that the rule compares, which is empty if it compares all."""
-        skipped = self.rule.columns if self.rule.skip_nulls or self.rule.relation.is_comparison else []
-        return " AND ".join(f"{sort_keys(self.table, name)[-1]} IS NOT NULL" for name in skipped)
+        return " AND ".join(f"{sort_keys(self.table, name)[-1]} IS NOT NULL" for name in self._filled)
 
     def keyed_rows(self, *columns: str) -> str:
         """Select some columns of the rows that the rule compares, and their sort keys."""

@@ -1,11 +1,11 @@
 """What a rule asks of the types of its columns, whether it is checked in memory or in a database."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from dodo.errors import InputError
 from dodo.notation.names import quote
-from dodo.rules.rule import Rule
+from dodo.notation.tolerance import Within
 
 NUMBERS, TIMES = ("integer", "number"), ("date", "time", "timestamp", "duration")
 _NARROWER = {"number": "integer", "timestamp": "date"}
@@ -38,12 +38,12 @@ def require_stored_type(name: str, found: str, stored: str, remedy: str) -> None
         )
 
 
-def untested_reason(rule: Rule, stored: Mapping[str, str], found: Mapping[str, str]) -> str | None:
-    """Return why a rule cannot be tested, if a column to which the rules file gives a type is now all null.
+def untested_reason(names: Iterable[str], stored: Mapping[str, str], found: Mapping[str, str]) -> str | None:
+    """Return why a rule cannot be tested, if one of its columns has a type in the rules file and is all null.
 
     `stored` and `found` have the types by name, in the rules file and in the table.
     """
-    for name in rule.columns:
+    for name in names:
         if found[name] == "empty" and stored.get(name, "empty") != "empty":
             return (
                 f"the column {quote(name)} was of type {stored[name]} when the rules were found, and is now "
@@ -52,7 +52,7 @@ def untested_reason(rule: Rule, stored: Mapping[str, str], found: Mapping[str, s
     return None
 
 
-def require_comparable(rule: Rule, one: TypedColumn, other: TypedColumn, remedy: str) -> None:
+def require_comparable(rule: str, one: TypedColumn, other: TypedColumn, remedy: str) -> None:
     """Refuse a comparison of columns of different families. `remedy` says how to change a type."""
     if one.family == other.family:
         return
@@ -70,13 +70,12 @@ def require_comparable(rule: Rule, one: TypedColumn, other: TypedColumn, remedy:
     )
 
 
-def require_measurable(rule: Rule, kind: str, remedy: str) -> None:
-    """Refuse `within` unless the right side has numbers and it has no unit, or has times and it has one."""
-    assert rule.within
-    name = quote(str(rule.right[0].column))
+def require_measurable(rule: str, column: TypedColumn, within: Within, remedy: str) -> None:
+    """Refuse `within` unless the column has numbers and it has no unit, or has times and it has one."""
+    name, kind = quote(column.name), column.type
     if kind not in (*NUMBERS, *TIMES, "empty"):
         raise InputError(f"{rule} needs numbers or times, and {name} is {kind}; or else {remedy}")
-    if kind in TIMES and not rule.within.unit and rule.within.amount:
+    if kind in TIMES and not within.unit and within.amount:
         raise InputError(f"{rule} needs a unit, since {name} has times; write seconds, minutes, hours or days")
-    if kind in NUMBERS and rule.within.unit:
+    if kind in NUMBERS and within.unit:
         raise InputError(f"{rule} takes no unit, since {name} has numbers; write the amount in their own unit")

@@ -70,7 +70,7 @@ def _texts(table: RankedTable, position: int) -> pl.Series:
     values = table.values[position]
     assert values is not None, "the table was read without the values of this column"
     texts = as_text(values).drop_nulls()
-    return texts.str.strip_chars() if table.settings["trim"] else texts
+    return texts.str.strip_chars() if table.settings.trim else texts
 
 
 def rank_together(columns: Sequence[Keys]) -> NDArray[np.int64]:

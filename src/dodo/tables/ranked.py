@@ -15,7 +15,8 @@ from dodo.tables import Position
 from dodo.tables.doubts import About, Doubt
 from dodo.tables.origin import RowOrigin
 from dodo.tables.scale import Scale
-from dodo.tables.values import value_text
+from dodo.tables.settings import TableSettings
+from dodo.tables.values import shown_value, value_text
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class RankedTable:
     ranks: NDArray[np.int32]  # (row, position), read-only
     # For each column, a value of each rank as the source has it; None where that was too much to keep.
     values: tuple[pl.Series | None, ...]
-    settings: dict[str, Any]  # what a rules file needs to read a table like this one
+    settings: TableSettings  # what a rules file needs to read a table like this one
     files: tuple[Path, ...]  # that were read, and that no output may replace
     arguments: tuple[str, ...]  # with which a command reads this table; none for a frame
     scales: tuple[Scale | None, ...]  # None for text and for an empty column
@@ -74,7 +75,7 @@ class RankedTable:
 
     def null_rank(self, position: int) -> int:
         """Return the rank that stands for null in a column that has nulls."""
-        return 0 if self.settings["null_order"] == "smallest" else self.columns[position].distinct
+        return 0 if self.settings.null_order == "smallest" else self.columns[position].distinct
 
     @cached_property
     def null_ranks(self) -> tuple[int, ...]:
@@ -88,6 +89,13 @@ class RankedTable:
         values = self.values[position]
         assert values is not None
         return value_text(values, rank)
+
+    def shown_cell(self, row: int, position: int) -> str:
+        """Write a cell for a terminal."""
+        rank = int(self.ranks[row, position])
+        if self.values[position] is not None:
+            return shown_value(self.value(position, rank), self.columns[position].type == "text")
+        return shown_value(None) if rank == self.null_ranks[position] else "(not kept)"
 
 
 def stray_rows(table: RankedTable, name: str) -> NDArray[np.intp]:

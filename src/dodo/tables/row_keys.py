@@ -29,7 +29,7 @@ class RowKeys:
             position = table.positions[item.column]
             values = table.ranks[:, position] if self._rows is None else table.ranks[:, position][self._rows]
             above = table.columns[position].distinct + 1
-            if table.columns[position].nulls and item.moves_nulls(table.settings["null_order"]):
+            if table.columns[position].nulls and item.moves_nulls(table.settings.null_order):
                 values = (values + (1 if table.null_rank(position) else -1)) % above
         return reverse((values, above)) if item.descending else (values, above)
 

@@ -3,9 +3,20 @@
 import numpy as np
 import polars as pl
 
+from dodo.notation.names import json_text, printable
+
+_LONGEST_SHOWN = 32  # characters
 CALENDAR_DAYS = 90_000_000
 END_OF_DAY = 86_400 * 10**9 - 1  # the nanosecond that stands for 24:00:00, which Polars does not have
 _PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+def shown_value(value: str | None, is_text: bool = False) -> str:
+    """Write a value for a terminal: shortened, and in quotes if it is text."""
+    if value is None:
+        return "null"
+    short = value if len(value) <= _LONGEST_SHOWN else value[: _LONGEST_SHOWN - 3] + "..."
+    return json_text(short) if is_text else printable(short.strip())
 
 
 def value_text(values: pl.Series, index: int) -> str | None:

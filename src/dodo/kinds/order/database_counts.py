@@ -1,4 +1,4 @@
-"""The violations of an order rule are counted here, from the few values that a database finds in conflict."""
+"""Counts the violations of an order rule from the few values that a database finds in conflict."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
@@ -7,11 +7,9 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from dodo.checks.database_source import OpenSource
-from dodo.kinds.order.sql import row_order, runs
+from dodo.kinds.order.sql import SidesQuery, row_order, runs
 from dodo.kinds.order.within_sql import conflicting_keys, measured_key
-from dodo.rules.rule import Rule
-from dodo.sql.steps import Key, RuleQuery
+from dodo.sql.steps import Fetch, Key
 
 _EXACT = Context(prec=MAX_PREC)
 _BYTES_FOR_A_VALUE = 2000  # of the budget, of which the database may have most
@@ -20,9 +18,9 @@ _BATCH = 10_000  # values
 Weighted = tuple[Any, Any, int]  # a value, the greatest value that may come before it, and its number of rows
 
 
-def count_violations(opened: OpenSource, rule: Rule) -> tuple[int, bool]:
+def count_violations(query: SidesQuery, fetch: Fetch, memory: int) -> tuple[int, bool]:
     """Return a rule's violations and True, or if memory lacks, those among the first values and False."""
-    query, most = RuleQuery(opened.table, rule), opened.settings.budget.memory // _BYTES_FOR_A_VALUE
+    rule, most = query.rule, memory // _BYTES_FOR_A_VALUE
     if rule.within:
         rows, is_late, is_early = conflicting_keys(query)
         rows, order = query.extended(rows, where=f"{is_late} OR {is_early}"), row_order(query)
@@ -30,7 +28,7 @@ def count_violations(opened: OpenSource, rule: Rule) -> tuple[int, bool]:
     else:
         rows, order, value = runs(query), [Key("dodo_place")], "CAST(dodo_rank AS BIGINT)"
     groups = [*map(Key, query.context)]
-    found = opened.fetch(
+    found = fetch(
         query.statement(
             f"SELECT DENSE_RANK() {query.over([], groups)} AS dodo_group, {value} AS dodo_value, "
             f"CAST(dodo_rows AS BIGINT) AS dodo_count FROM {rows} AS t {query.order_by(groups + order)} "
@@ -72,7 +70,7 @@ def _rows_of(table: Any) -> Iterator[tuple[Any, ...]]:
         yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
-def _exact_text(query: RuleQuery) -> str:
+def _exact_text(query: SidesQuery) -> str:
     """Write the right side of a rule with `within` as a decimal, which for a time counts ticks."""
     value, dialect = measured_key(query).value, query.dialect
     if query.rule.within and query.rule.within.unit:  # an infinite time has no ticks, but its name
@@ -80,7 +78,7 @@ def _exact_text(query: RuleQuery) -> str:
     return f"NULLIF(QUOTE({value}), 'NULL')" if dialect.name == "sqlite" else f"CAST({value} AS TEXT)"
 
 
-def _with_ceilings(query: RuleQuery, rows: Iterable[tuple[Any, ...]]) -> Iterator[Weighted]:
+def _with_ceilings(query: SidesQuery, rows: Iterable[tuple[Any, ...]]) -> Iterator[Weighted]:
     within, key = query.rule.within, measured_key(query)
     assert within
     amount = _EXACT.multiply(within.size, query.dialect.ticks_in_second if within.unit else 1)

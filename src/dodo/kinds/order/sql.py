@@ -6,30 +6,45 @@ The violations are counted on *runs*: rows that follow each other both in that o
 largest set of rows that can stay has each run whole or not at all.
 """
 
+from abc import ABC
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from dodo.rules.rule import Relation, Rule
-from dodo.sql.steps import EARLIER_ROWS, ROWS_SO_FAR, Key, RuleQuery
+from dodo.kinds.order.sides import Relation, Sides
+from dodo.sql.columns import SqlTable
+from dodo.sql.steps import EARLIER_ROWS, INEXACT_NUMBERS, ROWS_SO_FAR, Key, RuleQuery
 
 _ROUNDS = 4  # of dropping runs, each of which makes the bound tighter and the query longer
 
 
-def counts_steps_back(rule: Rule) -> bool:
-    """Say whether a rule's query may return fewer rows than would have to be removed."""
-    return bool(rule.within) or (rule.relation.is_order and bool(rule.left and rule.right))
+class SidesQuery(RuleQuery, ABC):
+    """A query about an order rule. `context` has the sort keys of its groups."""
+
+    def __init__(self, table: SqlTable, rule: Sides, skip_nulls: bool) -> None:
+        self.within = within = rule.within
+        if within:
+            self.caveats, name = [INEXACT_NUMBERS], str(rule.right[0].column)
+            if name not in table.types and within.unit and table.dialect.name == "sqlite":
+                table = table.with_types({name: "timestamp"})
+            elif name not in table.types and within.amount and not within.unit:
+                table = table.with_types({name: "number"})
+            # `within 0` needs no unit, so SQL could not tell how to measure it.
+            if not within.amount or table.types.get(name) == "empty":
+                rule = replace(rule, within=None)
+        super().__init__(table, rule.columns, rule.columns if skip_nulls else [], rule.uses_row)
+        self.rule, self.context, self.is_exact = rule, self.values(rule.context), not rule.compares_neighbours
 
 
-def row_order(query: RuleQuery) -> list[Key]:
+def row_order(query: SidesQuery) -> list[Key]:
     """Return the order in which the rows of a group are compared."""
     left, right = query.keys(query.rule.left), query.keys(query.rule.right)
     return left + (right if query.rule.relation == Relation.COMPATIBLE else [*map(Key.reversed, right)])
 
 
-def less_common_values(query: RuleQuery, columns: str) -> str:
+def less_common_values(query: SidesQuery, columns: str) -> str:
     """Select the rows that lack the commonest value of their group, if the rule calls a side constant."""
-    rule, rows = query.rule, query.keyed_rows(columns)
-    is_trivial = rule.relation == Relation.COMPATIBLE or (rule.relation == Relation.ORDERS and rule.left)
-    if is_trivial or not (keys := query.keys(rule.left + rule.right)):
+    rows = query.keyed_rows(columns)
+    if not (keys := query.keys(query.rule.constant_side)):
         return query.extended(rows, where="1 = 0")
     same = query.over(query.context + [key.value for key in keys])
     sized = query.extended(rows, f"COUNT(*) {same} AS dodo_alike")
@@ -37,7 +52,7 @@ def less_common_values(query: RuleQuery, columns: str) -> str:
     return query.extended(query.extended(sized, place), where="dodo_place > 1")
 
 
-def steps_back(query: RuleQuery, columns: str, ties: Sequence[Key]) -> str:
+def steps_back(query: SidesQuery, columns: str, ties: Sequence[Key]) -> str:
     """Select the rows whose keys come before those of the row before them."""
     rows, keys, order = query.keyed_rows(columns), _rising(query), [*row_order(query), *ties]
     if not query.dialect.compares_as_it_sorts:
@@ -66,7 +81,7 @@ def steps_back(query: RuleQuery, columns: str, ties: Sequence[Key]) -> str:
     )
 
 
-def runs(query: RuleQuery) -> str:
+def runs(query: SidesQuery) -> str:
     """Select the runs of the groups that step back.
 
     `dodo_place` counts the rows of the group up to a run's end in their order, and `dodo_rank` by their key.
@@ -88,7 +103,7 @@ def runs(query: RuleQuery) -> str:
     return query.extended(counted, where="dodo_runs > 1")
 
 
-def order_bound(query: RuleQuery, exceeds_tolerance: Callable[[str], str]) -> str:
+def order_bound(query: SidesQuery, exceeds_tolerance: Callable[[str], str]) -> str:
     """Write a number of rows whose removal makes the rule hold, which is close to the fewest if that is few.
 
     A run that is further from its place than the tolerance cannot stay. Then, at each step back,
@@ -128,7 +143,7 @@ def row_count(step: str, where: str = "") -> str:
     return f"(SELECT COALESCE(SUM(dodo_rows), 0) FROM {step}{where and f' WHERE {where}'})"
 
 
-def _rising(query: RuleQuery) -> list[Key]:
+def _rising(query: SidesQuery) -> list[Key]:
     left = query.keys(query.rule.left) if query.rule.relation == Relation.EQUIVALENT else []
     return [*query.keys(query.rule.right), *map(Key.reversed, left)]
 

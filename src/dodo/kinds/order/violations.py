@@ -8,63 +8,46 @@ In the right order of the rows, the rows to keep are a longest non-decreasing su
 
 The context leads both the order and the key, so no group disturbs another.
 
-Of the rows that agree on the columns of `unique`, the first stays. A comparison needs no second row.
-
 Where some rows are *new*, the others are their history. Its own violations are set aside, and the rest of it
 stays. The violations are then the fewest new rows whose removal makes the rule hold.
 """
 
-from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from dodo.kernels.arrays import BoolArray, Int64Array
-from dodo.kinds.order.within_limits import Slack
+from dodo.kinds.kind import Violations
+from dodo.kinds.order.almost_rising import longest_almost_rising
+from dodo.kinds.order.sides import Relation, Sides
+from dodo.kinds.order.within_limits import WithinLimits
 from dodo.notation.items import Item
-from dodo.rules.rule import Relation, Rule
+from dodo.notation.tolerance import SECONDS, Within
+from dodo.tables.column_types import NUMBERS
 from dodo.tables.ranked import RankedTable
 from dodo.tables.row_keys import Numbers, RowKeys, reverse
-from dodo.validation.comparisons import failing_rows
+from dodo.validation.subsequence import longest_non_decreasing
 
-Rows = Numbers
-
-
-class StepBack(NamedTuple):
-    row: int
-    size: Decimal  # in seconds, for times
+_NO_STEP = "no value steps back"
 
 
-@dataclass(frozen=True)
-class Violations:
-    rows: Numbers  # counted from 0, ascending
-    # For the first few of them, a row that stays and conflicts with it. A comparison has none.
-    partners: list[int]
-    largest_step: StepBack | None = None  # only under `within`
-    set_aside: int = 0  # the violations of the history
-
-
-def find_violations(table: RankedTable, rule: Rule, rows: Rows | None = None, explained: int = 0) -> Violations:
+def find_violations(table: RankedTable, rule: Sides, rows: Numbers | None, explained: int) -> Violations:
     """Find a rule's violations among `rows`, or all rows, and a conflicting row for the first `explained`."""
-    if rule.relation.is_comparison:
-        return _failed_comparisons(table, rule, rows)
-    if rule.relation == Relation.UNIQUE:
-        return _repeated_rows(table, rule, rows, explained)
     keys = RowKeys(table, rows)
     group, left, right = keys.of(map(Item, rule.context)), keys.of(rule.left), keys.of(rule.right)
     order = keys.order([group, left, right if rule.relation == Relation.COMPATIBLE else reverse(right)])
     tie_break = [reverse(left)] if rule.relation == Relation.EQUIVALENT else []
     values = keys.combined([group, right, *tie_break])[0][order]
     del group, left, tie_break
-    slack = Slack(table, rule) if rule.within else None
+    limits = WithinLimits(table, rule) if rule.within else None
     if not (values[1:] < values[:-1]).any():
-        return Violations(np.empty(0, np.int64), [])
+        return Violations(remark=_NO_STEP if limits else None)
 
     numbers = order if rows is None else rows[order]
     values = ceilings = values.astype(np.int64, copy=False)
-    if slack:
-        ceilings = values + (slack.ceilings() - np.arange(right[1]))[right[0][order]]
+    if limits:
+        ceilings = values + (limits.ceilings() - np.arange(right[1]))[right[0][order]]
     set_aside = 0
     if table.is_new is None:
         kept = _most_that_stay(values, ceilings)
@@ -79,20 +62,16 @@ def find_violations(table: RankedTable, rule: Rule, rows: Rows | None = None, ex
     if explained and len(violating):
         earliest = np.flatnonzero(~kept & (numbers <= violating[:explained][-1]))
         partners = numbers[_partners(earliest[np.argsort(numbers[earliest])], kept, values, ceilings)].tolist()
-    step = _largest_step(table, slack, numbers, values, right[0][order]) if slack else None
-    return Violations(violating, partners, step, set_aside)
+    step = _largest_step(table, rule, limits, numbers, values, right[0][order]) if limits else None
+    return Violations(violating, partners, set_aside, step)
 
 
 def _most_that_stay(values: Int64Array, ceilings: Int64Array) -> BoolArray:
     """Mark the most values of which none is above the ceiling of a later one."""
     if ceilings is values or np.array_equal(ceilings, values):
-        from dodo.validation.subsequence import longest_non_decreasing
-
         return longest_non_decreasing(values)
     if (np.maximum.accumulate(values) <= ceilings).all():
         return np.ones(len(values), bool)
-    from dodo.kinds.order.almost_rising import longest_almost_rising
-
     return longest_almost_rising(values, ceilings)
 
 
@@ -106,7 +85,7 @@ def _staying_beside(is_history: BoolArray, values: Int64Array, ceilings: Int64Ar
     return kept
 
 
-def _partners(removed: Rows, kept: BoolArray, values: Int64Array, ceilings: Int64Array) -> Rows:
+def _partners(removed: Numbers, kept: BoolArray, values: Int64Array, ceilings: Int64Array) -> Numbers:
     """Return the place of a value that stays and conflicts with each removed one, or it would have stayed.
 
     That is the highest before it, or else the lowest after it.
@@ -121,50 +100,26 @@ def _partners(removed: Rows, kept: BoolArray, values: Int64Array, ceilings: Int6
     return np.where((after > 0) & (values[highest] > ceilings[removed]), highest, lowest)
 
 
-def _highest_so_far(values: Int64Array) -> Rows:
+def _highest_so_far(values: Int64Array) -> Numbers:
     """Return for each place the last place up to it that has the greatest value so far."""
     return np.maximum.accumulate(np.where(values == np.maximum.accumulate(values), np.arange(len(values)), 0))
 
 
 def _largest_step(
-    table: RankedTable, slack: Slack, rows: Rows, values: Int64Array, keys: Any
-) -> StepBack | None:
-    """Return the furthest that a row falls behind an earlier one. Steps within the history do not count."""
+    table: RankedTable, rule: Sides, limits: WithinLimits, rows: Numbers, values: Int64Array, keys: Any
+) -> str:
+    """Say how far a row falls behind an earlier one at most. Steps within the history do not count."""
     highest = _highest_so_far(values)
     counts = (
         np.ones(len(rows), bool) if table.is_new is None else table.is_new[rows] | table.is_new[rows[highest]]
     )
-    found = slack.largest_step(keys[highest][counts].astype(np.int64), keys[counts].astype(np.int64))
-    return found and StepBack(int(rows[counts][found[0]]), found[1])
-
-
-def _repeated_rows(table: RankedTable, rule: Rule, rows: Rows | None, explained: int) -> Violations:
-    """Find the rows that repeat an earlier one on the rule's columns. Each conflicts with the first."""
-    rows = None if rows is None else np.sort(rows)
-    if table.is_new is not None:  # the history comes first, wherever its rows are
-        rows = np.arange(table.rows) if rows is None else rows
-        rows = rows[np.argsort(table.is_new[rows], kind="stable")]
-    keys = RowKeys(table, rows)
-    key = keys.of(rule.left)
-    order = keys.order([key])
-    values, numbers = key[0][order], order if rows is None else rows[order].astype(np.int64)
-    repeats = np.flatnonzero(values[1:] == values[:-1]) + 1
-    repeats = repeats[np.argsort(numbers[repeats])]
-    blamed = repeats if table.is_new is None else repeats[table.is_new[numbers[repeats]]]
-    firsts = np.searchsorted(values, values[blamed[:explained]])
-    return Violations(numbers[blamed], numbers[firsts].tolist(), set_aside=len(repeats) - len(blamed))
-
-
-def _failed_comparisons(table: RankedTable, rule: Rule, rows: Rows | None) -> Violations:
-    failing = failing_rows(table, rule, rows)
-    blamed = failing if table.is_new is None else failing[table.is_new[failing]]
-    return Violations(blamed, [], set_aside=len(failing) - len(blamed))
-
-
-def rows_without_nulls(table: RankedTable, rule: Rule) -> Rows | None:
-    """Return the rows that have no null in the rule's columns, or None if that is all of them."""
-    positions = [table.positions[name] for name in rule.columns if table.columns[table.positions[name]].nulls]
-    if not positions:
-        return None
-    null_ranks = [table.null_rank(position) for position in positions]
-    return np.flatnonzero((table.ranks[:, positions] != null_ranks).all(axis=1))
+    if not (
+        found := limits.largest_step(keys[highest][counts].astype(np.int64), keys[counts].astype(np.int64))
+    ):
+        return _NO_STEP
+    row, size, unit = table.origin.numbers(rows[counts][found[0]]), found[1], None
+    if table.columns[table.positions[str(rule.right[0].column)]].type not in NUMBERS:
+        unit = next((name for name, seconds in reversed(SECONDS.items()) if size >= seconds), "second")
+        size /= SECONDS[unit]
+        size = size if size == size.to_integral_value() else Decimal(f"{size:.4g}")
+    return f"the largest step back is {Within(size.normalize(), unit)}, at row {row}"

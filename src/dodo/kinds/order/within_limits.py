@@ -1,4 +1,4 @@
-"""Under `within`, a value may fall a little below an earlier one. This module says how far, in ranks."""
+"""Under `within`, a value may fall a little below an earlier one. These are the limits, in ranks."""
 
 from bisect import bisect_right
 from decimal import MAX_PREC, Context, Decimal
@@ -7,34 +7,28 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dodo.option_names import option
-from dodo.rules.rule import Rule
-from dodo.tables.column_types import require_measurable
+from dodo.kinds.order.sides import Sides
 from dodo.tables.ranked import RankedTable
 from dodo.tables.scale import exact_value, nearest_floats
-from dodo.validation.comparisons import require_values
 
 _EXACT = Context(prec=MAX_PREC)
 _ROUNDING = 1e-15  # times a float, which is more than its error after two steps
 _SHORT, _MOST_PLACES = 10**15, 9  # a decimal with fewer units than this is the shortest form of its float
 
 
-class Slack:
+class WithinLimits:
     """The values of the right side of a rule with `within`, by their keys from `RowKeys.of_item`."""
 
-    def __init__(self, table: RankedTable, rule: Rule) -> None:
+    def __init__(self, table: RankedTable, rule: Sides) -> None:
         (item,) = rule.right
         position = table.positions[str(item.column)]
         column, scale = table.columns[position], table.scales[position]
-        require_measurable(rule, column.type, f"set its {option('type')}")
-        if column.type != "empty":
-            require_values(table, rule, position)
         assert rule.within
         keys = pl.Series(dtype=pl.Int64) if scale is None or scale.keys is None else scale.keys
         self._keys, self._sign = (keys.reverse(), -1) if item.descending else (keys, 1)
         self._exponent, self._amount = scale.exponent if scale else 0, rule.within.size
         self._floats = self._sign * nearest_floats(self._keys, self._exponent).to_numpy()
-        has_nulls_first = item.has_nulls_first(table.settings["null_order"])
+        has_nulls_first = item.has_nulls_first(table.settings.null_order)
         self._first = int(has_nulls_first if column.nulls else item.descending)  # the key of the first value
 
     def ceilings(self) -> NDArray[np.int64]:

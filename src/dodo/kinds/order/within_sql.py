@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 
-from dodo.kinds.order.sql import row_count, row_order
-from dodo.sql.steps import EARLIER_ROWS, Key, RuleQuery
+from dodo.kinds.order.sql import SidesQuery, row_count, row_order
+from dodo.sql.steps import EARLIER_ROWS, Key
 
 _FLOAT_ERROR = "1e-15"  # times the size of some floats, which is more than the error of their difference
 
 
-def late_rows(query: RuleQuery, columns: str, ties: Sequence[Key]) -> str:
+def late_rows(query: SidesQuery, columns: str, ties: Sequence[Key]) -> str:
     """Select the late rows, but only the first for each earlier value.
 
     Otherwise one value that is far too high would make every row after it late.
@@ -27,7 +27,7 @@ def late_rows(query: RuleQuery, columns: str, ties: Sequence[Key]) -> str:
     return query.extended(query.extended(rows, place, where=is_late), where="dodo_place = 1")
 
 
-def conflicting_keys(query: RuleQuery) -> tuple[str, str, str]:
+def conflicting_keys(query: SidesQuery) -> tuple[str, str, str]:
     """Select the distinct keys, with the conditions that one is late and that it makes another late."""
     order, key = row_order(query), measured_key(query)
     rows, is_late = _with_limit(query, query.distinct_keys(), order, key, "dodo_limit")
@@ -35,7 +35,7 @@ def conflicting_keys(query: RuleQuery) -> tuple[str, str, str]:
     return rows, is_late, is_early
 
 
-def within_bounds(query: RuleQuery) -> list[str]:
+def within_bounds(query: SidesQuery) -> list[str]:
     """Write numbers of rows whose removal makes the rule hold.
 
     They are the late rows; the rows that make others late; and both rows of each step that is too far,
@@ -52,13 +52,13 @@ def within_bounds(query: RuleQuery) -> list[str]:
     return [*bounds, f"{row_count(every)} - {row_count(rows)} + {row_count(rows, is_late)}"]
 
 
-def measured_key(query: RuleQuery) -> Key:
+def measured_key(query: SidesQuery) -> Key:
     """Return the key of the rule's right side."""
     return query.keys(query.rule.right)[-1]
 
 
 def _with_limit(
-    query: RuleQuery, rows: str, order: list[Key], key: Key, limit: str, frame: str = EARLIER_ROWS
+    query: SidesQuery, rows: str, order: list[Key], key: Key, limit: str, frame: str = EARLIER_ROWS
 ) -> tuple[str, str]:
     """Add the furthest of the earlier values as the column `limit`, and write the condition for a late row."""
     (value, descending, nulls_first), window = key, query.over(query.context, order, frame)
@@ -72,7 +72,7 @@ def _with_limit(
     return query.extended(rows, *added), f"{is_far}\n    OR {around_null}"
 
 
-def _is_near(query: RuleQuery, high: str, low: str) -> str:
+def _is_near(query: SidesQuery, high: str, low: str) -> str:
     """Write the arguments of a COALESCE that tests whether a step is at most the amount."""
     dialect, within = query.dialect, query.rule.within
     assert within

@@ -2,11 +2,11 @@
 
 from itertools import islice, zip_longest
 
-from dodo.findings.laws import Law, Laws
+from dodo.findings.short_list import Law, Laws
 from dodo.reports.html import markup
 from dodo.reports.html.plot import plot
 from dodo.reports.html.plotted_rows import PlottedRows, plotted_rows
-from dodo.reports.sentences import caveat, evidence, sentence
+from dodo.reports.laws import caveat, evidence
 from dodo.reports.wording import counted
 from dodo.tables.ranked import RankedTable
 
@@ -24,9 +24,10 @@ def cards(laws: Laws) -> tuple[str, int]:
         (False, "Rules that no row breaks", "exact"),
     ):
         chosen = [
-            one for one, law in zip(written, laws.laws, strict=False) if bool(law.check.violations) == is_broken
+            one for one, law in zip(written, laws.laws, strict=False) if bool(law.violations) == is_broken
         ]
-        parts += [f'<h2>{heading}</h2><div class="{kind}">{"".join(chosen)}</div>'] * bool(chosen)
+        if chosen:
+            parts.append(f'<h2>{heading}</h2><div class="{kind}">{"".join(chosen)}</div>')
     if len(written) > _PLOTS:
         parts.append(markup.note(f"Left out: the plots and bad rows of all but the best {_PLOTS} rules."))
     if left_out := len(laws.laws) - len(written):
@@ -36,13 +37,13 @@ def cards(laws: Laws) -> tuple[str, int]:
 
 def _card(table: RankedTable, law: Law, place: int) -> str:
     words = (
-        f"<h3>{sentence(law.rule, markup.name)}</h3><p><code>{markup.text(law.check.rule)}</code></p>"
+        f"<h3>{law.rule.sentence(markup.name)}</h3><p><code>{markup.text(str(law.rule))}</code></p>"
         f"{markup.note(f'{evidence(law, table.rows)} {caveat(law)}'.strip())}"
     )
     figure = ""
     if place < _PLOTS:
-        shown = plotted_rows(table, law.check)
-        words, figure = words + _bad_rows(table, law, shown), plot(table, law.check, shown)
+        shown = plotted_rows(table, law)
+        words, figure = words + _bad_rows(table, law, shown), plot(table, law, shown)
     return f'<article id="rule{place + 1}"><div>{words}</div>{figure}</article>'
 
 
@@ -67,7 +68,7 @@ def _bad_rows(table: RankedTable, law: Law, shown: PlottedRows) -> str:
     parts = [grid(pairs[:_OPEN_ROWS])]
     if more := pairs[_OPEN_ROWS:]:
         parts.append(f"<details><summary>{counted(len(more), 'more bad row')}</summary>{grid(more)}</details>")
-    if left_out := law.check.violations - len(pairs):
+    if left_out := law.violations - len(pairs):
         parts.append(
             markup.note(
                 f"Left out: {counted(left_out, 'further bad row')}. dodo check --format jsonl lists all."

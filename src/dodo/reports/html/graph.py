@@ -2,20 +2,18 @@
 
 from collections import defaultdict
 
-from dodo.findings.laws import Law, Laws
+from dodo.findings.facts import Topic
+from dodo.findings.short_list import Law, Laws
 from dodo.reports.html import markup
 from dodo.reports.wording import counted
-from dodo.rules.rule import Relation
 
 _ARROWS, _BYTES = 60, 100_000
-_ARROW = {Relation.ORDERS: "→", Relation.EQUIVALENT: "↔"}
+_ARROW = {Topic.ORDERS: "→", Topic.ALIKE: "↔"}
 
 
 def graph(laws: Laws) -> str:
     """Draw the laws by which one column orders another in the whole table, if there are several."""
-    arrows = [
-        law for law in laws.laws if law.rule.relation in _ARROW and law.rule.left and not law.rule.context
-    ]
+    arrows = [law for law in laws.laws if law.fact.topic in _ARROW]
     room = markup.fitting(("".join(map(markup.name, law.rule.columns)) for law in arrows[:_ARROWS]), _BYTES)
     if len(room) < 2:
         return ""
@@ -27,7 +25,7 @@ def graph(laws: Laws) -> str:
     def tree(column: str, arrow: str = "") -> str:
         # A column's arrows are drawn where it first appears, which also ends any cycle.
         branches = "".join(tree(law.rule.columns[1], _arrow(law)) for law in leaving.pop(column, []))
-        return f"<li><span>{arrow}{markup.name(column)}</span>{f'<ul>{branches}</ul>' * bool(branches)}</li>"
+        return f"<li><span>{arrow}{markup.name(column)}</span>{branches and f'<ul>{branches}</ul>'}</li>"
 
     trees = [tree(column) for column in sorted(leaving, key=goals.__contains__) if column in leaving]
     words = "Sorting by a column also sorts by those that it points to. A double arrow works both ways."
@@ -39,5 +37,6 @@ def graph(laws: Laws) -> str:
 
 
 def _arrow(law: Law) -> str:
-    remarks = ["reversed"] * law.rule.right[0].descending + ["nearly"] * bool(law.check.violations)
-    return f'<span class="arrow">{_ARROW[law.rule.relation]} <small>{", ".join(remarks)}</small></span>'
+    applying = {"reversed": law.fact.compatible and law.fact.compatible[2], "nearly": law.violations}
+    remarks = [remark for remark, applies in applying.items() if applies]
+    return f'<span class="arrow">{_ARROW[law.fact.topic]} <small>{", ".join(remarks)}</small></span>'

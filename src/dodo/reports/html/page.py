@@ -4,14 +4,14 @@ from importlib.resources import files
 from string import Template
 
 from dodo.findings.discovered import discovered_laws
-from dodo.findings.laws import Laws
+from dodo.findings.short_list import Laws
 from dodo.notation.tolerance import allowed_violations
-from dodo.reports.extent import discovered_limits, discovered_verdict, suggested_limits, suggested_verdict
 from dodo.reports.html import markup
 from dodo.reports.html.cards import cards
 from dodo.reports.html.graph import graph
 from dodo.reports.html.rule_list import rule_list
 from dodo.reports.html.settings import settings
+from dodo.reports.laws import discovered_limits, discovered_verdict, suggested_limits, suggested_verdict
 from dodo.reports.text.summary import coverage
 from dodo.reports.wording import counted
 from dodo.results.result_set import ResultSet
@@ -29,7 +29,7 @@ def page(results: ResultSet, table: RankedTable) -> str:
         "Algorithm": chosen["algorithm"],
         "Extent": coverage(results),
         "Bad rows allowed": f"{allowed_violations(chosen['error'], table.rows):,} for each rule"
-        + f" (--error {chosen['error']})" * bool(chosen["error"]),
+        + (f" (--error {chosen['error']})" if chosen["error"] else ""),
     }
     lead = [
         discovered_verdict(laws, results),
@@ -44,7 +44,10 @@ def suggestions_page(laws: Laws) -> str:
     """Write the report of `suggest`."""
     size = laws.searched_up_to
     extent = f"contexts of up to {counted(size, 'column')}" if size is not None and size >= 0 else "nothing"
-    search = {"Command": "dodo suggest", "Searched in full": extent + ", and then stopped" * laws.stopped}
+    search = {
+        "Command": "dodo suggest",
+        "Searched in full": f"{extent}, and then stopped" if laws.stopped else extent,
+    }
     return _page(laws, [suggested_verdict(laws), *suggested_limits(laws)], search)
 
 
@@ -60,7 +63,7 @@ def _page(laws: Laws, lead: list[str], search: dict[str, str], results: ResultSe
         constants=_constants(laws),
         graph=graph(laws),
         rules=rule_list(laws.laws[:count], len(laws.laws) - count + laws.left_out, results),
-        null_order=table.settings["null_order"],
+        null_order=table.settings.null_order,
         settings=settings(table, search),
     )
 

@@ -3,12 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dodo.checks.rules import RuleCheck
+from dodo.findings.short_list import Law
 from dodo.notation.items import Item
 from dodo.reports.html import markup
-from dodo.reports.html.plotted_rows import PlottedRows, has_groups
+from dodo.reports.html.plotted_rows import PlottedRows
 from dodo.reports.wording import counted
-from dodo.rules.rule import Relation, Rule
 from dodo.tables.joint_order import joint_ranks
 from dodo.tables.ranked import RankedTable
 from dodo.tables.row_keys import Numbers, RowKeys
@@ -18,19 +17,17 @@ _FEW_DOTS, _MANY_BAD_ROWS = 60, 30
 _Axis = tuple[Item, ...]
 
 
-def plot(table: RankedTable, check: RuleCheck, shown: PlottedRows) -> str:
+def plot(table: RankedTable, law: Law, shown: PlottedRows) -> str:
     """Plot one side of a rule against the other, with each row placed by its rank among those plotted."""
-    rule = check._parsed
     rows = np.unique(np.concatenate([*shown.ordinary, np.array(shown.bad + shown.partners, np.int64)]))
-    across, up = _axes(rule)
-    compares = rule.relation in (Relation.LESS, Relation.AT_MOST)
+    across, up, _, compares = law.rule.body.plot()
     if compares:
-        x, y = _shares(_on_one_scale(table, rule, rows).ravel()).reshape(2, -1)
+        x, y = _shares(_on_one_scale(table, across + up, rows).ravel()).reshape(2, -1)
     else:
         x, y = (_shares(RowKeys(table, rows).of(axis)[0]) for axis in (across, up))
     places = dict(zip(rows.tolist(), map(_place, x, y), strict=True))
 
-    marks = [f'<path class="equal" d="M{_place(0, 0)} {_place(1, 1)}"/>'] * compares
+    marks = [f'<path class="equal" d="M{_place(0, 0)} {_place(1, 1)}"/>'] if compares else []
     for number, members in enumerate(shown.ordinary):
         dots = "".join(dict.fromkeys(f"M{places[row]}h0" for row in members.tolist()))
         marks.append(f'<path class="dots group{number}" d="{dots}"/>')
@@ -42,7 +39,13 @@ def plot(table: RankedTable, check: RuleCheck, shown: PlottedRows) -> str:
     ]
     marks += [_mark("bad", table.origin.numbers(row), f"M{places[row]}m-4-4l8 8m0-8l-8 8") for row in shown.bad]
 
-    density = "crowded" if len(shown.bad) > _MANY_BAD_ROWS else "sparse" * (len({*places.values()}) < _FEW_DOTS)
+    density = (
+        "crowded"
+        if len(shown.bad) > _MANY_BAD_ROWS
+        else "sparse"
+        if len({*places.values()}) < _FEW_DOTS
+        else ""
+    )
     bottom, top = _ends(table, up, rows, y)
     left, right = _ends(table, across, rows, x)
     return (
@@ -50,19 +53,12 @@ def plot(table: RankedTable, check: RuleCheck, shown: PlottedRows) -> str:
         f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" class="{density}" role="img" aria-label="A plot of the rule">'
         f"{''.join(marks)}</svg>"
         f'<div class="axis across">→ {_title(across)} <span>{left} to {right}</span></div>'
-        f"<figcaption>{_caption(table, check, shown, len(rows))}</figcaption></figure>"
+        f"<figcaption>{_caption(table, law, shown, len(rows))}</figcaption></figure>"
     )
 
 
-def _axes(rule: Rule) -> tuple[_Axis, _Axis]:
-    if rule.relation == Relation.UNIQUE:
-        return (rule.left[:1], rule.left[1:]) if len(rule.left) > 1 else ((Item(None),), rule.left)
-    across, up = rule.left or tuple(map(Item, rule.context)) or (Item(None),), rule.right
-    return tuple(Item(item.column) for item in across), tuple(Item(item.column) for item in up)
-
-
-def _on_one_scale(table: RankedTable, rule: Rule, rows: Numbers) -> Numbers:
-    positions = [table.positions[name] for name in rule.columns]
+def _on_one_scale(table: RankedTable, axes: _Axis, rows: Numbers) -> Numbers:
+    positions = [table.positions[str(item.column)] for item in axes]
     scales = joint_ranks(table, positions)
     return np.stack([scale[table.ranks[rows, at]] for scale, at in zip(scales, positions, strict=True)])
 
@@ -93,23 +89,21 @@ def _ends(table: RankedTable, axis: _Axis, rows: Numbers, shares: NDArray[np.flo
     ]
 
 
-def _caption(table: RankedTable, check: RuleCheck, shown: PlottedRows, count: int) -> str:
-    rule, keys = check._parsed, []
-    if has_groups(rule):
-        keys.append(", ".join(map(markup.name, rule.context)))
+def _caption(table: RankedTable, law: Law, shown: PlottedRows, count: int) -> str:
+    keys = []
+    if groups := law.rule.body.plot().groups:
+        keys.append(", ".join(map(markup.name, groups)))
         firsts = [int(members[0]) for members in shown.ordinary]
         for number, row in enumerate(firsts):
-            values = ", ".join(markup.value(table, name, row, firsts[number - 1]) for name in rule.context)
+            values = ", ".join(markup.value(table, name, row, firsts[number - 1]) for name in groups)
             keys.append(f'<span class="key group{number}">{values}</span>')
     if shown.bad:
         keys.append('<span class="key bad">breaks the rule</span>')
     if shown.partners:
         keys.append('<span class="key partner">conflicts with it</span>')
-    extent = (
-        f"{count:,} of {check.compared:,} rows" if count < check.compared else f"all {counted(count, 'row')}"
-    )
-    if len(shown.bad) < check.violations:
-        extent += f", with the first {len(shown.bad):,} of the {check.violations:,} bad rows"
+    extent = f"{count:,} of {law.compared:,} rows" if count < law.compared else f"all {counted(count, 'row')}"
+    if len(shown.bad) < law.violations:
+        extent += f", with the first {len(shown.bad):,} of the {law.violations:,} bad rows"
     elif shown.bad:
         extent += ", with every bad row"
     return f"{' '.join(keys)} <div>Shows {extent}.</div>"

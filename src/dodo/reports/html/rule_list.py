@@ -1,9 +1,8 @@
 """The list that readers can search has the page's own laws, and then the shortest results of `discover`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from dodo.findings.laws import Law
+from dodo.findings.short_list import Law
 from dodo.reports.html import markup
 from dodo.reports.wording import counted
 from dodo.results.result_set import ResultSet
@@ -13,7 +12,7 @@ _RULES, _BYTES = 10_000, 1_500_000
 
 def rule_list(laws: Sequence[Law], unlisted_laws: int, results: ResultSet | None = None) -> str:
     """Write the list. Its `data-unlisted` tells the script how many rules a search cannot see."""
-    bare = [str(replace(law.rule, skip_nulls=False, tolerance=None)) for law in laws]
+    bare = [str(law.rule.body) for law in laws]
     items = [
         f'<li><a href="#rule{place}"><code>{markup.text(rule)}</code></a></li>'
         for place, rule in enumerate(bare, 1)
@@ -34,7 +33,9 @@ def rule_list(laws: Sequence[Law], unlisted_laws: int, results: ResultSet | None
         )
         words = f"{extent} that the search found, many of which may hold by chance. {words}"
     if unlisted:
-        words += f" Left out: {unlisted:,} more." + " --format rules writes them all." * (results is not None)
+        words += f" Left out: {unlisted:,} more." + (
+            "" if results is None else " --format rules writes them all."
+        )
     if not (listed or unlisted):
         return ""
     return (

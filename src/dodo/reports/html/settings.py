@@ -18,9 +18,9 @@ def settings(table: RankedTable, search: dict[str, str]) -> str:
     entries = {
         **search,
         "Table": shlex.join(table.arguments) or table.name,
-        "Also read as missing": ", ".join(map(json_text, read["nulls"])) or "nothing",
-        "Missing values sort as": f"the {read['null_order']}",
-        "Spaces around values": "removed" if read["trim"] else "kept",
+        "Also read as missing": ", ".join(map(json_text, read.nulls)) or "nothing",
+        "Missing values sort as": f"the {read.null_order}",
+        "Spaces around values": "removed" if read.trim else "kept",
         "DODO version": __version__,
     }
     terms = "".join(
@@ -41,7 +41,7 @@ def _columns(table: RankedTable) -> str:
     )
     head = "".join(f"<th>{title}</th>" for title in ("Column", "Type", "Written as", "Values", "Missing"))
     left_out = len(table.columns) - len(lines)
-    words = f"Left out: {counted(left_out, 'more column')}. dodo schema lists all." * bool(left_out)
+    words = f"Left out: {counted(left_out, 'more column')}. dodo schema lists all." if left_out else ""
     return (
         '<details><summary>How each column was read</summary><div class="scrolls">'
         f"<table><thead><tr>{head}</tr></thead>{''.join(lines)}</table></div>{markup.note(words)}</details>"

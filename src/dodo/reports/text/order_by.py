@@ -15,7 +15,7 @@ def order_by_sql(table: RankedTable, items: Sequence[Item], dialect: Dialect) ->
     for item in items:
         if item.column is None:
             return None
-        nulls_first: bool | None = item.has_nulls_first(table.settings["null_order"])
+        nulls_first: bool | None = item.has_nulls_first(table.settings.null_order)
         has_no_nulls = not table.columns[table.positions[item.column]].nulls and item.nulls_first is None
         # What stands in for NULLS FIRST keeps a database from using an index, so it is spared where it can be.
         is_default = nulls_first == Item(None, item.descending).has_nulls_first(dialect.null_order)
@@ -57,7 +57,7 @@ def order_by_text(table: RankedTable, sections: list[str], rules: Sequence[str],
     cautions += ["Text was compared by code point; a database's collation may differ."] * ("text" in kinds)
     cautions += ["Categories were compared in their own order, not by name."] * ("category" in kinds)
     if any(column.nulls for column in table.columns if column.name in names):
-        null_order = table.settings["null_order"]
+        null_order = table.settings.null_order
         engines = "SQLite, MySQL and Spark" if null_order == "smallest" else "PostgreSQL, Oracle and Snowflake"
         cautions += [
             f"Unless an item says otherwise, null was taken as the {null_order} value, as in {engines}.",

@@ -1,15 +1,17 @@
 """The schema says how each column was read."""
 
 from dodo.notation.names import quote
-from dodo.reports.wording import aligned, describe_table, shown_value
+from dodo.reports.wording import aligned, describe_table
 from dodo.tables.ranked import RankedTable
+from dodo.tables.values import shown_value
 
 
 def schema_text(table: RankedTable) -> str:
     rows: list[tuple[str, ...]] = [("column", "type", "nulls", "distinct", "least", "greatest", "read as")]
     for column in table.columns:
         extremes = (
-            shown_value(value, column) if column.distinct else "" for value in (column.least, column.greatest)
+            shown_value(value, column.type == "text") if column.distinct else ""
+            for value in (column.least, column.greatest)
         )
         rows.append(
             (
@@ -22,5 +24,5 @@ def schema_text(table: RankedTable) -> str:
             )
         )
     return "\n".join(
-        [describe_table(table), "", *aligned(rows), "", f"Null is the {table.settings['null_order']} value."]
+        [describe_table(table), "", *aligned(rows), "", f"Null is the {table.settings.null_order} value."]
     )

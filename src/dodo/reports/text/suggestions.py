@@ -3,14 +3,16 @@
 import textwrap
 from typing import Any
 
-from dodo.findings.laws import Law, Laws
+from dodo.checks.in_memory import details_of
+from dodo.findings.short_list import Law, Laws
+from dodo.kinds.order.order import Order
+from dodo.kinds.order.sides import Relation
 from dodo.notation.items import Item
-from dodo.notation.names import json_text, printable, quote
-from dodo.reports.extent import suggested_limits, suggested_verdict
-from dodo.reports.sentences import caveat, evidence, listed, sentence
-from dodo.reports.text.checks import violating_rows_text
-from dodo.reports.wording import WIDTH, counted, describe_table, flowed, section, shown_value
-from dodo.rules.rule import Relation, Rule
+from dodo.notation.names import json_text, listed, printable, quote
+from dodo.reports.laws import caveat, evidence, suggested_limits, suggested_verdict
+from dodo.reports.text.checks import examples_text
+from dodo.reports.wording import WIDTH, counted, describe_table, flowed, section
+from dodo.rules.rule import Rule
 from dodo.rules.rules_file import METADATA_PREFIX, checksum
 from dodo.tables.doubts import doubted_columns
 from dodo.tables.ranked import RankedTable, stray_rows
@@ -23,10 +25,12 @@ def suggestions_text(laws: Laws) -> str:
     table = laws.table
     lines = [describe_table(table)]
     for law in laws.laws:
-        lines += ["", law.check.rule]
+        lines += ["", str(law.rule)]
         lines += [line for text in _explanation(law, table) for line in _wrapped(text, "    ", "    ")]
-        if law.check.violations:
-            lines += [f"      {line}" for line in violating_rows_text(table, law.check, _BAD_ROWS)]
+        if law.violations:
+            lines += [
+                f"      {line}" for line in examples_text(details_of(table, law.rule, law.found, _BAD_ROWS))
+            ]
     lines += section(
         "Columns with at most one value, which new data may change", flowed([*map(quote, laws.constants)])
     )
@@ -57,7 +61,7 @@ def laws_as_rules_file(laws: Laws, metadata: dict[str, Any]) -> str:
             '"except" tolerates bad rows. Once they are mended, delete it to make the rule strict.'
         )
     for law in laws.laws:
-        lines += ["", *_comments(*_explanation(law, table), *_row_numbers(law)), law.check.rule]
+        lines += ["", *_comments(*_explanation(law, table), *_row_numbers(law, table)), str(law.rule)]
     if laws.constants:
         lines += ["", *_comments("These columns have at most one value so far. Uncomment those that must.")]
         lines += [f"-- {_constant_rule(table, name)}" for name in laws.constants]
@@ -71,27 +75,28 @@ def _doubts(table: RankedTable) -> list[str]:
         lines += _wrapped(message, "", "  ")
         rows, position = stray_rows(table, name), table.positions[name]
         for row in rows[:_STRAY_CELLS].tolist():
-            value = shown_value(table.value(position, int(table.ranks[row, position])), table.columns[position])
-            lines.append(f"    row {table.origin.numbers(row)}: {value}")
+            lines.append(f"    row {table.origin.numbers(row)}: {table.shown_cell(row, position)}")
         if len(rows) > _STRAY_CELLS:
             lines.append(f"    and {counted(len(rows) - _STRAY_CELLS, 'more row')}")
     return lines
 
 
 def _explanation(law: Law, table: RankedTable) -> list[str]:
-    return [text for text in (sentence(law.rule), evidence(law, table.rows), caveat(law)) if text]
+    return [text for text in (law.rule.sentence(), evidence(law, table.rows), caveat(law)) if text]
 
 
-def _row_numbers(law: Law) -> list[str]:
-    numbers = [*map(str, law.check._origin.numbers(law.check._rows[:_BAD_ROWS]))]
-    if more := law.check.violations - len(numbers):
+def _row_numbers(law: Law, table: RankedTable) -> list[str]:
+    numbers = [*map(str, table.origin.numbers(law.found.rows[:_BAD_ROWS]))]
+    if more := law.violations - len(numbers):
         numbers.append(f"{more:,} more")
-    return [f"Broken by row{'s' * (len(numbers) > 1)} {listed(numbers)}."] if numbers else []
+    return [f"Broken by row{'s' if len(numbers) > 1 else ''} {listed(numbers)}."] if numbers else []
 
 
 def _constant_rule(table: RankedTable, name: str) -> Rule:
     column = table.columns[table.positions[name]]
-    return Rule((), (), Relation.ORDERS, (Item(name),), skip_nulls=bool(column.nulls and column.distinct))
+    return Rule(
+        Order((), (), Relation.ORDERS, (Item(name),)), skip_nulls=bool(column.nulls and column.distinct)
+    )
 
 
 def _comments(*texts: str) -> list[str]:

@@ -3,22 +3,17 @@
 import shlex
 
 from dodo.findings.discovered import discovered_laws
-from dodo.findings.laws import Law
+from dodo.findings.facts import Topic
+from dodo.findings.short_list import Law
 from dodo.notation.names import name_list, printable, quote
 from dodo.notation.tolerance import allowed_violations
-from dodo.reports.extent import discovered_limits, discovered_verdict
+from dodo.reports.laws import discovered_limits, discovered_verdict
 from dodo.reports.wording import aligned, counted, describe_table, flowed, section
 from dodo.results.result_set import ResultSet
-from dodo.rules.rule import Relation, Rule
 from dodo.tables.ranked import RankedTable
 
 _FIRST_RULES = 12
 _NEAR_RULES, _EXACT_RULES = 10, 30
-_ALIKE = "Columns that sort alike"
-_ORDERS = "Which column orders which: sorted by the left is sorted by the right"
-_COMPATIBLE = "Columns that never disagree: one order suits both"
-_DETERMINED = "Rows that agree on the {context} agree on the last column too"
-_IN_GROUPS = "Orders among the rows that agree on the {context}"
 
 
 def summary(results: ResultSet) -> str:
@@ -51,10 +46,10 @@ def _first_rules(results: ResultSet) -> list[str]:
 def _laws(results: ResultSet, table: RankedTable) -> list[str]:
     laws = discovered_laws(results, table)
     error, count = results.heading.settings["error"], results.coverage.rules
-    near = [law for law in laws.laws if law.check.violations]
-    exact = [law for law in laws.laws if not law.check.violations]
-    keys = [law.rule.columns for law in exact if law.rule.relation == Relation.UNIQUE]
-    orders = [law for law in exact if law.rule.relation != Relation.UNIQUE]
+    near = [law for law in laws.laws if law.violations]
+    exact = [law for law in laws.laws if not law.violations]
+    keys = [law.rule.columns for law in exact if law.fact.key]
+    orders = [law for law in exact if not law.fact.key]
     constant = [quote(column.name) for column in table.columns if column.distinct == 1 and not column.nulls]
     empty = [quote(column.name) for column in table.columns if not column.distinct]
 
@@ -64,10 +59,10 @@ def _laws(results: ResultSet, table: RankedTable) -> list[str]:
     lines += section("Constant columns", flowed(constant, most_lines=3))
     lines += section("Empty columns", flowed(empty, most_lines=2))
     written_keys = [quote(key[0]) if len(key) == 1 else f"({name_list(key)})" for key in keys]
-    lines += section("Keys: no two rows share a value", flowed(written_keys, most_lines=2))
-    for heading in (_ALIKE, _ORDERS, _COMPATIBLE, _DETERMINED, _IN_GROUPS):
-        chosen = [law for law in orders[:_EXACT_RULES] if _heading(law.rule) == heading]
-        lines += section(heading, aligned([(law.check.rule, _caveat(law)) for law in chosen]))
+    lines += section(Topic.KEYS.value, flowed(written_keys, most_lines=2))
+    for topic in Topic:
+        chosen = [law for law in orders[:_EXACT_RULES] if law.fact.topic == topic]
+        lines += section(topic.value, aligned([(str(law.rule), _caveat(law)) for law in chosen]))
 
     lines += ["", discovered_verdict(laws, results), *discovered_limits(laws)]
     if cut := len(orders[_EXACT_RULES:]):
@@ -83,19 +78,13 @@ def _laws(results: ResultSet, table: RankedTable) -> list[str]:
     return [*lines, f"For rules that a few bad rows or nulls hide, in plain words: {_call(table, 'suggest')}"]
 
 
-def _heading(rule: Rule) -> str:
-    if rule.context:
-        return _IN_GROUPS if rule.left else _DETERMINED
-    return {Relation.EQUIVALENT: _ALIKE, Relation.ORDERS: _ORDERS}.get(rule.relation, _COMPATIBLE)
-
-
 def _near_section(table: RankedTable, near: list[Law]) -> list[str]:
     if not near:
         return []
-    rows = [(f"{counted(law.check.violations, 'row'):>10}", law.check.rule, _caveat(law)) for law in near]
+    rows = [(f"{counted(law.violations, 'row'):>10}", str(law.rule), _caveat(law)) for law in near]
     return [
         *section("Rules that nearly hold, with the rows that break each", aligned(rows), _NEAR_RULES),
-        f"To see the rows of the first: {_call(table, 'check', near[0].check.rule)}",
+        f"To see the rows of the first: {_call(table, 'check', str(near[0].rule))}",
     ]
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from importlib import import_module
@@ -27,6 +27,7 @@ from dodo.reading.sources.typed.query_result import QueryResult, fetch_table
 from dodo.sql.columns import ROW_NUMBER
 from dodo.sql.conditions import bracketed
 from dodo.sql.dialects import DIALECTS, Dialect
+from dodo.sql.steps import Fetch
 from dodo.tables.origin import RowOrigin
 
 DATABASE_FORMS = "FILE.duckdb, sqlite:///FILE or postgresql://USER@HOST/NAME"  # for messages
@@ -51,8 +52,6 @@ _SQLITE_TABLES = (
     "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT GLOB 'sqlite_*' ORDER BY 1"
 )
 _MOST_LISTED = 20
-
-Fetch = Callable[[str], Any]  # runs a query, and returns an Arrow table
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Of columns that are interchangeable, rules name just one, and their equivalence is stated once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,15 +9,15 @@ import numpy as np
 from dodo.claims.claims import SAME, fixed_target, target_of
 from dodo.claims.column_classes import StandIns
 from dodo.evidence.measure import Context, Evidence
-from dodo.findings.facts import Fact
+from dodo.findings.facts import KeyFact, OrderFact
 from dodo.findings.thinning import label_rank
 from dodo.kernels.stop import StopFlag
 from dodo.tables.ranked import RankedTable
 
 
-def with_alike_columns(
-    table: RankedTable, evidence: Evidence, stand_ins: StandIns, facts: Iterable[Fact]
-) -> list[Fact]:
+def with_interchangeable_columns(
+    table: RankedTable, evidence: Evidence, stand_ins: StandIns, orders: list[OrderFact], keys: list[KeyFact]
+) -> tuple[list[OrderFact], list[KeyFact]]:
     """Name the best label in each fact's context, and add the facts that tie the other columns to it."""
     members: dict[int, list[int]] = defaultdict(list)
     for position, stand_in in enumerate(stand_ins.in_groups.tolist()):
@@ -27,13 +27,14 @@ def with_alike_columns(
     }
     label_of = [labels[first] for first in stand_ins.in_groups.tolist()]
 
+    def labelled(context: Context) -> Context:
+        return tuple(sorted(label_of[column] for column in context))
+
     renamed = [
         replace(
-            fact,
-            context=tuple(sorted(label_of[column] for column in fact.context)),
-            right=label_of[fact.right] if fact.left is None and fact.right is not None else fact.right,
+            one, context=labelled(one.context), right=label_of[one.right] if one.left is None else one.right
         )
-        for fact in facts
+        for one in orders
     ]
     claims: dict[Context, list[int]] = defaultdict(list)
     for position in np.flatnonzero(evidence.varying).tolist():
@@ -43,14 +44,15 @@ def with_alike_columns(
         if label != position:
             claims[label,].append(fixed_target(position))
             claims[position,].append(fixed_target(label))
-    return renamed + measured_claims(evidence, claims)
+    keys = [replace(key, context=labelled(key.context)) for key in keys]
+    return renamed + measured_claims(evidence, claims), keys
 
 
-def measured_claims(evidence: Evidence, claims: Mapping[Context, Sequence[int]]) -> list[Fact]:
+def measured_claims(evidence: Evidence, claims: Mapping[Context, Sequence[int]]) -> list[OrderFact]:
     """Return a fact for each target that is supported in its context."""
     facts = []
     for context, targets in claims.items():
         violations, expected = evidence.measure(context, np.array(targets, np.int32), StopFlag())
         measures = zip(targets, violations.tolist(), expected.tolist(), strict=True)
-        facts += [Fact.of_claim(context, *measure) for measure in measures if measure[2]]
+        facts += [OrderFact.of_claim(context, *measure) for measure in measures if measure[2]]
     return facts

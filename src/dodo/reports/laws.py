@@ -1,10 +1,26 @@
-"""Text and HTML say in the same words how many laws there are, and why some may be missing."""
+"""The sentences that text and HTML share: the evidence for a law, how many there are, and what is missing."""
 
-from dodo.findings.laws import Laws
+from dodo.findings.short_list import Law, Laws
 from dodo.reports.wording import counted
 from dodo.results.result_set import ResultSet
 
 _FEW_ROWS = 50
+
+
+def evidence(law: Law, rows: int) -> str:
+    """Say how well a law holds in a table of so many rows, and how badly it would by chance."""
+    compared = counted(law.compared, "row") + (" that have these values" if law.compared < rows else "")
+    extent = f"all but {law.violations:,} of" if law.violations else "all"
+    # Two digits of the estimate are kept. Rounding up could claim more rows than the table has.
+    unit = 10 ** max(0, len(str(law.fact.expected)) - 2)
+    return f"Holds in {extent} {compared}; by chance about {law.fact.expected // unit * unit:,} would break it."
+
+
+def caveat(law: Law) -> str:
+    """Warn of a law that may not outlast the period that the table covers, or return no text."""
+    if law.period is None:
+        return ""
+    return f"It may hold only because the table covers one {law.period}, and fail when the next begins."
 
 
 def suggested_verdict(laws: Laws) -> str:
@@ -46,12 +62,12 @@ def discovered_limits(laws: Laws) -> list[str]:
 
 
 def _tally(laws: Laws) -> str:
-    count, broken = len(laws.laws) + laws.left_out, sum(law.check.violations > 0 for law in laws.laws)
+    count, broken = len(laws.laws) + laws.left_out, sum(law.violations > 0 for law in laws.laws)
     found = f"{counted(count, 'rule')} {'stands' if count == 1 else 'stand'} out from chance."
-    if laws.left_out:
+    if laws.left_out or not broken:
         return found
-    return found + f" Some rows break {'it' if count == 1 else f'{broken:,} of them'}." * bool(broken)
+    return f"{found} Some rows break {'it' if count == 1 else f'{broken:,} of them'}."
 
 
 def _too_few_rows(laws: Laws) -> str:
-    return " With so few rows, almost any rule could be an accident." * (laws.table.rows < _FEW_ROWS)
+    return " With so few rows, almost any rule could be an accident." if laws.table.rows < _FEW_ROWS else ""

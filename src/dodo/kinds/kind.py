@@ -1,0 +1,115 @@
+"""What every kind of rule must do. To add one, subclass `Kind` and list it in `rules/parser.py`.
+
+A kind is the body of a rule. Checks and reports add the options that all kinds share, such as `except`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from dodo.claims.reduction import SetBased
+from dodo.notation.items import Item
+from dodo.notation.tokens import Tokens
+from dodo.notation.tolerance import Within
+from dodo.sql.columns import SqlTable
+from dodo.sql.steps import RuleQuery
+from dodo.tables.column_types import TypedColumn
+from dodo.tables.ranked import RankedTable
+from dodo.tables.row_keys import Numbers
+
+Namer = Callable[[str], str]  # writes a column's name into a sentence
+
+
+@dataclass(frozen=True)
+class Violations:
+    """The fewest rows whose removal makes a rule hold. Rows are counted from 0."""
+
+    rows: Numbers = field(default_factory=lambda: np.empty(0, np.int32))  # ascending
+    partners: list[int] = field(default_factory=list)  # for the first few of them, a row that conflicts with it
+    set_aside: int = 0  # the violations of the history, where only new rows are blamed
+    remark: str | None = None  # for the first line of the report
+
+
+class Plot(NamedTuple):
+    """The axes of a rule's plot."""
+
+    across: tuple[Item, ...]
+    up: tuple[Item, ...]
+    groups: tuple[str, ...] = ()  # the columns whose groups get colours of their own
+    has_one_scale: bool = False  # for two columns that are compared with each other
+
+
+class Kind(ABC):
+    """The body of a rule. Each subclass is a frozen dataclass."""
+
+    @classmethod
+    @abstractmethod
+    def parse(cls, tokens: Tokens) -> "Kind | None":
+        """Take a body from the tokens, or return None if the text is not meant as this kind."""
+
+    @abstractmethod
+    def __str__(self) -> str:
+        """Write the body in the notation."""
+
+    @abstractmethod
+    def with_within(self, within: Within) -> "Kind | str":
+        """Return the body with the option `within`, or the reason why it takes none."""
+
+    @abstractmethod
+    def normal_form(self) -> Hashable:
+        """Return a value that all the ways to write this body share, `within` aside."""
+
+    @property
+    @abstractmethod
+    def columns(self) -> list[str]:
+        """The columns that it names, each once."""
+
+    @property
+    @abstractmethod
+    def uses_row(self) -> bool:
+        """Whether it names `#row`."""
+
+    @property
+    @abstractmethod
+    def ordered_columns(self) -> list[str]:
+        """The columns whose order matters. Of the others it only asks which values are equal."""
+
+    @property
+    @abstractmethod
+    def measured_columns(self) -> list[str]:
+        """The columns whose values matter, and not only their ranks."""
+
+    @property
+    @abstractmethod
+    def filled_columns(self) -> list[str]:
+        """The columns in which a null leaves the row out, even without `skip nulls`."""
+
+    @abstractmethod
+    def require_types(self, columns: Mapping[str, TypedColumn], remedy: str) -> None:
+        """Refuse types that do not fit. An export may know only some. `remedy` says how to change a type."""
+
+    @abstractmethod
+    def violations(self, table: RankedTable, rows: Numbers | None, explained: int) -> Violations:
+        """Find the violations among `rows`, or all rows, with partners for the first `explained` of them.
+
+        If the table tells new rows from their history, only new rows are blamed.
+        """
+
+    @abstractmethod
+    def query(self, table: SqlTable, skip_nulls: bool) -> RuleQuery:
+        """Start the SQL that finds the same violations in a database."""
+
+    @abstractmethod
+    def sentence(self, name: Namer) -> str:
+        """Say in plain words what it means, as a clause. No other word than a name may need HTML escapes."""
+
+    @abstractmethod
+    def plot(self) -> Plot:
+        """Say what to plot."""
+
+    def set_based(self) -> list[SetBased] | None:
+        """Return the set-based dependencies from which it follows, if a search's results can decide it."""
+        return None

@@ -1,0 +1,102 @@
+"""Keys, such as `unique(day, van)`. Of the rows that agree on these columns, all but the first violate it."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dodo.kinds.kind import Kind, Namer, Plot, Violations
+from dodo.notation.items import Item
+from dodo.notation.names import listed, name_list
+from dodo.notation.tokens import Tokens
+from dodo.notation.tolerance import Within
+from dodo.sql.columns import SqlTable
+from dodo.sql.steps import Key, RuleQuery
+from dodo.tables.column_types import TypedColumn
+from dodo.tables.ranked import RankedTable
+from dodo.tables.row_keys import Numbers, RowKeys
+
+
+@dataclass(frozen=True)
+class Unique(Kind):
+    """No two rows agree on all these columns."""
+
+    names: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, tokens: Tokens) -> Kind | None:
+        tokens.context()
+        if not tokens.comes("unique", "("):
+            return None
+        if tokens.place:
+            tokens.fail("unique takes no context; put those columns between its brackets too")
+        tokens.place += 2
+        names: list[str] = []
+        while not names or tokens.take(","):
+            if tokens.comes("#row"):
+                tokens.fail("unique takes columns, and #row is unique anyway")
+            names.append(tokens.name())
+            if tokens.comes("asc") or tokens.comes("desc"):
+                tokens.fail("the columns of unique have no direction")
+        tokens.expect(")", wanted="a comma or )")
+        return cls(tuple(names))
+
+    def __str__(self) -> str:
+        return f"unique({name_list(self.names)})"
+
+    def with_within(self, within: Within) -> str:
+        return "within does not go with unique"
+
+    def normal_form(self) -> Hashable:
+        return frozenset(self.names)
+
+    @property
+    def columns(self) -> list[str]:
+        return [*dict.fromkeys(self.names)]
+
+    @property
+    def uses_row(self) -> bool:
+        return False
+
+    @property
+    def ordered_columns(self) -> list[str]:
+        return []
+
+    measured_columns = filled_columns = ordered_columns
+
+    def require_types(self, columns: Mapping[str, TypedColumn], remedy: str) -> None:
+        """Any type can be a key."""
+
+    def violations(self, table: RankedTable, rows: Numbers | None, explained: int) -> Violations:
+        rows = None if rows is None else np.sort(rows)
+        if table.is_new is not None:  # the history comes first, wherever its rows are
+            rows = np.arange(table.rows) if rows is None else rows
+            rows = rows[np.argsort(table.is_new[rows], kind="stable")]
+        keys = RowKeys(table, rows)
+        key = keys.of(map(Item, self.names))
+        order = keys.order([key])
+        values, numbers = key[0][order], order if rows is None else rows[order]
+        repeats = np.flatnonzero(values[1:] == values[:-1]) + 1
+        repeats = repeats[np.argsort(numbers[repeats])]
+        blamed = repeats if table.is_new is None else repeats[table.is_new[numbers[repeats]]]
+        firsts = np.searchsorted(values, values[blamed[:explained]])
+        return Violations(numbers[blamed], numbers[firsts].tolist(), len(repeats) - len(blamed))
+
+    def query(self, table: SqlTable, skip_nulls: bool) -> RuleQuery:
+        return _UniqueQuery(table, self.columns, self.columns if skip_nulls else [])
+
+    def sentence(self, name: Namer) -> str:
+        columns = listed([*map(name, self.columns)])
+        return f"no two rows have the same {'combination of ' if len(self.columns) > 1 else ''}{columns}"
+
+    def plot(self) -> Plot:
+        first, *others = map(Item, self.names)
+        return Plot((first,), tuple(others)) if others else Plot((Item(None),), (first,))
+
+
+class _UniqueQuery(RuleQuery):
+    def conflicts(self, columns: str, ties: Sequence[Key]) -> str:
+        key = self.values(self.names)
+        window = self.over(key, [Key(key[0]), *ties])  # some databases insist on an order
+        numbered = self.extended(self.keyed_rows(columns), f"ROW_NUMBER() {window} AS dodo_copy")
+        return self.extended(numbered, where="dodo_copy > 1")
