@@ -8,7 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from dodo.library import compilation
+
 ROOT = Path(__file__).parents[1]
+
+
+def test_the_kernels_that_are_compiled_ahead_exist():
+    assert {*compilation.FOR_LONG_TABLES, *compilation.FOR_RESULTS} <= compilation._all_kernels().keys()
 
 
 @pytest.mark.slow

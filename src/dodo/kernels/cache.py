@@ -46,6 +46,9 @@ class CodeCache:
     def is_writable(self) -> bool:
         return os.access(self.folder, os.W_OK)
 
+    def is_empty(self) -> bool:
+        return not any(self.folder.glob("dodo.*"))
+
     def read(self, name: str) -> dict[str, bytes]:
         """Return Numba's files for a kernel by their paths, or none if they are missing or damaged."""
         with suppress(OSError):

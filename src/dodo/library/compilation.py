@@ -1,10 +1,10 @@
-"""`dodo compile`, which fills the cache of kernels. As a program, this compiles those that it is given."""
+"""Filling the cache of kernels from several processes. As a program, this compiles those that it is given."""
 
 import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from importlib import import_module
 
 from dodo.errors import InputError
@@ -13,8 +13,12 @@ from dodo.kernels.cache import PACKAGE, keyed_files
 from dodo.kernels.compiling import KERNELS, Kernel
 from dodo.reports.wording import counted
 from dodo.resources.machine import cores
+from dodo.searches.exact.search import SHORT_TABLE
 
 _MOST_PROCESSES = 4
+# The kernels that a search calls last, so that another process can have them ready.
+FOR_LONG_TABLES = ["dodo.validation.row_scan._scan.0", "dodo.validation.partitions._refine.0"]
+FOR_RESULTS = ["dodo.claims.expansion._expand.0", "dodo.claims.expansion._count.0"]
 
 
 def compile_kernels() -> str:
@@ -37,6 +41,16 @@ def compile_kernels() -> str:
     return f"{done} {counted(len(kernels), 'kernel')}. They are kept in {cache.folder}"
 
 
+def compiling_ahead(rows: int) -> AbstractContextManager[None]:
+    """If nothing is compiled yet, compile a search's last kernels on other cores while the block runs."""
+    cache = jit.code_cache()
+    if jit.is_disabled() or not cache.is_writable() or not cache.is_empty():
+        return nullcontext()
+    return _compiling_in_other_processes(
+        [*FOR_LONG_TABLES, *FOR_RESULTS] if rows > SHORT_TABLE else FOR_RESULTS
+    )
+
+
 def _all_kernels() -> dict[str, tuple[Kernel, int]]:
     """Return every kernel with the index of each of its signatures, by their name in the cache."""
     for path in keyed_files():
@@ -51,7 +65,7 @@ def _all_kernels() -> dict[str, tuple[Kernel, int]]:
 @contextmanager
 def _compiling_in_other_processes(names: list[str]) -> Iterator[None]:
     """Share out kernels among processes on the other cores, which end with the block at the latest."""
-    count = min(cores(), _MOST_PROCESSES, len(names)) - 1
+    count = min(cores() - 1, _MOST_PROCESSES - 1, len(names))
     with ExitStack() as stack:
         for index in range(count):
             with suppress(OSError):

@@ -15,7 +15,7 @@ from dodo.errors import InputError, require_extra, require_seconds, require_whol
 from dodo.kernels.compiling import importing_numba
 from dodo.kernels.stop import StopFlag
 from dodo.ledger.ledger import Ledger
-from dodo.option_names import option
+from dodo.option_names import is_command, option
 from dodo.reading.options import ReadOptions
 from dodo.reading.read import as_table
 from dodo.resources.budget import LEEWAY, Budget, parse_size
@@ -95,10 +95,15 @@ class SearchRun:
                 f"this run may need {size_text(self._budget.needed)}, more than {option('memory')} "
                 f"({size_text(how.memory)}); it keeps as little as it can"
             )
-        self._classes = ColumnClasses(self.table.ranks)
-        self.search = options.search(self.table.ranks, self._budget.caches, self._classes)
         inputs = [*self.table.files, *filter(None, [how.checkpoint])]
         with ExitStack() as stack:
+            # The library starts no processes, and a budget that is given has no room for them.
+            if is_command() and how.memory is None and self._budget.threads > 1:
+                from dodo.library.compilation import compiling_ahead
+
+                stack.enter_context(compiling_ahead(self.table.rows))
+            self._classes = ColumnClasses(self.table.ranks)
+            self.search = options.search(self.table.ranks, self._budget.caches, self._classes)
             sink = None if output is None else stack.enter_context(open_output(output, inputs))
             self.ledger, run_id = stack.enter_context(self._open_ledger())
             seconds = None if how.deadline is None else how.deadline - time.monotonic()
