@@ -28,10 +28,10 @@ def same_output():
 
 
 def times(ours, theirs, measure, runs):
-    """Run two commands in turn. Return their times, the ratio of those, and that of their CPU times."""
+    """Run two commands in turn. Return their median times, and the ratio of those."""
     pairs = [(measure(ours), measure(theirs)) for _ in range(runs)]
     new, old = map(median, zip(*pairs, strict=True))
-    return new.seconds, old.seconds, new.seconds / old.seconds, new.cpu / old.cpu
+    return new.seconds, old.seconds, new.seconds / old.seconds
 
 
 def release(arguments):
@@ -53,5 +53,5 @@ def release(arguments):
         measured = times([DODO, *schema], [arguments.released, *schema], once, 3 * arguments.runs)
         yield "`schema` of iris, which needs no kernel", *measured, ""
 
-    header = ["Table", "This, s", "Released, s", "Ratio", "Ratio of CPU time", "Same"]
+    header = ["Table", "This, s", "Released, s", "Ratio", "Same"]
     print_table("Beside another release", header, rows())
