@@ -28,6 +28,7 @@ SECTIONS = {
     "threads": scaling.threads,
     "growth": scaling.growth,
     "check": checking.check,
+    "conditions": checking.conditions,
     "in-database": checking.in_database,
     "approximate": checking.approximate,
     "suggest": suggesting.suggest,

@@ -77,6 +77,77 @@ def in_database(arguments):
     print_table("lineitem at scale 10, with --in-database --memory 2GB", header, rows())
 
 
+def _rows_where(failing):
+    return f"select count(*) from t where {failing}", f"select file_row_number from t where {failing}"
+
+
+def _steps_where(failing, value, window):
+    rows = (
+        f"from (select file_row_number, {value} as x, lag({value}) over ({window}) as p from t) where {failing}"
+    )
+    return f"select count(*) {rows}", f"select file_row_number {rows}"
+
+
+def _groups_where(aggregate, limit, column):
+    return (
+        f"select sum(n) from (select count(*) as n from t group by {column} having {aggregate} > {limit})",
+        f"select file_row_number from t qualify {aggregate} over (partition by {column}) > {limit}",
+    )
+
+
+# Each condition has two queries by hand: one counts its violations, and one lists them as `check` does.
+CONDITIONS = {
+    "l_quantity > 0": _rows_where("l_quantity <= 0"),
+    "l_discount between 0 and 0.1": _rows_where("l_discount not between 0 and 0.1"),
+    "l_receiptdate > l_shipdate": _rows_where("l_receiptdate <= l_shipdate"),
+    "l_commitdate >= l_shipdate - 90": _rows_where("l_commitdate < l_shipdate - 90"),
+    "l_extendedprice * (1 - l_discount) >= l_quantity": _rows_where(
+        "l_extendedprice * (1 - l_discount) < l_quantity"
+    ),
+    "l_linestatus = 'F' where l_returnflag = 'R'": _rows_where("l_linestatus <> 'F' and l_returnflag = 'R'"),
+    "{l_orderkey}: l_linenumber = previous(l_linenumber) + 1 order by l_linenumber": _steps_where(
+        "x <> p + 1", "l_linenumber", "partition by l_orderkey order by l_linenumber"
+    ),
+    "{l_partkey}: l_extendedprice >= previous(l_extendedprice) order by l_quantity": _steps_where(
+        "x < p", "l_extendedprice", "partition by l_partkey order by l_quantity, l_extendedprice"
+    ),
+    "{l_orderkey}: count(*) <= 7": _groups_where("count(*)", 7, "l_orderkey"),
+    "{l_orderkey}: sum(l_quantity) <= 300": _groups_where("sum(l_quantity)", 300, "l_orderkey"),
+}
+BY_HAND = """
+import duckdb, sys
+connection = duckdb.connect()
+connection.sql(f"create view t as select *, file_row_number from '{sys.argv[1]}'")
+for query in sys.argv[2:]:
+    connection.sql(query).fetchall()
+"""
+
+
+def conditions(arguments):
+    """Each side's start-up is its time on a table of 150,000 rows, with the same rules."""
+    large, small = lineitem_parquet("1"), WORK / "lineitem_start.parquet"
+    pl.read_parquet(large, n_rows=150_000).write_parquet(small, compression="uncompressed")
+
+    def timed(command):
+        whole, start = (
+            median(once(command(path), codes=(0, 1)) for _ in range(arguments.runs)) for path in (large, small)
+        )
+        return whole.seconds - start.seconds, whole.megabytes
+
+    counting, listing = (
+        timed(lambda path, queries=queries: [sys.executable, "-c", BY_HAND, path, *queries])[0]
+        for queries in zip(*CONDITIONS.values(), strict=True)
+    )
+
+    def rows():
+        for flags in ([], ["--memory", "600MB"]):
+            seconds, megabytes = timed(lambda path, flags=flags: [DODO, "check", path, *CONDITIONS, *flags])
+            yield " ".join(flags), seconds, megabytes, seconds / listing, seconds / counting
+
+    header = ["Flags", "Seconds", "MB", "Beside queries that list the rows", "Beside those that only count"]
+    print_table("Ten conditions on lineitem_1, less start-up", header, rows())
+
+
 def approximate(arguments):
     def rows():
         for name, flags in (("abalone", []), ("adult", []), ("nycflights13", ["--max-context", "2"])):

@@ -1,5 +1,6 @@
 """The errors that users are meant to see."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from numbers import Integral
 from typing import Any
@@ -9,6 +10,14 @@ from dodo.option_names import option
 
 class InputError(ValueError):
     """The input or the usage is bad, or a run cannot go on. The message names the cause and the remedy."""
+
+
+class UnknownColumnError(InputError):
+    """The table has no column `name`, but those that are `known`."""
+
+    def __init__(self, message: str, name: str = "", known: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.name, self.known = name, known
 
 
 class NoRoomError(InputError):

@@ -2,12 +2,14 @@ import json
 import random
 
 import definitions
+import numpy as np
 import polars as pl
 import pytest
 from samples import AWKWARD_NAMES, NULL, frame_of, partners, random_rows, random_rule, rule_text
 
 import dodo
 from dodo.checks import in_memory as checking
+from dodo.validation.subsequence import longest_non_decreasing
 
 TRIPS = "van,day,km\nA,1,900\nB,1,20\nA,2,950\nB,2,35\nB,3,5\nB,4,60\n"
 
@@ -88,7 +90,14 @@ def test_a_failure_shows_its_rows(command, file):
         dodo.check(file(TRIPS), "{van}: day -> km", "#row -> day").raise_if_failed()
     assert f"{failure.value}\n" == ran.out
     record = json.loads(command("check", file(TRIPS), "{van}: day->km", "--format", "jsonl").out)
-    assert record == {"rule": "{van}: day -> km", "holds": False, "compared": 6, "violations": 1, "rows": [5]}
+    assert record == {
+        "rule": "{van}: day -> km",
+        "holds": False,
+        "warn": False,
+        "compared": 6,
+        "violations": 1,
+        "rows": [5],
+    }
 
 
 def test_error_is_an_exact_decimal():
@@ -118,7 +127,7 @@ def test_rules_files(refusal, command, file):
         command("check", table, "--rules", file("\ufeff-- mine\r\n\r\n#row -> day -- why\r\n", "r")).code == 0
     )
     assert "has no rules" in refusal("check", table, "--rules", file("-- none\n", "r"))
-    assert "line 2: expected" in refusal("check", table, "--rules", file("\nday => km\n", "r"), lines=3)
+    assert "line 2: did you mean ->" in refusal("check", table, "--rules", file("\nday => km\n", "r"), lines=3)
     for settings, message in [
         ('{"format": 2}', "newer"),
         ("{", "damaged"),
@@ -165,3 +174,11 @@ def test_what_discover_writes_passes_check(options, command, tmp_path):
         assert command("discover", table, *options, "-o", tmp_path / "found.rules").code == 0
         ran = command("check", table, "--rules", tmp_path / "found.rules")
         assert ran.code == 0, (seed, ran)
+
+
+@pytest.mark.exactness
+def test_the_same_rows_stay_with_and_without_the_kernel():
+    chance = random.Random(0)
+    for _ in range(200):
+        values = np.array([chance.randrange(6) for _ in range(chance.randrange(30))], np.int64)
+        assert (longest_non_decreasing(values) == longest_non_decreasing(values, uses_kernel=False)).all()

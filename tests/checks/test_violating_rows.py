@@ -77,7 +77,7 @@ def test_every_type_of_duckdb_can_be_written(rule, ending, in_database, tmp_path
 def test_the_database_reports_the_same_rows_in_whatever_order_it_meets_them(ending, tmp_path):
     frame = pl.DataFrame({"id": range(100, 400)}).with_columns(a=pl.col("id") // 10, g=pl.col("id") % 2)
     frame = frame.with_columns(b=pl.col("a") % 3)
-    rules = ["a -> b", "{g}: a ~ b", "a -> b within 1", "unique(a)", "{g}: [] -> b", "a < b"]
+    rules = ["a -> b", "{g}: a ~ b", "a -> b within 1", "unique(a)", "{g}: [] -> b"]
     reports = set()
     for seed in range(4):
         path, rows = tmp_path / f"{seed}.{ending}", frame.sample(fraction=1, shuffle=True, seed=seed)

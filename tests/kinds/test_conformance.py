@@ -13,6 +13,7 @@ import pytest
 
 import dodo
 from dodo.kinds.comparison import Comparison
+from dodo.kinds.condition.condition import Condition
 from dodo.kinds.order.order import Order
 from dodo.kinds.unique import Unique
 from dodo.rules.parser import KINDS, parse_rule
@@ -68,10 +69,20 @@ def comparison_case(chance):
     )
 
 
+def condition_case(chance):
+    (left, right), step = chance.sample(NAMES, 2), chance.randint(1, 2)
+    return Case(
+        f"{left} + {step} >= {right}",
+        lambda row: None not in (row[left], row[right]),
+        lambda rows: all(row[left] + step >= row[right] for row in rows),
+    )
+
+
 # For each kind: what draws a case, and the rules that it must refuse where b is text and a is a number.
 TWINS = {
     Order: (order_case, ["a -> b within 1", "b -> a within 1 day"]),
     Unique: (unique_case, []),
+    Condition: (condition_case, ["a >= b", "b > 0", "a"]),
     Comparison: (comparison_case, ["a <= b"]),
 }
 every_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)

@@ -117,7 +117,8 @@ def test_partitions_that_cannot_match_are_not_read(source, command):
     assert f"row 5 5 5 {source[0]}/day=10/part[1].parquet, row 1" in " ".join(ran.out.split())
     ran = command("check", source[0], "#row -> km", "--where", "day > 1", "--in-database", "--format", "jsonl")
     assert (ran.code, json.loads(ran.out)) == (1, {
-        "rule": "#row -> km", "holds": False, "compared": 5, "violations": 2, "rows": None, "conflicting": 2,
+        "rule": "#row -> km", "holds": False,
+        "warn": False, "compared": 5, "violations": 2, "rows": None, "conflicting": 2,
     })  # fmt: skip
 
 

@@ -40,7 +40,7 @@ def test_a_quick_search_takes_the_larger_sizes_together():
 def test_single_sizes_change_no_rule(strategy, monkeypatch):
     force(monkeypatch, strategy)
     monkeypatch.setattr(exact, "_FEW_TARGETS", 16)
-    monkeypatch.setattr(exact, "mostly_larger", lambda *_: True)
+    monkeypatch.setattr(exact, "_mostly_larger", lambda *_: True)
     rows = (quads(40, 8) // 2).tolist()
     result = dodo.discover(frame_of(rows))
     assert_same(result, definitions.complete_search(rows))

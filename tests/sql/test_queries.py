@@ -9,6 +9,7 @@ import random
 import re
 from datetime import date, datetime, timedelta
 
+import condition_cases
 import polars as pl
 import pytest
 import sql_engines
@@ -240,3 +241,20 @@ def test_order_by_runs_in_its_dialect(engine):
     for order, wanted in (("id desc nulls first", [None, 3, 2, 1]), ("id nulls first", [None, 1, 2, 3])):
         clause = dodo.order_by(frame, order, dialect=engine.dialect).sql
         assert [row[0] for row in engine.run(f"select id from t {clause}")] == wanted
+
+
+def test_a_condition_blames_the_rows_of_the_definition(engine, file):
+    for seed in range(engine.cases // 2):
+        case = condition_cases.random_case(random.Random(seed), uses_row=False)
+        settings = {"null_order": case.null_order, "types": condition_cases.TYPES}
+        rules = file(f"-- dodo: {json.dumps(settings)}\n{case.rule}\n", "t.rules")
+        engine.load(case.frame)
+        found = [
+            row[0]
+            for row in engine.run(dodo.export(rules=rules, table="t", dialect=engine.dialect, new=case.new))
+        ]
+        # Rows that the rule cannot tell apart may stand for each other, and None says that it was not tested.
+        values = {row["id"]: str([row[name] for name in case.names]) for row in case.frame.to_dicts()}
+        blamed = [sorted(values[number] for number in rows if number) for rows in (found, case.blamed)]
+        assert blamed[0] == blamed[1], (seed, case.rule, case.new, case.frame)
+        assert case.compared or None in found

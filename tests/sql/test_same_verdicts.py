@@ -13,6 +13,7 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from itertools import combinations
 
+import condition_cases
 import duckdb
 import polars as pl
 import pyarrow as pa
@@ -297,3 +298,16 @@ runpy.run_module("dodo", run_name="__main__")
 """
     ran = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
     assert ran.returncode == 130 and "Traceback" not in ran.stderr
+
+
+def test_a_database_counts_a_condition_as_the_definition_does(database, file):
+    for seed in range(8 * TABLES):
+        case = condition_cases.random_case(random.Random(-seed), uses_row=False)
+        settings = {"null_order": case.null_order, "types": condition_cases.TYPES}
+        rules = file(f"-- dodo: {json.dumps(settings)}\n{case.rule}\n", "t.rules")
+        types = {name: sql_engines.TYPES[kind] for name, kind in case.frame.schema.items()}
+        source, _ = database(types, case.frame.rows(), [])
+        wanted = (not case.blamed, case.compared, len(case.blamed)) if case.compared else None
+        for in_database in (False, True):
+            found = verdict(**source, rules=rules, new=case.new, in_database=in_database)
+            assert found == wanted, (seed, in_database, case.rule, case.new, case.frame)

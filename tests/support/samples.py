@@ -134,4 +134,4 @@ def lawful_rows(seed, count, width=5):
 
 def partners(result, place=0):
     """The rows, from 0, that the report shows in conflict with the first violations of a rule."""
-    return [example.number - 1 for example in result._verdicts.details(place).examples if example.is_partner]
+    return [example.number - 1 for example in result._verdicts.details(place).examples if example.role]

@@ -1,1 +1,1 @@
-"""These modules check the rules that a user gives, and find the rows that violate them."""
+"""Checks the rules that a user gives, and find the rows that violate them."""

@@ -44,7 +44,7 @@ class Batch:
         return self._partitions.partition(self._shared_context(number)).rows
 
     def _dependencies(self, rule: Rule) -> list[SetBased] | None:
-        found = None if rule.body.uses_row or rule.body.measured_columns else rule.body.set_based()
+        found = None if rule.body.uses_row or rule.measured_columns else rule.body.set_based()
         return None if found and moves_nulls(found, self._table.settings.null_order) else found
 
     def _shared_context(self, number: int) -> tuple[int, ...]:

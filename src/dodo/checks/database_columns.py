@@ -1,6 +1,7 @@
 """Finds the types of a database's columns, and holds them against what the rules ask of them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -33,8 +34,12 @@ class DatabaseColumns:
         self._stored = self._stored_types(names)  # each is a key of `Dialect.types`, or "empty"
         self._types = {name: self._fitting_type(name) for name in names}
         self.table = self.table.with_types(self._types)
-        counts = self._aggregates([f"COUNT({read_value(self.table, name)})" for name in names])
-        self._types |= {name: "empty" for name, count in zip(names, counts, strict=True) if not count}
+        exact = {name for name in names if self._stored[name] not in ("float", "number")}
+        if self.table.dialect.name == "duckdb":  # whose decimals have no NaN
+            exact |= {name for name in names if self._stored[name] == "number"}
+        self.table = replace(self.table, without_nan=exact)
+        found = self._firsts([("1", read_value(self.table, name)) for name in names])
+        self._types |= {name: "empty" for name, one in zip(names, found, strict=True) if one is None}
         self._doubts: dict[str, str | None] = {**opened.doubts}
 
     def untested_reason(self, rule: Rule) -> str | None:
@@ -42,16 +47,16 @@ class DatabaseColumns:
         stored = {
             name: kind for name, kind in self._opened.table.types.items() if name not in self._opened.given
         }
-        if cause := column_types.untested_reason(rule.body.columns, stored, self._types):
+        if cause := column_types.untested_reason(rule.body.typed_columns, stored, self._types):
             return cause
-        doubt = next(filter(None, map(self._doubt, rule.body.ordered_columns)), None)
+        doubt = next(filter(None, map(self._doubt, rule.ordered_columns)), None)
         return doubt and f"cannot test {rule}: {doubt}"
 
     def require_testable(self, rule: Rule, query: RuleQuery) -> None:
         """Refuse a rule that does not go with the types, or that the database cannot decide exactly."""
-        for name in self._opened.durations.intersection(rule.body.measured_columns):
+        for name in self._opened.durations.intersection(rule.measured_columns):
             raise InputError(f"DuckDB does not know the unit of {quote(name)}; {self._remedy}")
-        rule.body.require_types({name: self._typed_column(name) for name in rule.columns}, self._remedy)
+        rule.require_types({name: self._typed_column(name) for name in rule.columns}, self._remedy)
         if "float" in map(self._stored.get, rule.columns) and (undecided := query.undecided()):
             rows = query.step(["1 AS dodo_row"], query.all_rows(), undecided)
             if self._opened.fetch(query.statement(f"SELECT * FROM {rows} LIMIT 1")).num_rows:
@@ -66,6 +71,18 @@ class DatabaseColumns:
         )
         return [column[0].as_py() for column in found.columns][: len(expressions)]
 
+    def _firsts(self, wanted: list[tuple[str, str]]) -> list[Any]:
+        """Return each expression for some row in which a value is not null, without reading all rows."""
+        source = self.table.source
+        selected = [
+            f"(SELECT {one} FROM {source} AS t WHERE {value} IS NOT NULL LIMIT 1)" for one, value in wanted
+        ]
+        return (
+            [one[0].as_py() for one in self._opened.fetch(f"SELECT {', '.join(selected)}").columns]
+            if wanted
+            else []
+        )
+
     def _stored_types(self, names: Sequence[str]) -> dict[str, str]:
         table, kinds = self.table, {}
         known = {one: kind for kind, listed in table.dialect.types.items() for one in listed.split(",")}
@@ -74,7 +91,11 @@ class DatabaseColumns:
             f"CASE WHEN {stored_value(table, one)} IS NOT NULL THEN {type_name(table, one)} END"
             for one in names
         ]
-        ends = self._aggregates([f"{end}({one})" for one in typed for end in ("MIN", "MAX")])
+        if table.dialect.name == "sqlite":
+            ends = self._aggregates([f"{end}({one})" for one in typed for end in ("MIN", "MAX")])
+        else:
+            firsts = self._firsts([(type_name(table, name), stored_value(table, name)) for name in names])
+            ends = [one for one in firsts for _ in range(2)]
         for name, first, last in zip(names, ends[::2], ends[1::2], strict=True):
             if first != last and (first, last) != ("integer", "real"):  # in SQLite, each value has its own type
                 raise InputError(f"the column {quote(name)} mixes {first} and {last} values; {self._remedy}")

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from dodo.errors import InputError
+from dodo.notation.names import FILE
 from dodo.option_names import option
+from dodo.reading.conditions import with_condition_columns
 from dodo.reading.options import (
     NULL_ORDERS,
     TYPES,
@@ -23,9 +25,10 @@ from dodo.reading.sources.dispatch import Files, locate
 from dodo.resources.budget import ReadingBudget
 from dodo.rules.rule import Rule
 from dodo.sql.columns import ROW_NUMBER, SqlTable, read_value
-from dodo.sql.conditions import bracketed, words_of
+from dodo.sql.conditions import bracketed
 from dodo.sql.dialects import DIALECTS
 from dodo.sql.steps import Fetch
+from dodo.tables.origin import RowOrigin
 from dodo.tables.settings import TableSettings
 
 _DUCKDB = DIALECTS["duckdb"]
@@ -44,6 +47,7 @@ class OpenSource:
     durations: set[str] = field(default_factory=set)  # the columns that the database takes for integers
     doubts: Mapping[str, str] = field(default_factory=dict)  # about the order of a column
     given: Collection[str] = ()  # the columns whose type is the caller's, and not the rules file's
+    origin: RowOrigin | None = None  # of Parquet files, whose rows have numbers from 0
 
 
 def table_as_stored(table: SqlTable, stored: TableSettings, flags: ReadOptions) -> SqlTable:
@@ -69,10 +73,16 @@ def table_as_stored(table: SqlTable, stored: TableSettings, flags: ReadOptions) 
 
 @contextmanager
 def open_in_place(
-    source: Any, rules: Sequence[Rule], stored: TableSettings, flags: ReadOptions, memory: int | None
+    source: Any,
+    rules: Sequence[Rule],
+    stored: TableSettings,
+    flags: ReadOptions,
+    memory: int | None,
+    new: str | None,
 ) -> Iterator[OpenSource]:
     """Open a database or Parquet files read-only, to check rules with the `stored` settings of their file."""
     settings = ReadSettings.from_keywords(flags, ReadingBudget.share(memory))
+    settings = replace(settings, new=new, rule_sql=tuple(map(str, rules)))
     for keyword, value in flags.items():
         if value is not None and keyword not in _FOR_QUERIES:
             raise InputError(
@@ -102,12 +112,16 @@ def open_in_place(
         else:
             opened = _open_parquet(source, table, fetch, settings, rules)
         table, rows = opened.table, opened.table.source
-        numbers_rows = keeps_order and any(rule.body.uses_row for rule in rules)
-        if numbers_rows:
+        if keeps_order and not table.has_row_numbers and any(rule.body.uses_row for rule in rules):
+            table = replace(table, has_row_numbers=True)
             rows = f"(SELECT *, ROW_NUMBER() OVER () AS {ROW_NUMBER} FROM {rows})"
         if settings.where is not None:
             rows = f"(SELECT * FROM {rows} AS t WHERE {bracketed('where', settings.where, database.dialect)})"
-        yield replace(opened, table=replace(table, source=rows, has_row_numbers=numbers_rows), given=given)
+        yield replace(
+            opened,
+            table=replace(table, source=rows, new=new and bracketed("new", new, database.dialect)),
+            given=given,
+        )
 
 
 def _open_parquet(
@@ -116,17 +130,21 @@ def _open_parquet(
     from dodo.checks.parquet_source import scan_parquet
 
     types = {name: kind for name, kind in settings.types.items() if kind in TYPES}
+    numbers_rows = any(rule.body.uses_row or rule.body.judges_rows for rule in rules)
     scan = scan_parquet(
-        files, replace(settings, types=types), {name for rule in rules for name in rule.columns}
+        files, replace(settings, types=types), {name for rule in rules for name in rule.columns}, numbers_rows
     )
     # A condition on files sees their columns as DODO reads them, such as with null for NaN.
-    words, source = words_of(settings.where or "", _DUCKDB), scan.source
+    words, source = with_condition_columns(settings).condition_words, scan.source
     names = [name for name in fetch(f"FROM {source} LIMIT 0").column_names if name.casefold() in words]
     texts = replace(table, types={name: kind for name, kind in types.items() if kind == "text"})
     if values := ", ".join(f"{read_value(texts, name)} AS {_DUCKDB.identifier(name)}" for name in names):
         source = f"(SELECT * REPLACE ({values}) FROM {source} AS t)"
     table = replace(table, source=source, label_orders={**scan.label_orders, **table.label_orders})
-    return OpenSource(str(files.path), table, fetch, settings, files.inputs, scan.durations, scan.doubts)
+    table = replace(table, has_row_numbers=numbers_rows, stored_names={FILE: "dodo_file"})
+    return OpenSource(
+        str(files.path), table, fetch, settings, files.inputs, scan.durations, scan.doubts, origin=scan.origin
+    )
 
 
 def _interruptible(fetch: Fetch, query: str) -> Any:

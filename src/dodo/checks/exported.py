@@ -14,9 +14,9 @@ def failing_query(table: SqlTable, rule: Rule, untested_only_if: str = "") -> st
     typed = {
         name: TypedColumn(name, kinds[name], family_of(kinds[name])) for name in kinds.keys() & rule.columns
     }
-    rule.body.require_types(typed, "mend its type in the rules file")
+    rule.require_types(typed, "mend its type in the rules file")
     query = rule.query(table)
-    summary = _summary(query, [name for name in rule.columns if name in table.types])
+    summary = _summary(query, [name for name in rule.body.typed_columns if name in table.types])
     rows, too_many = query.conflicts("t.*", []), ""
     if rule.tolerance and rule.tolerance.amount:
         # Both sides are multiplied by `whole`, since databases differ in how they divide.
@@ -41,8 +41,8 @@ def _summary(query: RuleQuery, typed: list[str]) -> str:
     table = query.table
     types = {name: f"dodo_type_{number}" for number, name in enumerate(query.names, 1)}
     rows = query.extended(query.all_rows(), *(f"{type_name(table, name)} AS {types[name]}" for name in types))
-    compared = f"COUNT(CASE WHEN {query.is_compared()} THEN 1 END)" if query.is_compared() else "COUNT(*)"
-    faults = [f"{compared} = 0", *(f"COUNT({read_value(table, name)}) = 0" for name in typed)]
+    compared = query.compared_count()
+    faults = ["COUNT(*) = 0", f"{compared} = 0", *(f"COUNT({read_value(table, name)}) = 0" for name in typed)]
     for name, kind in types.items():
         fits = f"{read_value(table, name)} IS NULL OR {_fits(query, name, kind)}"
         faults.append(f"MIN(CASE WHEN {fits} THEN 1 ELSE 0 END) = 0")

@@ -3,6 +3,7 @@
 import glob
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -12,13 +13,15 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from dodo.errors import InputError
-from dodo.notation.names import name_list, quote
+from dodo.notation.names import FILE, name_list, quote
 from dodo.option_names import option
 from dodo.reading.conditions import partition_columns, skip_partitions, with_condition_columns
 from dodo.reading.options import ReadSettings
 from dodo.reading.sources.dispatch import Files
-from dodo.reading.sources.files.columnar import declared_ordered, read_parquet
+from dodo.reading.sources.files.columnar import declared_ordered, read_parquet, row_count
+from dodo.sql.columns import ROW_NUMBER
 from dodo.sql.dialects import DIALECTS
+from dodo.tables.origin import RowOrigin
 from dodo.tables.values import as_text
 
 _DUCKDB = DIALECTS["duckdb"]
@@ -37,12 +40,15 @@ class ParquetScan:
     """The files as they stand after FROM, and what DuckDB does not tell about their columns."""
 
     source: str
+    origin: RowOrigin  # of all rows, also those of the files that a condition rules out
     label_orders: dict[str, tuple[str, ...]] = field(default_factory=dict)  # it reads an enum as text
     durations: set[str] = field(default_factory=set)  # and a duration as an integer
     doubts: dict[str, str] = field(default_factory=dict)
 
 
-def scan_parquet(files: Files, settings: ReadSettings, needed: Collection[str]) -> ParquetScan:
+def scan_parquet(
+    files: Files, settings: ReadSettings, needed: Collection[str], numbers_rows: bool
+) -> ParquetScan:
     """Return the files as one table, and look at the `needed` columns and those of the condition.
 
     Its `name=value` columns are typed as they are when DODO reads them.
@@ -65,11 +71,22 @@ def scan_parquet(files: Files, settings: ReadSettings, needed: Collection[str]) 
             added.append(f", {listed}[file_index::BIGINT + 1] AS {_DUCKDB.identifier(name)}")
         elif name in needed and any(name not in schema.names for schema in schemas.values()):
             _refuse(f"{quote(name)} is a column of some files, and only a folder's name for others")
-    if added and "file_index" in map(str.casefold, stored):
-        _refuse("the files have a column called file_index, a name that DuckDB needs to tell them apart")
+    counts = [files.skipped.get(file) or (_rows(file) if file in schemas else 0) for file in files.files]
+    before = tuple(accumulate(counts, initial=0))[:-1]
+    if FILE in needed:
+        added.append(", file_index::BIGINT AS dodo_file")
+    if numbers_rows:  # from 0
+        starts = [start for start, one in zip(before, is_read, strict=True) if one]
+        offset = starts[0] if len(starts) == 1 else f"{starts}[file_index::BIGINT + 1]"
+        added.append(f", {offset} + file_row_number AS {ROW_NUMBER}")
+    for name in {"file_index", "file_row_number"}.intersection(map(str.casefold, stored)):
+        if name in "".join(added):
+            _refuse(f"the files have a column called {name}, a name that DuckDB needs to tell their rows apart")
     paths = ", ".join(_DUCKDB.string(glob.escape(str(file.absolute()))) for file in schemas)
     rows = f"read_parquet([{paths}], union_by_name = true, hive_partitioning = false, can_have_nan = true)"
-    scan = ParquetScan(f"(SELECT *{''.join(added)} FROM {rows})")
+    scan = ParquetScan(f"(SELECT *{''.join(added)} FROM {rows})", RowOrigin())
+    if files.folder or len(files.files) > 1:
+        scan.origin = RowOrigin(None, tuple(map(str, files.files)), before)
     for name in stored:
         if name in needed or name.casefold() in settings.condition_words:
             if sum(other.casefold() == name.casefold() for other in stored) > 1:
@@ -77,6 +94,10 @@ def scan_parquet(files: Files, settings: ReadSettings, needed: Collection[str]) 
             own = {file: schema for file, schema in schemas.items() if name in schema.names}
             _look_at(scan, name, own, settings)
     return scan
+
+
+def _rows(file: Path) -> int:
+    return row_count(pyarrow.parquet.read_metadata(file))
 
 
 def _schema(file: Path) -> Any:

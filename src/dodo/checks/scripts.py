@@ -40,18 +40,25 @@ def dbt_test(table: SqlTable, model: str, rules: Sequence[Rule]) -> str:
     sql = _commented(table, rules[0], _EMPTY_RUN)
     if len(rules) > 1:
         sql = "\nUNION ALL\n".join(
-            f"SELECT * FROM (SELECT {table.dialect.string(str(rule))} AS dodo_rule, COUNT(*) AS dodo_rows "
+            f"SELECT * FROM (SELECT {table.dialect.string(str(rule))} AS dodo_rule, COUNT(*) AS dodo_rows, "
+            f"{1 if rule.warn else len(rules)} AS dodo_weight "
             f"FROM (\n{_commented(table, rule, _EMPTY_RUN)}\n) AS t) AS t WHERE dodo_rows > 0"
             for rule in rules
         )
     # Jinja would act on these braces, even within a name or a comment.
     sql = re.sub(r"\{(?=[{%#])|\r", lambda match: _jinja(repr(match[0])), sql)
+    if all(rule.warn for rule in rules):
+        sql = _jinja("config(severity='warn')") + f"\n{sql}"
+    elif any(rule.warn for rule in rules):  # all the warnings together weigh less than one error
+        sql = (
+            _jinja(f"config(fail_calc='coalesce(sum(dodo_weight), 0)', error_if='>={len(rules)}')") + f"\n{sql}"
+        )
     return sql.replace(_MODEL, _ref(model)).replace(_EMPTY_RUN, _UNLESS_EMPTY_RUN).rstrip() + "\n"
 
 
 def dbt_test_name(model: str, rule: Rule | None = None) -> str:
-    """Return the name of a rule's test, whatever its tolerance. Without a rule, return how they all start."""
-    rule = rule and replace(rule, tolerance=None)
+    """Return the name of a rule's test, whatever it tolerates. Without a rule, return how they all start."""
+    rule = rule and replace(rule, tolerance=None, warn=False)
     start = f"dodo_{_words(model)[:16]}_{_digest(model)[:2]}_"
     return start if rule is None else f"{start}{_words(str(rule))}_{_digest(f'{model} {rule}')}"
 
@@ -60,6 +67,8 @@ def _commented(table: SqlTable, rule: Rule, untested_only_if: str = "") -> str:
     query = failing_query(table, rule, untested_only_if)
     lines = [str(rule), "Returns the rows in conflict, and none if the rule holds."]
     lines.append("A row of nulls means that nothing was compared, or that a column does not fit its type.")
+    if rule.warn:
+        lines.append("Its rows are a warning, and need not stop a job.")
     if is_approximate(table, rule):
         lines += STRICTER
     lines += rule.query(table).caveats

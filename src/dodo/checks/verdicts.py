@@ -1,13 +1,21 @@
 """What a check gives, whether it ran in memory or in a database."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
 from numpy.typing import NDArray
+
+from dodo.errors import InputError
+from dodo.kinds.kind import Violations
+from dodo.notation.names import printable
+from dodo.option_names import option
+from dodo.rules.rule import Rule
+from dodo.tables.origin import RowOrigin
 
 EXPLAINED_ROWS = 5  # of each rule, which a report shows
 
@@ -22,6 +30,7 @@ class RuleCheck:
     violations: int | None  # the fewest rows whose removal makes it hold; None if a database had too many
     numbers: NDArray[Any] | None = field(default=None, repr=False, compare=False)  # `rows`, as an array
     conflicting: int | None = field(default=None, repr=False)  # the rows that its query returns, in a database
+    warn: bool = False  # whether its failure leaves the check passed
     untested: str | None = None  # why the rule could not be tested, and the remedy
 
     @property
@@ -38,8 +47,8 @@ class Example(NamedTuple):
 
     cells: list[str]
     number: int | None = None
-    is_partner: bool = False  # it is no violation, but conflicts with the example before it
-    place: str | None = None  # its file and its row there, if the table has several files
+    role: str | None = None  # if it is no violation, how the example before it relates to it
+    note: str | None = None  # such as its file and its row there
 
 
 @dataclass(frozen=True)
@@ -53,11 +62,13 @@ class Details:
     are_steps_back: bool = False  # those are rows out of order with their neighbour, and not the violations
     set_aside: int = 0  # the violations of the history
     remark: str | None = None
+    are_blocks: bool = False  # most violations are in order with their neighbours
 
 
 class Verdicts(ABC):
     """The verdicts on a list of rules, by their places in it. Counting a rule's violations may wait."""
 
+    rules: Sequence[Rule]
     holds: list[bool]
     untested: dict[int, str]
     has_new_rows: bool  # whether only those count
@@ -69,13 +80,33 @@ class Verdicts(ABC):
     @abstractmethod
     def details(self, place: int) -> Details: ...
 
-    @abstractmethod
     def violating_rows(self) -> pl.DataFrame:
-        """Return a row for each violation, rule by rule. It has all columns only if the check kept them."""
+        """Return a row for each violation, rule by rule. Only a check that was asked to keep rows has them."""
+        raise NotImplementedError
 
-    @abstractmethod
     def other_rows(self, numbers: NDArray[Any]) -> pl.DataFrame:
         """Return the rows that were checked and do not have these numbers."""
+        raise InputError(f"good_rows() needs row numbers; check without {option('in_database', True)}")
+
+
+def examples_of(
+    found: Violations, most: int, origin: RowOrigin, cells: Callable[[int], list[str]]
+) -> list[Example]:
+    """Return the first violations, each followed by its partner. `cells` gives the values of a row."""
+
+    def example(row: int, role: str | None, notes: list[str]) -> Example:
+        if origin.files:
+            file, within = origin.in_files(row)
+            notes = [*notes, f"{printable(origin.files[file])}, row {within}"]
+        return Example(cells(row), int(origin.numbers(row)), role, "; ".join(notes))
+
+    examples = []
+    for place, row in enumerate(found.rows[:most].tolist()):
+        examples.append(example(row, None, found.notes[place : place + 1]))
+        examples += [
+            example(one, found.partner_role, []) for one in found.partners[place : place + 1] if one >= 0
+        ]
+    return examples
 
 
 def beside(places: dict[str, pl.Series], values: dict[str, pl.Series]) -> pl.DataFrame:
@@ -91,3 +122,26 @@ def free_name(name: str, taken: Sequence[Any]) -> str:
     while name in taken:
         name += "_"
     return name
+
+
+class JoinedVerdicts(Verdicts):
+    """The verdicts on some rules, of which a second engine took those that `are_second`. They keep no rows."""
+
+    def __init__(self, rules: Sequence[Rule], are_second: list[bool], engines: Sequence[Verdicts]) -> None:
+        places = count(), count()
+        self._sources = [(engines[second], next(places[second])) for second in are_second]
+        self.rules, self.has_new_rows, self.files = rules, engines[0].has_new_rows, engines[0].files
+        self.holds = [engine.holds[at] for engine, at in self._sources]
+        self.untested = {
+            place: engine.untested[at]
+            for place, (engine, at) in enumerate(self._sources)
+            if at in engine.untested
+        }
+
+    def verdict(self, place: int) -> RuleCheck:
+        engine, at = self._sources[place]
+        return engine.verdict(at)
+
+    def details(self, place: int) -> Details:
+        engine, at = self._sources[place]
+        return engine.details(at)

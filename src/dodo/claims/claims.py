@@ -25,7 +25,7 @@ def target_of(left: Any, right: Any, relation: Any) -> Any:
 
 
 def fixed_target(column: Any) -> Any:
-    """Code `[] -> column`, which has that column on both sides."""
+    """Encode `[] -> column` as a target. The column fills both the left and the right field."""
     return target_of(column, column, FIXED)
 
 

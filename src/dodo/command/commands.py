@@ -149,7 +149,7 @@ def check(source: str, rule: tuple[str, ...], format: str, **options: Any) -> in
     dodo check trips/ --rules trips.rules --new "day = '2025-03-01'"
     dodo check fleet.duckdb --table trips --rules trips.rules --in-database
     """
-    fields = ["rule", "holds", "compared", "violations", "rows"]
+    fields = ["rule", "holds", "warn", "compared", "violations", "rows"]
     if options["in_database"]:
         fields.append("conflicting")
 
@@ -172,6 +172,8 @@ def check(source: str, rule: tuple[str, ...], format: str, **options: Any) -> in
 @_takes_rules
 @click.option("--to", type=click.Choice(["sql", "dbt"]), help="Statements, or tests for dbt.  [default: sql]")
 @click.option("--table", required=True, metavar="NAME", help="The table; for dbt, a MODEL or SOURCE.TABLE.")
+@click.option("--where", metavar="CONDITION", help="Only the rows that meet this, in DuckDB's SQL.")
+@click.option("--new", metavar="CONDITION", help="Blame only the rows that meet this, in DuckDB's SQL.")
 @_dialect_option
 @null_order_option
 @click.option("-o", "--output", metavar="PATH", help="Write here. For dbt, a folder or a project's folder.")

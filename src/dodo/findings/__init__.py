@@ -1,1 +1,1 @@
-"""These modules choose the few rules that are worth reading. Reports only put them into words."""
+"""Chooses the few rules that are worth reading. Reports only put them into words."""

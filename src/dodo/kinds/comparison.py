@@ -1,22 +1,27 @@
 """Comparisons, such as `start <= end`. Each row that has both columns and fails is a violation."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
 from dodo.errors import InputError
+from dodo.kinds.condition.condition import Condition
 from dodo.kinds.kind import Kind, Namer, Plot, Violations
 from dodo.notation.items import Item
 from dodo.notation.names import quote
-from dodo.notation.tokens import Tokens
+from dodo.notation.tokens import OPTIONS, Tokens
 from dodo.notation.tolerance import Within
 from dodo.sql.columns import PLAIN_TYPES, SqlTable, read_value, sort_keys, stored_value, type_name
-from dodo.sql.steps import INEXACT_NUMBERS, Key, RuleQuery
+from dodo.sql.expression import Expression, sql_name
+from dodo.sql.steps import INEXACT_NUMBERS, Judged, Key, RuleQuery
 from dodo.tables.column_types import NUMBERS, TypedColumn, family_of, require_comparable
 from dodo.tables.joint_order import NULL, joint_ranks
 from dodo.tables.ranked import RankedTable
 from dodo.tables.row_keys import Numbers
+
+_CONSTANTS = ("current_date", "current_time", "current_timestamp", "true", "false")
 
 
 @dataclass(frozen=True)
@@ -27,29 +32,31 @@ class Comparison(Kind):
     right: str
     is_strict: bool = False
 
+    judges_rows = True
+
     @classmethod
     def parse(cls, tokens: Tokens) -> Kind | None:
-        tokens.context()
-        start = tokens.place
-        left = tokens.side()
-        if tokens.comes(">") or tokens.comes(">="):
-            tokens.fail("a comparison is written with < or <=; swap its two columns")
-        if not (symbol := tokens.take("<", "<=")):
-            return None
-        middle = tokens.place
-        right = tokens.side()
-        if start:
-            tokens.fail(f"{symbol} compares within each row, so it takes no context", 0)
-        for side, first, end in ((left, start, middle - 1), (right, middle, tokens.place)):
-            if end - first != 1 or not side or side[0].column is None:
-                tokens.fail(f"{symbol} takes one column on each side, without asc, desc or #row", first)
-        return cls(str(left[0].column), str(right[0].column), symbol == "<")
+        with suppress(InputError):
+            left, symbol = tokens.name(), tokens.expect("<", "<=", wanted="< or <=")
+            right = tokens.name()
+            if any(map(tokens.comes, ("", *OPTIONS))):
+                return cls(left, right, symbol == "<")
+        return None
 
     def __str__(self) -> str:
         return f"{quote(self.left)} {'<' if self.is_strict else '<='} {quote(self.right)}"
 
-    def with_within(self, within: Within) -> str:
-        return "within goes with -> and ~ only"
+    def with_within(self, within: Within) -> Kind | str:
+        return self._as_condition(sql_name(self.left), sql_name(self.right)).with_within(within)
+
+    def spelled(self, known: Collection[str]) -> Kind:
+        """In `day <= current_date`, the right side is a column only if the table has one of that name."""
+        constants = {name for name in self.columns if name.lower() in _CONSTANTS and name not in known}
+        sides = (name if name in constants else sql_name(name) for name in (self.left, self.right))
+        return self._as_condition(*sides).spelled(known) if constants else self
+
+    def _as_condition(self, left: str, right: str) -> Condition:
+        return Condition((), Expression.of(f"{left} {'<' if self.is_strict else '<='} {right}"))
 
     def normal_form(self) -> Hashable:
         return self
@@ -99,7 +106,12 @@ class _ComparisonQuery(RuleQuery):
 
     def conflicts(self, columns: str, ties: Sequence[Key]) -> str:
         fails = f"COALESCE({self._fails()}, 1 = 1)"
-        return self.step([columns], self.all_rows(), f"{self.is_compared()}\n    AND {fails}")
+        return self.step([columns], self.all_rows(), self.and_new(f"{self.is_compared()}\n    AND {fails}"))
+
+    def judged(self) -> Judged:
+        return Judged(
+            self.extended(self.all_rows(), f"NOT ({self._fails()}) AS dodo_holds", where=self.is_compared())
+        )
 
     def undecided(self) -> str:
         return f"{self.is_compared()} AND ({self._fails()}) IS NULL"

@@ -4,9 +4,9 @@ A kind is the body of a rule. Checks and reports add the options that all kinds 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,10 @@ class Violations:
     partners: list[int] = field(default_factory=list)  # for the first few of them, a row that conflicts with it
     set_aside: int = 0  # the violations of the history, where only new rows are blamed
     remark: str | None = None  # for the first line of the report
+    uncompared: int = 0  # rows that were given, and new if any are, but on which the rule has no verdict
+    notes: list[str] = field(default_factory=list)  # for the first few of them, to show beside the row
+    partner_role: str = "conflicts with"  # -1 among the partners stands for none
+    are_blocks: bool = False  # most of them are in order with their neighbours
 
 
 class Plot(NamedTuple):
@@ -45,10 +49,16 @@ class Plot(NamedTuple):
 class Kind(ABC):
     """The body of a rule. Each subclass is a frozen dataclass."""
 
+    needs_sentence: ClassVar[bool] = False  # whether the report of a failure says in words what it means
+    judges_rows: ClassVar[bool] = False  # whether its query has `judged`
+
     @classmethod
     @abstractmethod
     def parse(cls, tokens: Tokens) -> "Kind | None":
-        """Take a body from the tokens, or return None if the text is not meant as this kind."""
+        """Take a body from the tokens, or return None if the text is not meant as this kind.
+
+        The caller then rewinds the tokens. A text that is meant as this kind and is wrong gets `tokens.fail`.
+        """
 
     @abstractmethod
     def __str__(self) -> str:
@@ -109,6 +119,19 @@ class Kind(ABC):
     @abstractmethod
     def plot(self) -> Plot:
         """Say what to plot."""
+
+    @property
+    def typed_columns(self) -> list[str]:
+        """The columns that must have values if a rules file gives them a type."""
+        return self.columns
+
+    def spelled(self, known: Collection[str]) -> "Kind":
+        """Return the body with the table's own names, where it may write them otherwise."""
+        return self
+
+    def row_by_row(self) -> "Kind | None":
+        """Return a body that blames only the first row of each block that violates this one, if any."""
+        return None
 
     def set_based(self) -> list[SetBased] | None:
         """Return the set-based dependencies from which it follows, if a search's results can decide it."""

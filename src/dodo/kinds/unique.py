@@ -7,10 +7,10 @@ import numpy as np
 
 from dodo.kinds.kind import Kind, Namer, Plot, Violations
 from dodo.notation.items import Item
-from dodo.notation.names import listed, name_list
+from dodo.notation.names import FILE, listed, name_list
 from dodo.notation.tokens import Tokens
 from dodo.notation.tolerance import Within
-from dodo.sql.columns import SqlTable
+from dodo.sql.columns import IS_NEW, SqlTable
 from dodo.sql.steps import Key, RuleQuery
 from dodo.tables.column_types import TypedColumn
 from dodo.tables.ranked import RankedTable
@@ -35,7 +35,7 @@ class Unique(Kind):
         while not names or tokens.take(","):
             if tokens.comes("#row"):
                 tokens.fail("unique takes columns, and #row is unique anyway")
-            names.append(tokens.name())
+            names.append(FILE if tokens.take("#file") else tokens.name())
             if tokens.comes("asc") or tokens.comes("desc"):
                 tokens.fail("the columns of unique have no direction")
         tokens.expect(")", wanted="a comma or )")
@@ -97,6 +97,7 @@ class Unique(Kind):
 class _UniqueQuery(RuleQuery):
     def conflicts(self, columns: str, ties: Sequence[Key]) -> str:
         key = self.values(self.names)
-        window = self.over(key, [Key(key[0]), *ties])  # some databases insist on an order
+        # The history comes first. Some databases insist on an order anyway.
+        window = self.over(key, [Key(IS_NEW if self.table.new else key[0]), *ties])
         numbered = self.extended(self.keyed_rows(columns), f"ROW_NUMBER() {window} AS dodo_copy")
-        return self.extended(numbered, where="dodo_copy > 1")
+        return self.extended(numbered, where=self.and_new("dodo_copy > 1"))

@@ -7,29 +7,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
-from dodo.checks.in_memory import MemoryVerdicts
+from dodo.checks.engines import check_anywhere, check_in_database, with_spelling
 from dodo.checks.verdicts import RuleCheck, Verdicts
-from dodo.errors import CheckFailed, InputError, NoRoomError, UntestedRulesError
+from dodo.errors import CheckFailed, InputError, UntestedRulesError
 from dodo.library.frames import is_frame, violating_rows_like, without_rows
 from dodo.library.given_rules import gather_rules, rule_files
-from dodo.notation.names import require_columns, split_names
+from dodo.notation.names import split_names
 from dodo.notation.tolerance import checked_error
 from dodo.option_names import option
-from dodo.reading.options import ReadOptions, ReadSettings
-from dodo.reading.stored import read_as_stored
+from dodo.reading.options import ReadOptions
+from dodo.reading.sources.databases.database import database_of
 from dodo.reports.row_files import ROW_FORMATS, write_rows
 from dodo.reports.text.checks import checks_text
-from dodo.resources.budget import ReadingBudget, parse_size, release_freed_memory, used_memory
-from dodo.resources.machine import default_memory
+from dodo.resources.budget import parse_size
 from dodo.results.destination import open_output
-from dodo.rules.rules_file import RulesFile
-from dodo.tables.doubts import About
-from dodo.tables.ranked import require_no_doubts
+from dodo.sql.expression import given_condition
 from dodo.tables.table import Table
 
 log = logging.getLogger("dodo")
 _CAUSES = 5  # that a refusal names
-_BYTES_FOR_A_ROW = 40  # that checking a rule takes beside the ranks
 
 
 class CheckResult(Sequence[RuleCheck]):
@@ -41,8 +37,10 @@ class CheckResult(Sequence[RuleCheck]):
 
     @property
     def holds(self) -> bool:
-        """Whether every rule holds."""
-        return all(self._verdicts.holds)
+        """Whether every rule holds, apart from those that only warn."""
+        return all(
+            holds or rule.warn for holds, rule in zip(self._verdicts.holds, self._verdicts.rules, strict=True)
+        )
 
     def raise_if_failed(self) -> None:
         """Raise `CheckFailed`, with the report as its message, unless every rule holds."""
@@ -115,8 +113,8 @@ def check(
 
     Args:
         source: A path, a database URL, a frame or a `Table`; `read_table` lists the kinds.
-        *given: The rules, each as text such as "{van}: day -> km", "unique(id)" or "start <= end", a
-            `Dependency`, a list or a `Result`.
+        *given: The rules, each as text such as "{van}: day -> km", "unique(id)" or "total = net + tax",
+            a `Dependency`, a list or a `Result`.
         rules: The path of a file of rules or results, which may say how to read the table, or more rules.
         error: The share of the rows that may violate a rule, such as 0.01. A rule's own `except` beats it.
         skip_nulls: Whether to leave out, for each rule, the rows with a null in its columns.
@@ -148,19 +146,18 @@ def check(
         [('hour -> litres', 3, 4, 3, 4300)]
     """
     wanted = gather_rules(given, rules)
+    if wanted.settings.types:
+        wanted.rules = [rule.spelled(wanted.settings.types) for rule in wanted.rules]
     if (where := wanted.settings.where) and reading.get("where") is None and not isinstance(source, Table):
         log.info(f"the rules are about the rows where {where}; {option('where', 'true')} checks all rows")
-        reading["where"] = where
-    if in_database and new is not None:
-        raise InputError(
-            f"SQL cannot set a history's violations aside, so {option('new')} does not go with "
-            f"{option('in_database', True)}; without it, {option('where')} can keep the history short"
-        )
+        database = database_of(source)  # which gets only SQL that was checked, and written anew
+        tree = given_condition("where", where).tree().unnest()
+        reading["where"] = tree.sql(database.dialect.name if database else "duckdb", comments=False)
     format = None if violations is None else Path(violations).suffix.lower().removeprefix(".")
     if format not in (None, *ROW_FORMATS):
         raise InputError(f"{option('violations')} takes a file that ends in .csv, .jsonl or .parquet")
     run = partial(
-        _check_in_database if in_database else _check_in_memory, source, wanted, reading,
+        with_spelling, check_in_database if in_database else check_anywhere, source, wanted, reading,
         error=checked_error(wanted.error if error is None else error), skip_nulls=skip_nulls, new=new,
         shown=split_names(show) if isinstance(show, str) else [*(show or ())],
         memory=None if memory is None else parse_size(memory),
@@ -170,52 +167,11 @@ def check(
         with open_output(violations, [*verdicts.files, *rule_files(rules)], "violations") as sink:
             write_rows(verdicts.violating_rows(), format, sink)
     result = CheckResult(verdicts, source, partial(run, keeps_rows=True) if violations is None else None)
-    if causes := [*dict.fromkeys(verdicts.untested.values())]:
+    if causes := [
+        *dict.fromkeys(cause for at, cause in verdicts.untested.items() if not verdicts.rules[at].warn)
+    ]:
         more = f"\nand {len(causes) - _CAUSES:,} more" if len(causes) > _CAUSES else ""
         refusal = UntestedRulesError("\n".join(causes[:_CAUSES]) + more)
         refusal.result = result
         raise refusal
     return result
-
-
-def _check_in_memory(
-    source: Any, wanted: RulesFile, reading: ReadOptions, *, error: float | None, skip_nulls: bool,
-    new: str | None, shown: list[str], memory: int | None, keeps_rows: bool,
-) -> Verdicts:  # fmt: skip
-    rules, declared = wanted.rules, ReadSettings.from_keywords(reading).types
-    names = [*dict.fromkeys([*(name for rule in rules for name in rule.columns), *shown])]
-    try:
-        table, cells = read_as_stored(
-            source, names, wanted.settings, reading, memory=memory, new=new, keeps_cells=keeps_rows,
-            with_scales=any(rule.body.measured_columns for rule in rules),
-        )  # fmt: skip
-        require_columns(names, table.positions)
-        require_no_doubts(table, [], [About.ROWS])
-        if table.is_new is not None and not table.is_new.any():
-            raise InputError(f"no row meets {option('new', new)}, so nothing would be compared")
-        release_freed_memory()
-        budget = ReadingBudget.share(memory or 2 * default_memory())  # by default, all there is
-        budget.require_memory(needed := _BYTES_FOR_A_ROW * table.rows, f"checking {table.rows:,} rows")
-        return MemoryVerdicts(
-            table, rules, error=error, skip_nulls=skip_nulls, shown=shown, cells=cells,
-            stored_types={name: kind for name, kind in wanted.settings.types.items() if name not in declared},
-            memory=max(0, budget.memory - used_memory(memory, table.ranks.nbytes) - needed) // 2,
-        )  # fmt: skip
-    except (NoRoomError, MemoryError) as refusal:
-        raise NoRoomError(
-            f"{str(refusal) or 'the table does not fit into memory'}; in a database or in Parquet files, "
-            f"{option('in_database', True)} checks a table of any size"
-        ) from None
-
-
-def _check_in_database(
-    source: Any, wanted: RulesFile, reading: ReadOptions, *, error: float | None, skip_nulls: bool,
-    new: str | None, shown: list[str], memory: int | None, keeps_rows: bool,
-) -> Verdicts:  # fmt: skip
-    from dodo.checks.database_source import open_in_place
-    from dodo.checks.in_database import DatabaseVerdicts
-
-    with open_in_place(source, wanted.rules, wanted.settings, reading, memory) as opened:
-        return DatabaseVerdicts(
-            opened, wanted.rules, error=error, skip_nulls=skip_nulls, shown=shown, keeps_rows=keeps_rows
-        )

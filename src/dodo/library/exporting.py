@@ -21,8 +21,9 @@ from dodo.reports.wording import counted
 from dodo.results.destination import Output, open_output
 from dodo.rules.rule import Rule
 from dodo.sql.columns import SqlTable
-from dodo.sql.conditions import translated
 from dodo.sql.dialects import dialect_named
+from dodo.sql.expression import given_condition
+from dodo.sql.translation import row_condition
 
 log = logging.getLogger("dodo")
 
@@ -35,6 +36,8 @@ def export(
     dialect: str | None = None,
     error: float | None = None,
     skip_nulls: bool = False,
+    where: str | None = None,
+    new: str | None = None,
     null_order: Literal["smallest", "largest"] | None = None,
     output: Output | None = None,
 ) -> str:
@@ -46,6 +49,8 @@ def export(
         table: The table's name, such as "sales.orders". For dbt, a model or a SOURCE.TABLE.
         dialect: "duckdb", which is the default, "postgres", "sqlite", "mysql", "spark", "snowflake" or
             "bigquery". The last two are untested.
+        where: A condition in DuckDB's SQL. The rules are then about the rows that meet it.
+        new: Such a condition for the new rows, which alone are blamed. SQL cannot do that for an order rule.
         null_order: As for `read_table`. The default is that of the rules file, or else "smallest".
         output: A path or a binary file to write to. For dbt, a path that does not end in .sql is a folder,
             or a project's folder, and gets a test for each rule.
@@ -76,9 +81,16 @@ def export(
     target = table_as_stored(SqlTable(known.table(table), known), wanted.settings, flags)
     # DuckDB reads an ordered category of a Parquet file as text.
     target = replace(target, label_orders={**wanted.settings.categories, **target.label_orders})
-    if where := wanted.settings.where:
-        names = [*target.types, *(name for rule in listed for name in rule.columns)]
-        target = replace(target, where=translated(where, known, names))
+    known_names = [*target.types, *target.label_orders]
+    listed = [rule.spelled(known_names) for rule in listed]
+    chosen, are_new = (
+        None if text is None else row_condition(target, given_condition(keyword, text).spelled(known_names))
+        for keyword, text in (
+            ("where", (wanted.settings.where or None) if where is None else where),
+            ("new", new),
+        )
+    )
+    target = replace(target, where=chosen, new=are_new)
     text = sql_script(target, listed) if to == "sql" else dbt_test(target, table, listed)
     if to == "dbt" and isinstance(output, str | os.PathLike) and Path(output).suffix != ".sql":
         _write_tests(Path(output), target, table, listed, inputs)

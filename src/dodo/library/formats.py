@@ -16,7 +16,7 @@ _ENDINGS = {".txt": "text", ".htm": "html", ".ndjson": "jsonl", ".pq": "parquet"
 
 
 def choose_format(file: Output | None, format: str | None, choices: Sequence[str] = FORMATS) -> str:
-    """Return the format of a path or an open file. The first of the choices is the default."""
+    """Return `format`, or else the one that a path's ending names. An open file gets the first choice."""
     if file is None and format is not None:
         raise InputError("format says how to write the output; give an output too")
     if format is None and isinstance(file, str | os.PathLike):

@@ -5,9 +5,10 @@ import json
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from dodo.errors import InputError
+from dodo.errors import InputError, UnknownColumnError
 
 KEYWORDS = ("asc", "desc")
+FILE = "\0file"  # the name of the column that `#file` stands for, which no source can have
 QUOTED_NAME = r'"(?:[^"\\]|\\.)*"'
 
 
@@ -28,7 +29,7 @@ def json_text(value: object) -> str:
 def quote(name: str) -> str:
     """Write a column's name as rules do: bare if it is a plain word, and otherwise as a JSON string."""
     bare = name.isidentifier() and name.isprintable() and name.lower() not in KEYWORDS
-    return name if bare else json_text(name)
+    return name if bare else "#file" if name == FILE else json_text(name)
 
 
 def require_columns(names: Iterable[str], known: Collection[str], where: str = "") -> None:
@@ -40,7 +41,7 @@ def require_columns(names: Iterable[str], known: Collection[str], where: str = "
                 remedy = f"did you mean {quote(folded[nearest[0]])}?"
             else:
                 remedy = f"the columns are {name_list(list(known)[:12])}" + (", ..." if len(known) > 12 else "")
-            raise InputError(f"{where}there is no column {quote(name)}; {remedy}")
+            raise UnknownColumnError(f"{where}there is no column {quote(name)}; {remedy}", name, [*known])
 
 
 def split_names(text: str) -> list[str]:

@@ -22,7 +22,7 @@ from dodo.reading.sources.files.folder import Files, partition_values
 from dodo.sql.conditions import bracketed, conjuncts, words_of
 from dodo.sql.dialects import DIALECTS
 from dodo.tables.doubts import About
-from dodo.tables.scale import decimal_values, typed_values, with_nulls_of
+from dodo.tables.scale import Scale, decimal_values, short_decimals, typed_values, with_nulls_of
 
 _DUCKDB = DIALECTS["duckdb"]
 
@@ -113,27 +113,41 @@ def _typed_column(name: str, cells: Cells, settings: ReadSettings) -> tuple[pl.S
         if doubt.about is About.TYPE:
             raise InputError(f"a condition could choose the wrong rows: {doubt.message}")
     assert ranked.values is not None
-    values, kind = ranked.values, ranked.column.type
-    if values.dtype == pl.String and settings.trim:
+    kind = ranked.column.type
+    return sql_values(name, ranked.values, ranked.scale, kind, settings.trim, name in settings.types).gather(
+        ranks
+    ), kind
+
+
+def sql_values(
+    name: str, values: pl.Series, scale: Scale | None, kind: str, trim: bool, is_declared: bool
+) -> pl.Series:
+    """Give the distinct values of a column the type in which SQL sees them. Decimals in text stay exact."""
+    is_text = values.dtype == pl.String
+    if is_text and trim:
         values = values.str.strip_chars()
     # Arrow has no integers of 128 bits, so those need another type too.
-    needs_type = values.dtype in (pl.String, pl.Int128, pl.UInt128) or name in settings.types
-    if ranked.scale and kind != "category" and needs_type:
-        typed = typed_values(ranked.scale, kind)
-        if typed is None and ranked.scale.family == "number":
-            typed = decimal_values(ranked.scale)
+    is_wide = values.dtype in (pl.Int128, pl.UInt128)
+    is_retyped = is_declared and not (kind == "number" and values.dtype.is_numeric())
+    if scale and kind != "category" and (is_text or is_wide or is_retyped):
+        typed = short_decimals(scale) if is_text and kind == "number" else None
+        typed = typed_values(scale, kind) if typed is None else typed
+        if typed is None and scale.family == "number":
+            typed = decimal_values(scale)
         if typed is None:
             raise InputError(
                 f"a condition cannot compare {quote(name)} exactly, since its values have too many digits for "
                 f"SQL; choose the rows by another column, or give it the {option('type')} text"
             )
         values = with_nulls_of(values, typed)
-    if _loses_nanoseconds(values) and name not in settings.types:
+    if _loses_nanoseconds(values) and not is_declared:
         raise InputError(
             f"a condition would see {quote(name)} without its nanoseconds, which DuckDB cannot hold there; "
             f"{column_option('type', name, kind)} accepts that"
         )
-    return (values.cast(pl.Null) if kind == "empty" else values).gather(ranks), kind
+    if values.dtype == pl.Enum:
+        return values.cast(pl.String)
+    return values.cast(pl.Null) if kind == "empty" else values
 
 
 def _loses_nanoseconds(values: pl.Series) -> bool:

@@ -99,6 +99,7 @@ class ReadSettings:
     # Reading sets these itself.
     is_part: bool = False  # the file is one of a folder, and may lack columns that the options name
     first_rows: Sequence[list[str]] = ()  # as in `RawTable`
+    rule_sql: tuple[str, ...] = ()  # the text of the rules, in case they ask what day it is
     condition_words: frozenset[str] = frozenset()  # casefolded; columns of these names are read too
 
     @property

@@ -167,7 +167,8 @@ def rank_source(
     stored, scales = _stored_settings(settings, ranked, doubts), tuple(one.scale for one in ranked)
     return RankedTable(
         source.name, columns, ranks, values, stored, source.files, arguments, scales, source_names,
-        raw.origin, raw.is_new, tuple(doubts), tuple(raw.names), _changes_values(settings),
+        raw.origin, raw.is_new, tuple(doubts), tuple(raw.names), frozenset(settings.types),
+        has_given_settings=_changes_values(settings),
     )  # fmt: skip
 
 

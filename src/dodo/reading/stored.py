@@ -3,10 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+import polars as pl
+
 from dodo.errors import InputError
-from dodo.notation.names import quote, require_columns
+from dodo.notation.names import FILE, quote, require_columns
 from dodo.option_names import option
-from dodo.reading.cells import Cells
+from dodo.reading.cells import CellKind, Cells, Chunk
 from dodo.reading.options import (
     DECIMAL_MARKS,
     NULL_ORDERS,
@@ -21,7 +24,9 @@ from dodo.reading.options import (
     written_order,
 )
 from dodo.reading.read import rank_source, read_rows, reuse_table
+from dodo.reading.sources.dispatch import Source
 from dodo.resources.budget import ReadingBudget
+from dodo.resources.spill import SpillStore
 from dodo.sql.conditions import words_of
 from dodo.sql.dialects import DIALECTS
 from dodo.tables.column_types import require_stored_type
@@ -48,12 +53,14 @@ def read_as_stored(
     are returned too.
     """
     given = replace(ReadSettings.from_keywords(flags, ReadingBudget.share(memory)), new=new)
+    by_file, names = FILE in names, [name for name in names if name != FILE]
     inheriting = set(names) - {*given.types, *given.date_formats, *given.decimals, *given.orders}
     cells: dict[str, Cells] = {}
     if isinstance(source, Table):
         table = reuse_table(source, flags, given)
-        if new is not None:
-            raise InputError(f"{option('new')} needs the source itself, not a table that has been read already")
+        if new is not None or by_file:
+            needs = "#file" if by_file else option("new")
+            raise InputError(f"{needs} needs the source itself, not a table that has been read already")
         if stored.null_order not in ("", table.settings.null_order):
             raise InputError(
                 f"the rules were found with {option('null_order', stored.null_order)}; read the table so too"
@@ -69,9 +76,24 @@ def read_as_stored(
             require_columns(names, read.raw.names)
             cells = read.raw.columns
             read.raw.columns = {name: one for name, one in cells.items() if name in names} or {**cells}
+        if by_file:
+            _add_file_column(read)
+            settings = replace(settings, types={**settings.types, FILE: "text"})
         table = rank_source(read, settings, with_scales=with_scales)
     _require_same_types(table, stored.for_columns(inheriting).types)
     return table, cells
+
+
+def _add_file_column(read: Source) -> None:
+    """Add the column that `#file` stands for."""
+    raw = read.raw
+    if not read.files:
+        raise InputError("#file needs a table that is read from files; name a column instead")
+    cells = Cells(CellKind.TYPED, SpillStore())
+    files = raw.origin.in_files(np.arange(raw.rows))[0] if raw.origin.files else np.zeros(raw.rows, int)
+    used, codes = np.unique(files, return_inverse=True)
+    cells.append(Chunk(pl.Series(raw.origin.files or [read.name]).gather(used), codes.astype(np.uint32)))
+    raw.columns = {**raw.columns, FILE: cells}
 
 
 def _merged(given: ReadSettings, stored: TableSettings, inheriting: set[str]) -> ReadSettings:

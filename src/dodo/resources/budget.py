@@ -36,7 +36,7 @@ def parse_size(size: int | str) -> int:
     text = str(Decimal(size) if type(size) is int else size)  # Python refuses to write a very long integer
     match = re.fullmatch(r"([0-9]{1,30}(?:\.[0-9]*)?) *([kmgt]?)(?:i?b)?", text.strip().lower())
     if match is None or not 1 <= (count := float(match[1]) * _UNITS[match[2]]) <= _LARGEST_SIZE:
-        shown = repr(text[:30] + "..." * (len(text) > 30)) if isinstance(size, str) else text[:30]
+        shown = repr(text[:30] + ("..." if len(text) > 30 else "")) if isinstance(size, str) else text[:30]
         raise InputError(f"{option('memory')} takes a size such as 500MB or 4GB, not {shown}")
     if not match[2] and count % 1:
         raise InputError(f"{option('memory')} needs a unit, as in {match[1][:30]}GB")

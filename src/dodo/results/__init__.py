@@ -1,1 +1,1 @@
-"""These modules hold what a search found, write it to files and load it again."""
+"""Holds what a search found, writes it to files and loads it again."""

@@ -6,7 +6,7 @@ from dodo.claims.claims import column_set, fixed_target, target_fields
 from dodo.claims.column_classes import ColumnClasses, SearchColumn
 from dodo.claims.reduction import claims_of, moves_nulls
 from dodo.errors import InputError, UndecidedError
-from dodo.notation.names import require_columns
+from dodo.notation.names import FILE, require_columns
 from dodo.results.result_set import ResultSet
 from dodo.rules.rule import Rule
 
@@ -17,12 +17,12 @@ def implies(results: ResultSet, rule: Rule) -> bool:
         raise InputError(f"a search finds only order rules, so it cannot decide {rule}; use dodo.check")
     if not results.is_exact:
         raise UndecidedError("only an exact, complete search decides other rules; use dodo.check for this one")
-    if rule.body.uses_row:
+    if rule.body.uses_row or FILE in rule.columns:
         raise InputError("a search does not cover #row; use dodo.check for this rule")
     names, covered = results.heading.names, results.coverage.complete_up_to
     if "types" not in results.heading.settings:  # the file names only the columns that its rules use
         names = list(dict.fromkeys([*names, *rule.columns]))
-    require_columns(rule.columns, names)
+    require_columns(rule.body.columns, names)
     null_orders = [results.heading.settings["null_order"]] if "null_order" in results.heading.settings else None
     if any(moves_nulls(dependencies, one) for one in null_orders or ["smallest", "largest"]):
         raise UndecidedError(f"{rule} puts nulls elsewhere than the search did; use dodo.check")
@@ -49,7 +49,12 @@ def implies(results: ResultSet, rule: Rule) -> bool:
 
 def _require_strict(rule: Rule) -> None:
     """Leave a rule undecided if it fails on the whole table but its options may excuse that."""
-    if rule.skip_nulls or rule.body.measured_columns or (rule.tolerance and rule.tolerance.amount):
+    if (
+        rule.where
+        or rule.skip_nulls
+        or rule.body.measured_columns
+        or (rule.tolerance and rule.tolerance.amount)
+    ):
         raise UndecidedError(
             f"{rule} fails without its options, and a search does not say on which rows; use dodo.check"
         )

@@ -1,4 +1,4 @@
-"""These functions write every record to a file, batch by batch as the search delivers them."""
+"""Writes every record to a file, batch by batch as the search delivers them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor

@@ -5,15 +5,15 @@ type is not known, as in an export without a rules file, the SQL asks the databa
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from dodo.errors import InputError
-from dodo.notation.names import quote
+from dodo.notation.names import FILE, quote
 from dodo.sql.dialects import Dialect
 from dodo.tables.column_types import NUMBERS
 
-ROW_NUMBER = "dodo_row"
+ROW_NUMBER, IS_NEW = "dodo_row", "dodo_new"
 # DODO's types for those keys of `Dialect.types` that are none themselves.
 PLAIN_TYPES = {"float": "number", "instant": "timestamp"}
 _SPACES = "".join(filter(str.isspace, map(chr, [*range(0x1C), *range(0x20, 0x3001)])))
@@ -27,13 +27,17 @@ class SqlTable:
 
     source: str  # as it stands after FROM
     dialect: Dialect
-    where: str | None = None
+    where: str | None = None  # this and the next are conditions on the row `t`
+    new: str | None = None
     null_order: str = "smallest"
     label_orders: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
     types: Mapping[str, str] = field(default_factory=dict)  # DODO's, for the columns of which they are known
     date_formats: Mapping[str, str] = field(default_factory=dict)
     nulls: Sequence[str] = ()
     trim: bool = False
+    stored_names: Mapping[str, str] = field(default_factory=dict)  # where they differ from the rules' names
+    rank_names: Mapping[str, str] = field(default_factory=dict)  # of the columns that hold others' ranks
+    without_nan: Collection[str] = ()
     has_row_numbers: bool = False  # in the column ROW_NUMBER
     # Whether rows leave a subquery in its order. A sort and a window without one are then twice as fast.
     keeps_order: bool = False
@@ -43,6 +47,10 @@ class SqlTable:
 
 
 def stored_value(table: SqlTable, name: str) -> str:
+    if (name := table.stored_names.get(name, name)) == FILE:
+        raise InputError(
+            "a table in a database has no files, so SQL cannot express #file; name a column instead"
+        )
     # Without the table's name, SQLite would take a column that does not exist for a text.
     return f"t.{table.dialect.identifier(name)}"
 
@@ -57,7 +65,7 @@ def read_value(table: SqlTable, name: str) -> str:
     dialect, kind = table.dialect, "text" if name in table.label_orders else table.types.get(name)
     value = stored = stored_value(table, name)
     nulls = []
-    if dialect.is_nan and kind in (None, *NUMBERS):
+    if dialect.is_nan and kind in (None, *NUMBERS) and name not in table.without_nan:
         is_number = [] if kind else [dialect.has_type(type_name(table, name), "number", "float")]
         nulls.append(" AND ".join([*is_number, dialect.is_nan.format(stored)]))
     numbers = [*filter(_NUMBER.fullmatch, table.nulls)]
@@ -87,6 +95,8 @@ def sort_keys(table: SqlTable, name: str | None) -> list[str]:
                 "column that counts the rows instead, such as an id or the time of loading"
             )
         return [f"t.{ROW_NUMBER}"]
+    if name in table.rank_names:
+        return [f"t.{table.rank_names[name]}"]
     value, labels = read_value(table, name), table.label_orders.get(name)
     if isinstance(labels, str):
         raise InputError(

@@ -1,14 +1,12 @@
 """A condition is SQL that a user wrote to choose rows. A database evaluates it, and DODO only looks it over."""
 
-from collections.abc import Iterable
 from contextlib import suppress
 from itertools import accumulate
 from typing import Any
 
 from dodo.errors import InputError
-from dodo.notation.names import json_text
 from dodo.option_names import option
-from dodo.sql.dialects import DIALECTS, Dialect
+from dodo.sql.dialects import Dialect
 
 
 def bracketed(keyword: str, condition: str, dialect: Dialect) -> str:
@@ -21,27 +19,6 @@ def bracketed(keyword: str, condition: str, dialect: Dialect) -> str:
             "check its quotes and brackets"
         )
     return f"({condition}\n)"  # it may end in a comment
-
-
-def translated(condition: str, dialect: Dialect, names: Iterable[str]) -> str:
-    """Return a rules file's condition, which is DuckDB's SQL, in a dialect. `names` spells its columns."""
-    import sqlglot
-    from sqlglot import expressions
-
-    spelled = {name.casefold(): name for name in names}
-    try:
-        parsed = sqlglot.parse_one(bracketed("where", condition, DIALECTS["duckdb"]), "duckdb")
-        if parsed.unnest().find(expressions.Query, expressions.Table):
-            raise InputError(f"the rules file's condition {json_text(condition)} has a subquery; take it out")
-        for column in [*parsed.find_all(expressions.Column)]:
-            name = dialect.identifier(spelled.get(column.name.casefold(), column.name))
-            column.replace(expressions.column(expressions.parse_identifier(name, dialect.name), "t"))
-        return parsed.sql(dialect.name, comments=False, unsupported_level=sqlglot.ErrorLevel.RAISE)
-    except sqlglot.errors.SqlglotError:
-        raise InputError(
-            f"the rules file's condition {json_text(condition)} cannot be written in the SQL of "
-            f"{dialect.name}; simplify it"
-        ) from None
 
 
 def words_of(condition: str, dialect: Dialect) -> set[str]:

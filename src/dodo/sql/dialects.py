@@ -1,4 +1,4 @@
-"""This module has what differs between databases. sqlglot quotes the names and the texts."""
+"""A dialect holds what differs between databases. sqlglot quotes the names and the texts."""
 
 import re
 from collections.abc import Mapping

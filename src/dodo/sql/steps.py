@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from dodo.notation.items import Item
-from dodo.sql.columns import SqlTable, fitting_types, require_unreserved, sort_keys
+from dodo.sql.columns import IS_NEW, SqlTable, fitting_types, require_unreserved, sort_keys
 
 Fetch = Callable[[str], Any]  # runs a query, and returns an Arrow table
 INEXACT_NUMBERS = "Stricter than dodo check for numbers with more digits than the database can compare."
@@ -22,6 +22,14 @@ class Key(NamedTuple):
         return Key(self.value, not self.descending, None if self.nulls_first is None else not self.nulls_first)
 
 
+class Judged(NamedTuple):
+    """A step with each row's number and `dodo_holds`, which is null for a row that is not compared."""
+
+    rows: str
+    has_partners: bool = False  # in `dodo_partner`, the number of the row before
+    values: Mapping[str, str] = {}  # the SQL of further values to show, by their captions
+
+
 class RuleQuery(ABC):
     """One query about one rule, which each kind subclasses. A method that adds a step returns its name."""
 
@@ -30,7 +38,7 @@ class RuleQuery(ABC):
 
     def __init__(self, table: SqlTable, names: list[str], filled: list[str], uses_row: bool = False) -> None:
         """`names` are the rule's columns. A row with a null in one that must be `filled` is not compared."""
-        require_unreserved(names)
+        require_unreserved(name for name in names if name not in table.stored_names)
         self.table, self.dialect, self.names, self._filled = table, table.dialect, names, filled
         self._steps: list[str] = []
         self._expressions: dict[str, str] = {}
@@ -47,9 +55,22 @@ class RuleQuery(ABC):
         Among rows that the rule cannot tell apart, `ties` decide which one is selected.
         """
 
-    def earlier_values(self) -> dict[str, str]:
-        """Return the columns of `conflicts` that have values of the row before, by what they are values of."""
+    def other_values(self) -> dict[str, str]:
+        """Return SQL for values to show beside those of `conflicts`, such as of the row before, by caption."""
         return {}
+
+    def judged(self) -> Judged | None:
+        """Judge each row of a table that has row numbers, if the rule gives each a verdict of its own."""
+        return None
+
+    def compared_rows(self) -> str:
+        """Select the rows that the rule compares, or only the new ones."""
+        return self.extended(self.all_rows(), where=self.and_new(self.is_compared()))
+
+    def compared_count(self) -> str:
+        """Write their number, as an aggregate over `all_rows`."""
+        compared = self.and_new(self.is_compared())
+        return f"COUNT(CASE WHEN {compared} THEN 1 END)" if compared else "COUNT(*)"
 
     def upper_bounds(self, conflicts: str, exceeds: Callable[[str], str]) -> list[str]:
         """Write numbers that are at least the violations. `exceeds` tests a number against the tolerance."""
@@ -98,7 +119,13 @@ class RuleQuery(ABC):
         # dbt may give its table an alias itself, and PostgreSQL needs one for a subquery.
         self._steps.append(f"SELECT * FROM {self.table.source}{' AS t' if self.table.source[0] == '(' else ''}")
         rows = f"dodo_step_{len(self._steps)}"
-        return self.extended(rows, where=self.table.where) if self.table.where else rows
+        # A row for which `new` is null is not known to be old.
+        marks = [f"CASE WHEN NOT {self.table.new} THEN 0 ELSE 1 END AS {IS_NEW}"] if self.table.new else []
+        return self.extended(rows, *marks, where=self.table.where or "") if self.table.where or marks else rows
+
+    def and_new(self, condition: str) -> str:
+        """Narrow a condition, which may be empty, to the new rows if only those are blamed."""
+        return " AND ".join(filter(None, [condition, self.table.new and f"{IS_NEW} = 1"]))
 
     def is_compared(self) -> str:
         """Write the condition for the rows that the rule compares, which is empty if it compares all."""
@@ -107,7 +134,8 @@ class RuleQuery(ABC):
     def keyed_rows(self, *columns: str) -> str:
         """Select some columns of the rows that the rule compares, and their sort keys."""
         keys = [f"{expression} AS {alias}" for alias, expression in self._expressions.items()]
-        return self.step([*columns, *keys], self.all_rows(), self.is_compared())
+        keys += [f"t.{IS_NEW}"] if self.table.new and "t.*" not in columns else []
+        return self.step([*columns, *keys] or ["1 AS dodo_nothing"], self.all_rows(), self.is_compared())
 
     def distinct_keys(self) -> str:
         """Select each combination of sort keys once, with the number of its rows as `dodo_rows`."""

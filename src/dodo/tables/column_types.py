@@ -54,7 +54,7 @@ def untested_reason(names: Iterable[str], stored: Mapping[str, str], found: Mapp
 
 def require_comparable(rule: str, one: TypedColumn, other: TypedColumn, remedy: str) -> None:
     """Refuse a comparison of columns of different families. `remedy` says how to change a type."""
-    if one.family == other.family:
+    if one.family == other.family or "empty" in (one.type, other.type):
         return
     kinds, remedy = [one.type, other.type], f"if a type is wrong, {remedy}"
     if kinds == ["category", "category"]:

@@ -54,6 +54,8 @@ class RankedTable:
     is_new: NDArray[np.bool_] | None = None  # for each row, if a check compares new rows with their history
     doubts: tuple[Doubt, ...] = ()
     all_names: tuple[str, ...] = ()  # of the source's columns, with those that were not chosen or have no order
+    declared: frozenset[str] = frozenset()  # the columns whose type was given
+    memory: int | None = None  # the budget of a check, if one was given
     has_given_settings: bool = False  # whether options chose rows, or changed values or their order
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -8,10 +8,13 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import Literal, cast
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
 
 _SHORT = 10**15  # any decimal with fewer units than this is the shortest form of its float
 _EXACT_POWERS = 22  # a float holds the powers of ten up to this one
+_FEW_PLACES = 12  # after the point; numbers with more are the prints of floats
 _DECIMAL_DIGITS = 38  # the most that Arrow's and DuckDB's decimals have
 
 
@@ -58,6 +61,24 @@ def typed_values(scale: Scale, kind: str) -> pl.Series | None:
         return counts.cast(pl.Duration(unit))
     times = counts.cast(pl.Datetime(unit, "UTC" if scale.family == "instant" else None))
     return times.dt.date() if kind == "date" else times
+
+
+def short_decimals(scale: Scale) -> pl.Series | None:
+    """Return numbers as decimals, nulls aside, if they have so few places that products of them stay exact."""
+    assert scale.keys is not None
+    if scale.bounds is None:  # an infinity
+        return None
+    floats = nearest_floats(scale.keys, scale.exponent).to_numpy()
+    for places in range(_FEW_PLACES + 1):
+        units = np.round(floats * 10.0**places)
+        if not (units / 10.0**places == floats).all():
+            continue
+        if is_short(scale.keys) and (np.abs(units) < _SHORT).all():
+            whole = pa.array(units.astype(np.int64)).cast(pa.decimal128(_DECIMAL_DIGITS, 0))
+            return pl.Series(whole.view(pa.decimal128(_DECIMAL_DIGITS, places)))
+        exact = decimal_values(scale)
+        return exact if exact is not None and cast(pl.Decimal, exact.dtype).scale <= _FEW_PLACES else None
+    return None
 
 
 def decimal_values(scale: Scale) -> pl.Series | None:

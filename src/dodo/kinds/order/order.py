@@ -1,9 +1,12 @@
 """The notation and the meaning of order rules. The other modules of this folder find their violations."""
 
+import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 
 from dodo.claims.reduction import SetBased
+from dodo.errors import InputError
+from dodo.kinds.condition.condition import Condition
 from dodo.kinds.kind import Kind, Namer, Plot, Violations
 from dodo.kinds.order.query import OrderQuery
 from dodo.kinds.order.sides import Relation, Sides
@@ -13,6 +16,7 @@ from dodo.notation.names import listed
 from dodo.notation.tokens import Tokens
 from dodo.notation.tolerance import Within
 from dodo.sql.columns import SqlTable
+from dodo.sql.expression import Expression, sql_name
 from dodo.sql.steps import RuleQuery
 from dodo.tables.column_types import TypedColumn, require_measurable
 from dodo.tables.ranked import RankedTable
@@ -24,9 +28,12 @@ class Order(Sides, Kind):
     """Sorting the rows one way also sorts them another way."""
 
     @classmethod
-    def parse(cls, tokens: Tokens) -> "Order":
+    def parse(cls, tokens: Tokens) -> "Order | None":
+        # DuckDB has these symbols too, so any text with one outside quotes and brackets is an order rule.
+        if not re.search("(?<!-)->|~", tokens.sql_outline()[1].replace("<->", "->")) and not _is_whole(tokens):
+            return None
         context, left = tokens.context(), tokens.side()
-        relation = Relation(tokens.expect(*Relation, wanted="a comma, ->, <->, ~, < or <="))
+        relation = Relation(tokens.expect(*Relation, wanted="a comma, ->, <-> or ~"))
         return cls(context, left, relation, tokens.side())
 
     def with_within(self, within: Within) -> Kind | str:
@@ -68,6 +75,18 @@ class Order(Sides, Kind):
 
     def query(self, table: SqlTable, skip_nulls: bool) -> RuleQuery:
         return OrderQuery(table, self, skip_nulls)
+
+    def row_by_row(self) -> Kind | None:
+        if (
+            len(self.left) != 1
+            or len(self.right) != 1
+            or self.within
+            or not (self.right[0].column or "\0").isprintable()
+        ):
+            return None
+        name, sign = sql_name(str(self.right[0].column)), "<" if self.right[0].descending else ">"
+        text = f"{name} {sign}{'' if self.relation == Relation.EQUIVALENT else '='} previous({name})"
+        return Condition(self.context, Expression.of(text, looks_at_other_rows=True), self.left)
 
     def set_based(self) -> list[SetBased]:
         context, left, right = tuple(map(Item, self.context)), self.left, self.right
@@ -121,6 +140,16 @@ class Order(Sides, Kind):
             return f"one order of the rows is sorted both by {left}, and by {right}"
         converse = ", and the other way round" if self.relation == Relation.EQUIVALENT else ""
         return f"sorting by {left} also sorts by {right}{converse}"
+
+
+def _is_whole(tokens: Tokens) -> bool:
+    """Say whether a left side and a symbol come, even if a column is named like an option, such as `where`."""
+    try:
+        return bool(tokens.context() + tokens.side() and tokens.take(*Relation))
+    except InputError:
+        return False
+    finally:
+        tokens.place = 0
 
 
 def _named(item: Item, name: Namer) -> str:

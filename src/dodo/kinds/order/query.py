@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dodo.kinds.order.database_counts import count_violations
 from dodo.kinds.order.sql import SidesQuery, less_common_values, order_bound, steps_back
 from dodo.kinds.order.within_sql import late_rows, within_bounds
+from dodo.notation.names import quote
 from dodo.sql.columns import PLAIN_TYPES
 from dodo.sql.steps import Fetch, Key
 from dodo.tables.column_types import NUMBERS, TIMES
@@ -16,9 +17,9 @@ class OrderQuery(SidesQuery):
             return less_common_values(self, columns)
         return late_rows(self, columns, ties) if self.rule.within else steps_back(self, columns, ties)
 
-    def earlier_values(self) -> dict[str, str]:
+    def other_values(self) -> dict[str, str]:
         return {
-            item.column: "dodo_limit" if self.rule.within else f"dodo_before_{number}"
+            f"{quote(item.column)} before it": "dodo_limit" if self.rule.within else f"dodo_before_{number}"
             for number, item in enumerate(self.rule.right if self.rule.compares_neighbours else (), 1)
             if item.column is not None and item.column not in self.table.label_orders
         }

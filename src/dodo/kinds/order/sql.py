@@ -10,7 +10,9 @@ from abc import ABC
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from dodo.errors import InputError
 from dodo.kinds.order.sides import Relation, Sides
+from dodo.option_names import option
 from dodo.sql.columns import SqlTable
 from dodo.sql.steps import EARLIER_ROWS, INEXACT_NUMBERS, ROWS_SO_FAR, Key, RuleQuery
 
@@ -21,6 +23,11 @@ class SidesQuery(RuleQuery, ABC):
     """A query about an order rule. `context` has the sort keys of its groups."""
 
     def __init__(self, table: SqlTable, rule: Sides, skip_nulls: bool) -> None:
+        if table.new:
+            raise InputError(
+                f"SQL cannot set the history's violations of {rule} aside, so {option('new')} does not go "
+                "with it there; state it with previous, or check it in memory"
+            )
         self.within = within = rule.within
         if within:
             self.caveats, name = [INEXACT_NUMBERS], str(rule.right[0].column)

@@ -12,7 +12,10 @@ Where some rows are *new*, the others are their history. Its own violations are 
 stays. The violations are then the fewest new rows whose removal makes the rule hold.
 """
 
+import sys
+from collections.abc import Callable
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,11 +27,13 @@ from dodo.kinds.order.sides import Relation, Sides
 from dodo.kinds.order.within_limits import WithinLimits
 from dodo.notation.items import Item
 from dodo.notation.tolerance import SECONDS, Within
+from dodo.resources.budget import FOR_KERNELS, used_memory
 from dodo.tables.column_types import NUMBERS
 from dodo.tables.ranked import RankedTable
 from dodo.tables.row_keys import Numbers, RowKeys, reverse
 from dodo.validation.subsequence import longest_non_decreasing
 
+_SHORT_TABLE = 200_000  # rows
 _NO_STEP = "no value steps back"
 
 
@@ -48,14 +53,17 @@ def find_violations(table: RankedTable, rule: Sides, rows: Numbers | None, expla
     values = ceilings = values.astype(np.int64, copy=False)
     if limits:
         ceilings = values + (limits.ceilings() - np.arange(right[1]))[right[0][order]]
-    set_aside = 0
+    set_aside, is_at_a_step = 0, np.zeros(table.rows, bool)
+    is_step = values[1:] < values[:-1]
+    is_at_a_step[numbers[1:][is_step]] = is_at_a_step[numbers[:-1][is_step]] = True
+    stay = partial(_most_that_stay, uses_kernel=_is_kernel_worth_it(table))
     if table.is_new is None:
-        kept = _most_that_stay(values, ceilings)
+        kept = stay(values, ceilings)
     else:
         history = np.flatnonzero(~table.is_new[numbers])
-        gone = history[~_most_that_stay(values[history], ceilings[history])]
+        gone = history[~stay(values[history], ceilings[history])]
         order, numbers, values, ceilings = (np.delete(one, gone) for one in (order, numbers, values, ceilings))
-        kept, set_aside = _staying_beside(~table.is_new[numbers], values, ceilings), len(gone)
+        kept, set_aside = _staying_beside(~table.is_new[numbers], values, ceilings, stay), len(gone)
 
     violating = np.sort(numbers[~kept])
     partners = []
@@ -63,25 +71,37 @@ def find_violations(table: RankedTable, rule: Sides, rows: Numbers | None, expla
         earliest = np.flatnonzero(~kept & (numbers <= violating[:explained][-1]))
         partners = numbers[_partners(earliest[np.argsort(numbers[earliest])], kept, values, ceilings)].tolist()
     step = _largest_step(table, rule, limits, numbers, values, right[0][order]) if limits else None
-    return Violations(violating, partners, set_aside, step)
+    is_ordinal = not any(table.columns[table.positions[name]].type == "category" for name in rule.columns)
+    are_blocks = is_ordinal and 2 * np.count_nonzero(is_at_a_step[violating]) < len(violating)
+    return Violations(violating, partners, set_aside, step, are_blocks=bool(are_blocks))
 
 
-def _most_that_stay(values: Int64Array, ceilings: Int64Array) -> BoolArray:
+def _is_kernel_worth_it(table: RankedTable) -> bool:
+    """Loading Numba takes as long as counting a million rows without it, and may not fit into the budget."""
+    if "numba" in sys.modules:
+        return True
+    has_room = not table.memory or used_memory(table.memory, 0) + FOR_KERNELS + 40 * table.rows < table.memory
+    return has_room and table.rows > _SHORT_TABLE
+
+
+def _most_that_stay(values: Int64Array, ceilings: Int64Array, uses_kernel: bool) -> BoolArray:
     """Mark the most values of which none is above the ceiling of a later one."""
     if ceilings is values or np.array_equal(ceilings, values):
-        return longest_non_decreasing(values)
+        return longest_non_decreasing(values, uses_kernel)
     if (np.maximum.accumulate(values) <= ceilings).all():
         return np.ones(len(values), bool)
     return longest_almost_rising(values, ceilings)
 
 
-def _staying_beside(is_history: BoolArray, values: Int64Array, ceilings: Int64Array) -> BoolArray:
+def _staying_beside(
+    is_history: BoolArray, values: Int64Array, ceilings: Int64Array, stay: Callable[..., BoolArray]
+) -> BoolArray:
     """Mark the history, which has no conflict in itself, and the most other values that can join it."""
     highest_before = np.maximum.accumulate(np.where(is_history, values, -1))
     lowest_after = np.minimum.accumulate(np.where(is_history, ceilings, values.max())[::-1])[::-1]
     fitting = np.flatnonzero(~is_history & (highest_before <= ceilings) & (values <= lowest_after))
     kept = is_history.copy()
-    kept[fitting] = _most_that_stay(values[fitting], ceilings[fitting])
+    kept[fitting] = stay(values[fitting], ceilings[fitting])
     return kept
 
 

@@ -32,7 +32,7 @@ class WithinLimits:
         self._first = int(has_nulls_first if column.nulls else item.descending)  # the key of the first value
 
     def ceilings(self) -> NDArray[np.int64]:
-        """Return, for each key, the greatest key that may come before it."""
+        """Return, for each key, the greatest key that an earlier row may have without breaking `within`."""
         ceilings = np.arange(len(self._keys) + 1)
         if len(self._keys):
             ceilings[self._first :][: len(self._keys)] = self._first + self._reach() - 1

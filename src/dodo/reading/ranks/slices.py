@@ -84,7 +84,10 @@ class _Trial:
         return values
 
     def result(self) -> SlicedColumn | None:
-        """Return the column once every slice has been added. An error that all of them share is raised."""
+        """Join the slices into a column, or return None if its format is ambiguous or their keys do not join.
+
+        If every slice failed with the same error, raise it.
+        """
         parsed = _in_common_units(self._interpreter.interpret(self._witnesses))
         if parsed.type == "text":
             return SlicedColumn(None)

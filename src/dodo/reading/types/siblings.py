@@ -12,9 +12,10 @@ from dodo.reading.types.numbers import number_parsers
 def settled_format(
     formats: Sequence[tuple[str, str]], first_rows: Sequence[list[str]]
 ) -> tuple[tuple[str, str], str] | None:
-    """Return the only one of these formats that other columns need, and a cell that needs it; or None.
+    """Choose among formats by the other columns whose first rows fit only one of them.
 
-    Each format is the keyword and the value that ask for it.
+    Return that format and a cell that rules out another, or None if no column decides or two disagree. A
+    format is a reading option, as its keyword and its value.
     """
     needed: dict[tuple[str, str], str] = {}
     for column in zip(*first_rows, strict=True):

@@ -1,1 +1,1 @@
-"""This report is one HTML page that works offline."""
+"""The report as one HTML page that works offline."""

@@ -1,1 +1,1 @@
-"""These reports are for a terminal."""
+"""Reports for a terminal."""

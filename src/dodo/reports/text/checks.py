@@ -1,7 +1,11 @@
 """The report of a check says which rules fail, and on which rows."""
 
+from dataclasses import replace
+
 from dodo.checks.verdicts import Details, Verdicts
+from dodo.notation.names import printable
 from dodo.reports.wording import aligned, counted, share
+from dodo.rules.rule import Rule
 
 _DETAILED_RULES = 10
 _LISTED_RULES = 30
@@ -9,30 +13,46 @@ _LISTED_RULES = 30
 
 def checks_text(verdicts: Verdicts) -> str:
     """Write the report for a terminal."""
-    count, untested = len(verdicts.holds), [*verdicts.untested]
+    rules, count, untested = verdicts.rules, len(verdicts.holds), [*verdicts.untested]
     passed = [place for place, holds in enumerate(verdicts.holds) if holds and count <= _LISTED_RULES]
-    failed = [
+    broken = [
         place for place, holds in enumerate(verdicts.holds) if not holds and place not in verdicts.untested
     ]
+    broken.sort(key=lambda place: rules[place].warn)
     lines = [f"ok    {_heading(verdicts, place, verdicts.details(place))}" for place in passed]
-    for number, place in enumerate(failed[:_LISTED_RULES]):
-        line = f"FAIL  {_heading(verdicts, place, details := verdicts.details(place))}"
+    for number, place in enumerate(broken[:_LISTED_RULES]):
+        details = verdicts.details(place)
+        line = f"{'WARN' if rules[place].warn else 'FAIL'}  {_heading(verdicts, place, details)}"
         if number < _DETAILED_RULES:
-            lines = [*_ended(lines), line, *(f"      {one}" for one in examples_text(details)), ""]
+            lines = [*_ended(lines), line, *(f"      {one}" for one in _explanation(rules[place], details)), ""]
         else:
             lines.append(line)
-    if len(failed) > _LISTED_RULES:
-        lines.append(f"and {len(failed) - _LISTED_RULES:,} more; --format jsonl lists them all")
-    lines += [f"?     {verdicts.verdict(place).rule}  (not tested)" for place in untested[:_LISTED_RULES]]
-    if untested:
-        summary = (
-            f"{len(untested):,} of {counted(count, 'rule')} could not be tested, and {len(failed):,} failed."
-        )
+    if len(broken) > _LISTED_RULES:
+        lines.append(f"and {len(broken) - _LISTED_RULES:,} more; --format jsonl lists them all")
+    lines += [f"?     {rules[place]}  (not tested)" for place in untested[:_LISTED_RULES]]
+    failed, unknown = (sum(not rules[place].warn for place in places) for places in (broken, untested))
+    warnings = len(broken) + len(untested) - failed - unknown
+    if unknown:
+        summary = f"{unknown:,} of {counted(count, 'rule')} could not be tested, and {failed:,} failed."
     elif failed:
-        summary = f"{len(failed):,} of {counted(count, 'rule')} {'fails' if len(failed) == 1 else 'fail'}."
+        summary = f"{failed:,} of {counted(count, 'rule')} {'fails' if failed == 1 else 'fail'}."
+    elif warnings:
+        summary = "No rule fails."
     else:
         summary = "The rule holds." if count == 1 else f"All {count:,} rules hold."
+    if warnings:
+        summary += f" {warnings:,} {'gives' if warnings == 1 else 'give'} a warning."
     return "\n".join([*_ended(lines), summary])
+
+
+def _explanation(rule: Rule, details: Details) -> list[str]:
+    lines = examples_text(details)
+    if rule.body.needs_sentence:
+        lines.insert(0, f"Expected: {printable(rule.sentence())}")
+    if details.are_blocks and (body := rule.body.row_by_row()):
+        lines.append("The rule fails by whole blocks of rows, as after a revision or a reset.")
+        lines.append(f"To blame only the rows that step back: {replace(rule, body=body, tolerance=None)}")
+    return lines
 
 
 def examples_text(details: Details) -> list[str]:
@@ -40,11 +60,11 @@ def examples_text(details: Details) -> list[str]:
     if not details.examples:
         return []
     rows = [["", *details.header, ""]]
-    for cells, number, is_partner, place in details.examples:
-        rows.append([f"  conflicts with row {number}" if is_partner else f"row {number}", *cells, place or ""])
+    for cells, number, role, note in details.examples:
+        rows.append([f"  {role} row {number}" if role else f"row {number}", *cells, note or ""])
     are_numbered = details.examples[0].number is not None
     lines = aligned(rows if are_numbered else [row[1:] for row in rows])
-    if more := details.listed - sum(not example.is_partner for example in details.examples):
+    if more := details.listed - sum(not example.role for example in details.examples):
         lines.append(
             f"and {counted(more, 'more row')}{'; --format jsonl lists them all' if are_numbered else ''}"
         )

@@ -54,8 +54,10 @@ def shortening_heading(given: int, shortest: int, is_exact: bool) -> str:
 def order_by_text(table: RankedTable, sections: list[str], rules: Sequence[str], names: set[str]) -> str:
     kinds = {column.type for column in table.columns if column.name in names}
     cautions = ["These are facts about today's rows, not promises about tomorrow's."]
-    cautions += ["Text was compared by code point; a database's collation may differ."] * ("text" in kinds)
-    cautions += ["Categories were compared in their own order, not by name."] * ("category" in kinds)
+    if "text" in kinds:
+        cautions.append("Text was compared by code point; a database's collation may differ.")
+    if "category" in kinds:
+        cautions.append("Categories were compared in their own order, not by name.")
     if any(column.nulls for column in table.columns if column.name in names):
         null_order = table.settings.null_order
         engines = "SQLite, MySQL and Spark" if null_order == "smallest" else "PostgreSQL, Oracle and Snowflake"

@@ -1,5 +1,6 @@
 """Opens DuckDB within the memory budget, so that it downloads nothing and changes no file."""
 
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -9,9 +10,9 @@ from typing import Any, TypeVar
 
 import psutil
 
+from dodo.notation.tokens import without_strings
 from dodo.reading.options import ReadSettings
 from dodo.resources.budget import ReadingBudget
-from dodo.sql.conditions import words_of
 from dodo.sql.dialects import DIALECTS
 
 T = TypeVar("T")
@@ -64,8 +65,11 @@ def connect_duckdb(
             connection.execute("SET enable_external_access = false")
         # With replacements, a table that is not there would be looked for among DODO's variables.
         connection.execute("SET enable_progress_bar = false; SET SESSION python_enable_replacements = false")
-        conditions = filter(None, settings.conditions.values()) if settings else ()
-        if all(_CLOCKS.isdisjoint(words_of(condition, _DUCKDB)) for condition in conditions):
+        conditions = filter(None, [*settings.conditions.values(), *settings.rule_sql]) if settings else ()
+        if all(
+            _CLOCKS.isdisjoint(re.findall(r"\w+", without_strings(condition).lower()))
+            for condition in conditions
+        ):
             connection.execute("SET SESSION TimeZone = 'UTC'")
         yield connection
 

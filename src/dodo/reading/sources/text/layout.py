@@ -184,7 +184,10 @@ def _may_be_title(row: list[str], header: list[str]) -> bool:
 
 
 def _fitted_header(header: list[str], rows: list[list[str]], source: str) -> tuple[list[str], int]:
-    """Return the names for rows that differ in width from their header, and the spare cells of each row."""
+    """Fit the header to rows that end in a separator or start with a row name, or drop its own last separator.
+
+    Return it, and how many empty cells a row may have beyond it.
+    """
     width = _usual_width(rows) if rows else len(header)
     if width == len(header) or min(width, len(header)) == 1:
         return header, 0

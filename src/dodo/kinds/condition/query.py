@@ -1,0 +1,167 @@
+"""The query of a condition. Each `previous` and each aggregate becomes a window in a step of its own."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from dodo.errors import InputError
+from dodo.notation.items import Item
+from dodo.notation.tolerance import Within
+from dodo.sql.columns import IS_NEW, ROW_NUMBER, SqlTable, read_value, sort_keys
+from dodo.sql.expression import Expression, is_aggregate, is_previous, syntax
+from dodo.sql.steps import Judged, Key, RuleQuery
+from dodo.sql.translation import Translation
+
+_SPARE_DIGITS = 8  # beyond those of `within`'s amount, up to which the error of floats is forgiven
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The parts of a condition."""
+
+    context: tuple[str, ...]
+    expression: Expression
+    order: tuple[Item, ...] = ()
+    within: Within | None = None  # by which its two sides may miss
+
+    @property
+    def columns(self) -> list[str]:
+        ordering = [item.column for item in self.order if item.column is not None]
+        return [*dict.fromkeys([*self.context, *ordering, *self.expression.columns])]
+
+    @property
+    def uses_row(self) -> bool:
+        return any(item.column is None for item in self.order)
+
+
+class ConditionQuery(RuleQuery):
+    def __init__(self, table: SqlTable, rule: Parts, skip_nulls: bool) -> None:
+        super().__init__(table, rule.columns, rule.columns if skip_nulls else [], rule.uses_row)
+        self._rule = rule
+        self._shown: dict[str, str] = {}
+
+    def conflicts(self, columns: str, ties: Sequence[Key]) -> str:
+        return self.extended(self._judged([columns], ties), where=self.and_new("NOT dodo_holds"))
+
+    def compared_rows(self) -> str:
+        return self.extended(self._judged([], []), where=self.and_new("dodo_holds IS NOT NULL"))
+
+    def compared_count(self) -> str:
+        return f"(SELECT COUNT(*) FROM {self.compared_rows()})"
+
+    def judged(self) -> Judged:
+        looks_back = any(map(is_previous, self._rule.expression.tree().walk()))
+        rows = self._judged(
+            [f"t.{ROW_NUMBER}"], [], [f"LAG({ROW_NUMBER}) {{}} AS dodo_partner"] if looks_back else []
+        )
+        return Judged(rows, looks_back, {name: alias for name, alias in self._shown.items() if name[-1] == ")"})
+
+    def other_values(self) -> dict[str, str]:
+        return self._shown
+
+    def type_faults(self, types: Mapping[str, str]) -> list[str]:
+        """A column of unknown type must be no text where that would get a collation, and no time in a sum."""
+        exp, faults = syntax(), []
+        for column in self._rule.expression.tree().find_all(exp.Column):
+            user = column.parent
+            while isinstance(user, exp.Paren | exp.Min | exp.Max) or is_previous(user):
+                user = user.parent
+            if column.name in self.table.types or column.name in self.table.label_orders:
+                continue
+            has_literal = user is not None and any(one.is_string for one in user.iter_expressions())
+            is_ordered = isinstance(
+                user, exp.LT | exp.LTE | exp.GT | exp.GTE | exp.Between | exp.Greatest | exp.Least
+            )
+            is_sum = isinstance(user, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Sum) and not (
+                user.find(exp.Interval) or user.parent.find(exp.Interval)
+            )
+            if self.dialect.name in ("sqlite", "mysql") and is_sum:
+                faults.append(self.dialect.has_type(types[column.name], "text", "date", "timestamp", "time"))
+            if (self.dialect.name == "postgres" and is_ordered) or (
+                self.dialect.name == "mysql"
+                and not has_literal
+                and (is_ordered or isinstance(user, exp.EQ | exp.NEQ))
+            ):
+                faults.append(self.dialect.has_type(types[column.name], "text"))
+        return [*dict.fromkeys(faults)]
+
+    def _judged(self, columns: list[str], ties: Sequence[Key], windows: Sequence[str] = ()) -> str:
+        """Select some columns of the rows, and `dodo_holds`. `windows` are taken in the order of `previous`."""
+        rule, table = self._rule, self.table
+        terms, values = {}, []
+        for number, name in enumerate(rule.expression.columns, 1):
+            terms[name] = self.values([name])[-1]
+            if (value := read_value(table, name)) != sort_keys(table, name)[
+                -1
+            ]:  # it sorts by a rank or a label
+                terms[name] = f"dodo_term_{number}"
+                values.append(f"{value} AS {terms[name]}")
+        rows = self.keyed_rows(*columns, *values)
+        context = self.values(rule.context)
+        # Rows that tie even on the condition's own columns differ only in which of them is blamed.
+        order = [*self.keys([*rule.order, *map(Item, terms)]), *([Key(IS_NEW)] if table.new else []), *ties]
+        in_order = self.over(context, [*order, *([Key(ROW_NUMBER)] if f"t.{ROW_NUMBER}" in columns else [])])
+        layers: list[list[str]] = [[window.format(in_order) for window in windows]]
+        aliases: dict[str, tuple[str, int]] = {}
+
+        def window(sql: str) -> str:
+            if sql not in aliases:
+                depth = max((at + 1 for alias, at in aliases.values() if alias in sql), default=0)
+                aliases[sql] = f"dodo_window_{len(aliases) + 1}_", depth
+                layers.extend([] for _ in range(depth + 1 - len(layers)))
+                layers[depth].append(f"{sql} AS {aliases[sql][0]}")
+            return aliases[sql][0]
+
+        def other_rows(call: str, value: str | None, is_distinct: bool) -> str:
+            if call == "LAG":
+                return window(f"LAG({value}) {in_order}")
+            if is_distinct and value:  # few databases have DISTINCT in a window
+                exact = (
+                    table.dialect.text.format(value)
+                    if call == "COUNT" and table.dialect.name != "duckdb"
+                    else value
+                )
+                copy = window(f"ROW_NUMBER() {self.over([*context, exact], [Key(value)])}")
+                value = f"CASE WHEN {copy} = 1 THEN {value} END"
+            return window(f"{call}({value or '*'}) {self.over(context)}")
+
+        translation = Translation(table, terms.__getitem__, other_rows)
+        holds = translation.write(_widened(rule.expression.tree(), rule.within))
+        calls = [one for one in rule.expression.tree().walk() if is_previous(one) or is_aggregate(one)]
+        self._shown = {
+            _caption(call): translation.write(syntax().paren(call))
+            for call in calls
+            if not isinstance(call.parent, syntax().Filter)
+        }
+        for layer in filter(None, layers):
+            rows = self.extended(rows, *layer)
+        return self.extended(rows, f"{holds} AS dodo_holds")
+
+
+def _caption(call: Any) -> str:
+    text: str = (call.expressions[0] if is_previous(call) else call).sql("duckdb", normalize_functions="lower")
+    return f"{text} before it" if is_previous(call) else text
+
+
+def _widened(tree: Any, within: Within | None) -> Any:
+    """Let the two sides of a comparison miss by an amount."""
+    if not within or not within.amount:
+        return tree
+    exp, comparison = syntax(), tree.unnest()
+    left, right = exp.paren(comparison.this), exp.paren(comparison.expression)
+    if within.unit:
+        if within.size != int(within.size):
+            raise InputError(
+                f"within {within} is no whole number of seconds; write the condition with an interval"
+            )
+        amount = exp.Interval(this=exp.Literal.string(int(within.size)), unit=exp.var("SECOND"))
+    else:
+        places = max(0, -int(within.amount.as_tuple().exponent)) + _SPARE_DIGITS
+        amount = exp.Literal.number(f"{within.amount + Decimal(1).scaleb(-places):f}")
+
+    def at_most(one: Any, other: Any) -> Any:
+        return exp.LTE(this=exp.Sub(this=one.copy(), expression=other.copy()), expression=amount.copy())
+
+    above, below = at_most(left, right), at_most(right, left)
+    return exp.paren({exp.LTE: above, exp.GTE: below}.get(type(comparison)) or exp.and_(above, below))
