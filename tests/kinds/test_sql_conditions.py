@@ -5,7 +5,7 @@ import random
 import re
 import sqlite3
 from contextlib import closing
-from datetime import date
+from datetime import date, time
 from pathlib import Path
 
 import duckdb
@@ -15,6 +15,7 @@ from condition_cases import random_case
 
 import dodo
 from dodo.checks import engines
+from dodo.sql.expression import sql_name
 
 
 def verdict(source, rule, **options):
@@ -176,6 +177,8 @@ ATTEMPTS = [
     "columns(*) > 0",
     "a::regclass is null",
     "query('select 1') is null",
+    r"a::text <> e'\'' and nextval('s') > 0 and a::text <> e'\''",
+    r"""a = "a\" or nextval('s') > 0 or a = "a\" """,
 ]
 
 
@@ -220,3 +223,74 @@ def test_export_chooses_rows_and_refuses_new_for_an_order_rule():
         assert found("day -> n", where="day > '2025-01-01'") == []
     with pytest.raises(dodo.InputError, match="state it with previous"):
         dodo.export("day -> n", table="t", new="n > 0")
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ("1 < a < 3", "cannot be chained"),
+        ("a > 2025-01-01", "put a date in 'single quotes'"),
+        ("a % 2", "true or false"),
+        ("a > 0 and abs(b)", "true or false"),
+        ("a -> b where a - 1", "true or false"),
+        ("max(a, 2) = 2", "takes one value"),
+        ("count(distinct a, b) = 1", "takes one value"),
+        ("a > previous(a, 2) order by b", "two rows back"),
+        ("previous(a) filter (where a > 1) = 1 order by a", "filter goes with an aggregate"),
+        ("not isnan(a)", "NaN is read as null"),
+        ("a = current_user", "double quotes"),
+        ("a >= 0 warning", "except 1%, warn"),
+        ("a >= 0 skip null", "skip nulls"),
+        ("a >= previous a order by b", r"previous\(x\)"),
+        ("{date(a)}: count(*) = 1", "only a condition's SQL can calculate"),
+    ],
+)
+def test_sql_that_would_be_misread_is_refused_with_its_place(rule, message):
+    with pytest.raises(dodo.InputError, match=rf"(?s){message}.*\^"):
+        dodo.export(rule, table="t", dialect="sqlite")
+
+
+def test_any_name_can_stand_in_a_condition(caplog):
+    names = [
+        "asc",
+        "nulls",
+        "if",
+        "interval",
+        "lambda",
+        "warn",
+        "warning",
+        "select",
+        "current_user",
+        "previous",
+    ]
+    names += ['a"b', "it's", "a\\", 'a\\"b', "a\nb", "a\xa0b", "a--b", "a->b", "x(", "2025-01-01", "e"]
+    frame = pl.DataFrame({"z": [1, 2, 3]} | {name: [1, 2, 1] for name in names})
+    shapes = ["{0} >= previous({0}) order by z", "z = {0} - 0 within 1", "z < 3 where z > 0 and z >= {0} warn"]
+    rules = [shape.format(sql_name(name)) for name in names for shape in shapes]
+    assert [(one.rule, one.rows) for one in dodo.check(frame, rules)] == [(rule, [3]) for rule in rules]
+    assert "sqlglot" not in {record.name for record in caplog.records}
+    assert '"a\\b"' in dodo.export("unique(z)", table="t", where='"a\\b" > 0')
+
+
+def test_narrow_integers_and_infinities_are_calculated_with():
+    frame = pl.DataFrame(
+        {"u": pl.Series([5, 3, 200, 0], dtype=pl.UInt8), "f": [1, 1, 1, float("inf")]}, strict=False
+    )
+    rules = {
+        "u >= previous(u) order by #row within 2": [4],
+        "coalesce(u, 0) - coalesce(previous(u), 0) >= 0 order by #row": [2, 4],
+        "abs(u) - abs(previous(u)) >= 0 order by #row": [2, 4],
+        "f = f * 1 within 0.1": [],
+    }
+    assert [one.rows for one in dodo.check(frame, [*rules])] == [*rules.values()]
+
+
+def test_a_time_of_day_does_not_start_anew_at_midnight(tmp_path):
+    frame = pl.DataFrame({"a": [time(23, 50), time(9)], "b": [time(23, 55), time(10)]})
+    assert dodo.check(frame, "epoch(b) - epoch(a) <= 1800")[0].rows == [2]
+    with duckdb.connect(path := tmp_path / "t.duckdb") as connection:
+        connection.execute("create table t as select time '23:50' a, time '23:55' b")
+        query = dodo.export("b >= a + interval 20 minute", table="t")
+        assert connection.sql(query).fetchall()[0][0] is None
+    with pytest.raises(dodo.InputError, match="midnight"):
+        dodo.check(path, "b - a <= interval 20 minute", table="t", in_database=True)

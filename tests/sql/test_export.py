@@ -93,6 +93,20 @@ def test_dbt_passes_the_suggested_rules_and_fails_a_planted_row(tmp_path, dbt_en
         "order_id -> ordered", "unique(invoice)", to="dbt", table="orders", output=project / "tests/all.sql"
     )
 
+    dodo.export(
+        "order_id -> ordered warn", "total > 0", to="dbt", table="orders", output=project / "tests/mild.sql"
+    )
+    dodo.export(
+        "total > 0 warn", "order_id -> ordered", to="dbt", table="orders", output=project / "tests/grave.sql"
+    )
+    rises = "ordered >= previous(ordered) order by order_id"
+    for name, rule, new in (
+        ("warning", f"{rises} warn", None),
+        ("before", rises, f"order_id > {frame[700, 'order_id']}"),
+        ("today", rises, f"order_id = {frame[700, 'order_id']}"),
+    ):
+        dodo.export(rule, to="dbt", table="orders", new=new, output=project / f"tests/{name}.sql")
+
     def statuses(table, *flags):
         (tmp_path / "orders" / "day=1").mkdir(parents=True, exist_ok=True)
         table.write_parquet(tmp_path / "orders" / "day=1" / "part.parquet")
@@ -106,9 +120,12 @@ def test_dbt_passes_the_suggested_rules_and_fails_a_planted_row(tmp_path, dbt_en
         assert done.returncode == ("fail" in tests.values()), done.stdout
         return tests
 
-    assert [*statuses(frame).values()] == ["pass"] * (len(suggested) + 2) and len(suggested) > 5
+    assert [*statuses(frame).values()] == ["pass"] * (len(suggested) + 7) and len(suggested) > 5
     frame[700, "ordered"] = frame[0, "ordered"]
-    failed = [name for name, status in statuses(frame).items() if status == "fail"]
+    found = statuses(frame)
+    wanted = {"mild": "warn", "grave": "fail", "warning": "warn", "before": "pass", "today": "fail"}
+    assert {name: found[name] for name in wanted} == wanted
+    failed = [name for name, status in found.items() if status == "fail"]
     assert {*statuses(frame, "--empty").values()} == {"pass"}
     assert "all" in failed and sum("order_id_ordered" in name for name in failed) == 1
 

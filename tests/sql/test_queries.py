@@ -258,3 +258,80 @@ def test_a_condition_blames_the_rows_of_the_definition(engine, file):
         blamed = [sorted(values[number] for number in rows if number) for rows in (found, case.blamed)]
         assert blamed[0] == blamed[1], (seed, case.rule, case.new, case.frame)
         assert case.compared or None in found
+
+
+SAMPLE = pl.DataFrame(
+    {
+        "id": [1, 2, 3, 4, 5],
+        "s": ["ab", "Ab", "É_x", "a\\b", None],
+        "x": [1, 2, 3, -5, 7],
+        "f": [0.5, 1.5, 2.5, -2.5, 7.25],
+        "d": [date(2025, 1, 29) + timedelta(days) for days in (0, 1, 2, 4, 5)],
+        "m": [datetime(2025, 1, 30, 23, 50) + timedelta(minutes=count) for count in (0, 5, 10, 1500, 5000)],
+    }
+)
+SAMPLE_TYPES = {"id": "integer", "s": "text", "x": "integer", "f": "number", "d": "date", "m": "timestamp"}
+
+
+def blamed_by_query(engine, file, rule, types):
+    """Return the ids that a rule's query finds in the sample. None among them says that it was not tested."""
+    rules = file(f"-- dodo: {json.dumps({'types': types})}\n{rule}\n", "t.rules")
+    return {row[0] for row in engine.run(dodo.export(rules=rules, table="t", dialect=engine.dialect))}
+
+
+def load_sample(engine):
+    doubled = pl.col("s").str.replace("\\", "\\\\", literal=True)
+    engine.load(SAMPLE.with_columns(doubled) if engine.dialect in ("mysql", "spark") else SAMPLE)
+
+
+def test_common_conditions_need_no_types(engine, file):
+    load_sample(engine)
+    rules = [
+        "x = previous(x) + 1 order by id",
+        "d = previous(d) + interval 1 day order by d",
+        "date(m) = previous(date(m)) + 1 order by m",
+        "m - previous(m) between interval 1 minute and interval 1 hour order by m",
+        "interval 5 minute >= m - previous(m) order by m",
+        "m > '2025-01-30 23:55'",
+        "m > d + interval 1 day",
+        "date_trunc('day', m) = m",
+        "date_diff('day', d, m) = 1",
+        "date_part('month', d) = 1",
+        "m > now()",
+        "nullif(s, 'ab') is null",
+        r"s like 'a\%'",
+        "left(s, 1) = 'a' and ends_with(s, 'b')",
+        "starts_with(s, 'A') or contains(s, '_')",
+        "concat(s, 'b') = 'b'",
+    ]
+    if engine.dialect != "mysql":
+        rules += ["d = previous(d) + 1 order by d", "d - previous(d) = 1 order by d"]
+    for rule in rules:
+        wanted = {*dodo.check(SAMPLE, rule)[0].rows}
+        assert wanted and blamed_by_query(engine, file, rule, {}) == wanted, rule
+
+
+def test_what_a_database_means_otherwise_is_rewritten_or_refused(engine, file):
+    load_sample(engine)
+    rules = [
+        *("lower(s) <> 'é_x'", "s not ilike 'é%'", "left(s, -1) = 'a'", "substr(s, -1) = 'b'", "f::int = 2"),
+        *("cast(f as decimal(9, 1)) = 7.3", "f // 2 = 0.25", "week(d) = 5", "date_diff('month', d, m) = 0"),
+        *("date_trunc('week', d) = '2025-01-27'", "m::time < time '12:00'", "d + (x + 1) > '2025-02-01'"),
+        *([] if engine.dialect == "postgres" else ["(f * 2) % 1 = 0"]),
+    ]
+    for rule in rules:
+        try:
+            found = blamed_by_query(engine, file, rule, SAMPLE_TYPES)
+        except dodo.InputError as refusal:
+            assert engine.dialect != "duckdb" and "cannot be written" in str(refusal), rule
+        else:
+            assert found == {*dodo.check(SAMPLE, rule)[0].rows}, rule
+
+
+def test_sqlite_takes_no_time_of_unknown_type_for_a_number(file):
+    with sql_engines.sqlite_engine() as engine:
+        load_sample(engine)
+        for rule in ("m = previous(m) + 1 order by m", "m - previous(m) < 1 order by m", "d = m within 1"):
+            assert None in blamed_by_query(engine, file, rule, {}), rule
+        engine.create({"id": "int", "at": "text"}, [(1, "08:00"), (2, "09:30:00")])
+        assert blamed_by_query(engine, file, "at < '09:30'", {"at": "time"}) == {2}

@@ -95,6 +95,8 @@ class Tokens:
         elif not token.isidentifier() or token.lower() in KEYWORDS:
             self.fail('expected a column; a name that is not a plain word needs "double quotes"')
         self._next()
+        if self.comes("("):
+            self.fail("expected a column; only a condition's SQL can calculate", self.place - 1)
         return token
 
     def context(self) -> tuple[str, ...]:

@@ -14,13 +14,34 @@ from dodo.sql.expression import Expression, is_previous, syntax
 
 _TIMES = ("date", "timestamp")
 _SECONDS = {"SECOND": 1, "MINUTE": 60, "HOUR": 3600, "DAY": 86_400, "WEEK": 604_800}
-_SQLITE_PARTS = {"YEAR": "%Y", "MONTH": "%m", "DAY": "%d", "HOUR": "%H", "MINUTE": "%M", "DAYOFYEAR": "%j"}
+_PARTS = {"YEAR": "%Y", "MONTH": "%m", "DAY": "%d", "HOUR": "%H", "MINUTE": "%M"}  # with SQLite's formats
+_ISO_GLOB = "'[0-9][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]*'"
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
 
 
 def row_condition(table: SqlTable, expression: Expression) -> str:
     """Write an expression about one row of the table `t`."""
     return Translation(table, lambda name: read_value(table, name)).write(expression.tree())
+
+
+def is_day_step(node: Any) -> bool:
+    """Say whether one side of a comparison is like `day + 1` or `day - previous(day)`.
+
+    SQLite's SQL for these takes dates as well as numbers, for columns whose type is not known.
+    """
+    exp = syntax()
+
+    def is_column(term: Any) -> bool:
+        while isinstance(term, exp.Paren | exp.Min | exp.Max) or is_previous(term):
+            term = next(term.iter_expressions())
+        return isinstance(term, exp.Column)
+
+    return (
+        isinstance(node, exp.Add | exp.Sub)
+        and isinstance(node.parent, exp.Predicate)
+        and is_column(node.this)
+        and (node.expression.is_int or (isinstance(node, exp.Sub) and is_column(node.expression)))
+    )
 
 
 class Translation:
@@ -66,11 +87,24 @@ class Translation:
             chosen = exp.Literal.number(1) if isinstance(value, exp.Star) else value.copy()
             value.replace(exp.Case().when(node.expression.this, chosen))
             node.replace(call)
+        for node in [*tree.find_all(exp.Between)]:
+            if isinstance(node.args["high"], exp.Interval):
+                low = exp.GTE(this=node.this.copy(), expression=node.args["low"])
+                node.replace(exp.paren(exp.and_(low, exp.LTE(this=node.this, expression=node.args["high"]))))
         for node in [*tree.find_all(exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE)]:
-            step = node.this.unnest()
-            if isinstance(step, exp.Sub) and isinstance(node.expression, exp.Interval):
-                node.set("expression", exp.Add(this=step.expression, expression=node.expression))
-                node.set("this", step.this)
+            for one, other in (("this", "expression"), ("expression", "this")):
+                step, amount = node.args[one].unnest(), node.args[other].unnest()
+                if isinstance(step, exp.Sub) and isinstance(amount, exp.Interval):
+                    node.set(other, exp.Add(this=step.expression, expression=amount))
+                    node.set(one, step.this)
+        for node in tree.find_all(exp.Add, exp.Sub):
+            node.meta["is_day_step"] = self._name == "sqlite" and is_day_step(node)
+        if self._name in ("postgres", "mysql", "spark", "bigquery"):  # where a backslash escapes a wildcard
+            for node in [*tree.find_all(exp.Like, exp.ILike)]:
+                if not node.expression.is_string:
+                    raise self._refusal("LIKE needs its pattern in quotes")
+                if not isinstance(node.parent, exp.Escape):
+                    node.expression.set("this", node.expression.name.replace("\\", "\\\\"))
         return tree
 
     def _rewritten(self, node: Any) -> Any:
@@ -89,18 +123,25 @@ class Translation:
             return self._window(node)
         if isinstance(node, exp.Add | exp.Sub) and self._is_about_times(node):
             return self._shifted(node)
-        if isinstance(node, exp.Add | exp.Sub | exp.Mul | exp.Neg | exp.Div | exp.IntDiv | exp.Mod):
+        if isinstance(node, exp.Add | exp.Sub | exp.Mul | exp.Neg | exp.Abs | exp.Div | exp.IntDiv | exp.Mod):
             return self._arithmetic(node)
-        if isinstance(node, exp.Predicate) and self._name == "sqlite":
-            return self._sqlite_comparison(node)
-        return node if self._name == "duckdb" else self._function(node)
+        if self._name == "duckdb":
+            return node
+        for rewrite in (self._of_texts, self._of_times, self._function):
+            if (rewritten := rewrite(node)) is not None:
+                return rewritten
+        return (
+            self._sqlite_comparison(node)
+            if isinstance(node, exp.Predicate) and self._name == "sqlite"
+            else node
+        )
 
     def _text(self, node: Any) -> Any:
         self._table.dialect.string(node.name)  # which refuses what the dialect cannot hold
         # MySQL would ignore letter case beside a column whose type is not known to be text.
         if (
             self._name == "mysql"
-            and isinstance(node.parent, syntax().Predicate)
+            and isinstance(node.parent, (syntax().Predicate, syntax().Nullif, syntax().If))
             and not _ISO_TIME.fullmatch(node.name)
         ):
             return self._raw(self._table.dialect.text.format(self._sql(node)), "text")
@@ -110,10 +151,8 @@ class Translation:
         exp, window = syntax(), self._other_rows
         assert window
         value = node.expressions[0] if is_previous(node) else node.this
-        if (is_distinct := isinstance(value, exp.Distinct)) and len(value.expressions) == 1:
+        if is_distinct := isinstance(value, exp.Distinct):
             value = value.expressions[0]
-        if not is_previous(node) and node.expressions:
-            raise self._refusal("an aggregate takes one argument; greatest and least take several")
         sql = None if value is None or isinstance(value, exp.Star) else self._sql(value)
         truth = f"CASE WHEN {sql} THEN 1 WHEN NOT ({sql}) THEN 0 END"
         if isinstance(node, exp.LogicalAnd | exp.LogicalOr):
@@ -130,25 +169,45 @@ class Translation:
 
     def _arithmetic(self, node: Any) -> Any:
         """Divide as floats and by zero into null, and calculate with integers of 64 bits."""
-        exp = syntax()
+        exp, kinds = syntax(), {*map(_kind, node.iter_expressions())}
+        if self._name in ("sqlite", "mysql") and (odd := kinds & {*_TIMES, "time", "text"}):
+            raise self._refusal(f"it would calculate with a {min(odd, key=str)} as with a number")
+        if node.meta.get("is_day_step") and _kind(node.this) is None:
+            return self._day_step(node)
         for operand in [*node.iter_expressions()]:
-            if _kind(operand) in (*_TIMES, "text") and self._name in ("sqlite", "mysql"):
-                raise self._refusal(f"it would calculate with a {_kind(operand)} as with a number")
             if isinstance(node, exp.Div):
                 operand.replace(exp.cast(operand.copy(), "double"))
-            elif isinstance(operand, exp.Var) and _kind(operand) == "integer" and self._name != "sqlite":
+            elif _kind(operand) == "integer" and self._name != "sqlite" and not _is_wide(operand):
                 # Times one, since a cast would round the floats that may stand for integers.
-                operand.replace(self._raw(f"{operand.name} * {self._sql(exp.cast('1', 'bigint'))}", "integer"))
+                operand.replace(self._raw(f"{self._sql(operand)} * {self._sql(exp.cast('1', 'bigint'))}"))
         if isinstance(node, exp.Div | exp.IntDiv | exp.Mod):
             node.set("expression", exp.Nullif(this=node.expression, expression=exp.Literal.number(0)))
         if isinstance(node, exp.Div):
             node.set("typed", True)  # both sides are floats already
-        if isinstance(node, exp.IntDiv | exp.Mod) and self._name == "sqlite":
-            if _kind(node.this) == "number":
-                raise self._refusal("it would cut fractions off before % or //")
-            if isinstance(node, exp.IntDiv):
-                return self._raw(f"{self._sql(node.this)} / {self._sql(node.expression)}")
+        elif self._name == "sqlite" and isinstance(node, exp.IntDiv):
+            node = self._raw(f"{self._sql(node.this)} / {self._sql(node.expression)}")
+        elif self._name == "sqlite" and isinstance(node, exp.Mod) and kinds != {"integer"}:  # % cuts fractions
+            whole, part = f"({self._sql(node.this)})", self._sql(node.expression)
+            node = self._raw(f"{whole} - {part} * CAST({whole} / {part} AS INTEGER)")
+        elif self._name != "duckdb" and isinstance(node, exp.IntDiv) and kinds != {"integer"}:
+            raise self._refusal("// needs columns that the rules file calls integers")
+        is_whole = kinds == {"integer"} and not isinstance(node, exp.Div)
+        node.meta.update(kind="integer" if is_whole else None if None in kinds else "number", is_wide=True)
         return node
+
+    def _day_step(self, node: Any) -> Any:
+        """Let SQLite see by each value whether it is a date or a number."""
+        one, other = self._sql(node.this), self._sql(node.expression)
+        sign = "-" if isinstance(node, syntax().Sub) else "+"
+        dates = (
+            ""
+            if node.expression.is_int
+            else f"WHEN TYPEOF({other}) = 'text' THEN JULIANDAY({one} || ' 00:00') - JULIANDAY({other}) "
+        )
+        return self._raw(
+            f"CASE {dates}WHEN TYPEOF({one}) = 'text' THEN DATE({one}, (0 {sign} {other}) || ' days') "
+            f"ELSE {self._sql(node)} END"
+        )
 
     def _is_about_times(self, node: Any) -> bool:
         return any(_kind(one) in (*_TIMES, "interval") for one in (node.this, node.expression))
@@ -156,6 +215,14 @@ class Translation:
     def _shifted(self, node: Any) -> Any:
         """Rewrite a time plus or minus days or an interval, or the difference of two dates."""
         exp, time, step = syntax(), node.this, node.expression.unnest()
+        if isinstance(node, exp.Add) and _kind(step) in _TIMES:
+            time, step = step, time.unnest()
+            node = exp.Add(this=time, expression=exp.paren(step))
+        if _kind(time) == "time":
+            raise InputError(
+                "a time of day plus an interval would start anew at midnight; compare seconds instead, as in "
+                "epoch(b) - epoch(a) <= 300"
+            )
         if _kind(time) == _kind(step) == "date" and isinstance(node, exp.Sub):
             days = exp.DateDiff(this=time, expression=step, unit=exp.var("DAY"))
             return self._raw(self._sql(node if self._name in ("duckdb", "postgres") else days), "integer")
@@ -197,48 +264,132 @@ class Translation:
             pattern = exp.Literal.string("".join(wildcards.get(one, one) for one in node.expression.name))
             glob = exp.Glob(this=node.this, expression=pattern)
             return exp.not_(glob) if node.args.get("negate") else glob
-        if any(_kind(one) in _TIMES for one in operands) and not isinstance(node, exp.Is):
+        kinds, in_full = {*map(_kind, operands)}, self._table.dialect.timestamp.format
+        if "time" in kinds:  # which is read as a time on the first day of 1970
             for one in operands:
-                if one.is_string and not (_ISO_TIME.fullmatch(one.name) and _is_local_time(one.name)):
-                    raise self._refusal("write a time as '2025-03-01 09:30:00'")
-                one.replace(self._raw(self._table.dialect.timestamp.format(self._sql(one))))
+                if one.is_string:
+                    one.set("this", f"1970-01-01 {one.name}")
+        may_be_times = kinds == {None} and all(
+            _is_local_time(one.name) if one.is_string else isinstance(one.unnest(), exp.Var | exp.Coalesce)
+            for one in operands
+        )
+        for one in operands if not isinstance(node, exp.Is) else ():
+            sql = self._sql(one)
+            if kinds & {*_TIMES, "time"}:
+                if one.is_string and not _is_local_time(one.name):
+                    raise self._refusal("write a time as '2025-03-01 09:30:00', and a time of day as '09:30'")
+                one.replace(self._raw(in_full(sql)))
+            elif may_be_times:
+                one.replace(self._raw(f"CASE WHEN {sql} GLOB {_ISO_GLOB} THEN {in_full(sql)} ELSE {sql} END"))
         return node
+
+    def _of_texts(self, node: Any) -> Any:
+        """Rewrite a function of texts. Return None for any other node, as the next two methods do."""
+        exp, name = syntax(), self._name
+
+        def text(sql: str) -> Any:
+            return self._raw(self._table.dialect.text.format(sql), "text")
+
+        if isinstance(node, exp.ILike):
+            sides = {side: self._of_texts(exp.Lower(this=node.args[side])) for side in ("this", "expression")}
+            return exp.Like(**sides, negate=node.args.get("negate"))
+        if isinstance(node, exp.Lower | exp.Upper):
+            if name == "sqlite":
+                raise self._refusal("it knows the letter case of A to Z only")
+            if name == "postgres":  # as does PostgreSQL, under the collation by code point
+                node.set("this", self._raw(f'({self._sql(node.this)}) COLLATE "und-x-icu"'))
+            return text(self._sql(node))
+        if isinstance(node, exp.Left | exp.Right | exp.Substring | exp.SplitPart):
+            numbers = [*node.iter_expressions()][2 if isinstance(node, exp.SplitPart) else 1 :]
+            if not all(one.is_int and one.to_py() > 0 for one in numbers):
+                raise self._refusal("a place in a text must be a plain number from 1")
+            if name == "sqlite" and isinstance(node, exp.Left | exp.Right):
+                places = f"1, {numbers[0].to_py()}" if isinstance(node, exp.Left) else f"-{numbers[0].to_py()}"
+                return text(f"SUBSTR({self._sql(node.this)}, {places})")
+            return text(self._sql(node))
+        if isinstance(node, exp.EndsWith) and node.expression.is_string and node.expression.name:
+            end = exp.Right(this=node.this, expression=exp.Literal.number(len(node.expression.name)))
+            return exp.paren(exp.EQ(this=self._of_texts(end), expression=node.expression))
+        if isinstance(node, exp.Contains | exp.StartsWith):
+            place = self._sql(exp.StrPosition(this=text(self._sql(node.this)), substr=node.expression))
+            return self._raw(f"{place} {'> 0' if isinstance(node, exp.Contains) else '= 1'}")
+        if isinstance(node, exp.Concat) and name == "sqlite":
+            return text(" || ".join(f"COALESCE({self._sql(one)}, '')" for one in node.expressions))
+        return (
+            text(self._sql(node)) if isinstance(node, exp.Trim | exp.Replace | exp.Concat | exp.DPipe) else None
+        )
+
+    def _of_times(self, node: Any) -> Any:
+        exp, name, unit = syntax(), self._name, node.text("unit").upper()
+        if isinstance(node, exp.Anonymous) and node.name.lower() == "now":
+            return exp.CurrentTimestamp()
+        if isinstance(node, exp.Cast) and node.to.is_type("timestamp", "timestampntz") and name == "sqlite":
+            return self._raw(self._table.dialect.timestamp.format(self._sql(node.this)), "timestamp")
+        if isinstance(node, exp.Cast) and node.to.is_type("time") and name in ("sqlite", "spark"):
+            raise self._refusal("it has no cast to a time of day; write hour and minute")
+        if isinstance(node, exp.DateDiff) and unit == "DAY":
+            days = (self._raw(self._sql(exp.cast(one, "date")), "date") for one in (node.this, node.expression))
+            return self._shifted(exp.Sub(this=next(days), expression=next(days)))
+        if isinstance(node, exp.TimestampTrunc | exp.DateTrunc) and name == "sqlite" and unit in _PARTS:
+            length = 4 + 3 * [*_PARTS].index(unit)
+            start = f"SUBSTR(DATETIME({self._sql(node.this)}), 1, {length})"
+            return self._raw(f"{start} || '{'0000-01-01 00:00:00'[length:]}'", "timestamp")
+        if (isinstance(node, exp.DateDiff) and name != "postgres") or (
+            isinstance(node, exp.TimestampTrunc | exp.DateTrunc)
+            and unit not in _PARTS
+            and name not in ("postgres", "spark")
+        ):
+            raise self._refusal(f"it may count each {unit.lower()} otherwise")
+        if isinstance(node, exp.Anonymous) and node.name.lower() == "date_part" and len(node.expressions) == 2:
+            part, value = node.expressions[0].name.upper(), node.expressions[1]
+        elif isinstance(node, exp.Extract):
+            part, value = node.name.upper(), node.expression
+        elif node.key.upper() in (*_PARTS, "QUARTER", "WEEK", "SECOND"):
+            part, value = node.key.upper(), node.this
+        else:
+            return None
+        if name == "sqlite" and part in _PARTS:
+            return self._raw(f"CAST(STRFTIME('{_PARTS[part]}', {self._sql(value)}) AS INTEGER)", "integer")
+        if name != "sqlite" and (
+            part in (*_PARTS, "QUARTER") or (part == "WEEK" and name in ("postgres", "spark"))
+        ):
+            return exp.Extract(this=exp.var(part), expression=value)
+        raise self._refusal(f"it may count the {part.lower()} otherwise")
 
     def _function(self, node: Any) -> Any:
         exp, name = syntax(), self._name
-        if (
-            isinstance(node, exp.Cast)
-            and node.to.is_type(*exp.DataType.INTEGER_TYPES)
-            and _kind(node.this) != "text"
-        ):
-            node.set("this", self._function(exp.Round(this=node.this)))  # some databases cut the fraction off
-        elif isinstance(node, exp.Cast) and node.to.is_type("timestamp", "timestampntz") and name == "sqlite":
-            return self._raw(self._table.dialect.timestamp.format(self._sql(node.this)), "timestamp")
-        elif isinstance(node, exp.Round) and name in ("postgres", "mysql"):  # which round floats to even
+        if isinstance(node, exp.Cast) and node.to.is_type(*exp.DataType.NUMERIC_TYPES):
+            is_whole = _kind(node.this) in ("integer", "boolean") or isinstance(
+                node.this.unnest(), exp.Predicate
+            )
+            rounds_otherwise = (
+                name not in ("postgres", "mysql")
+                if node.to.is_type(*exp.DataType.INTEGER_TYPES)
+                else name == "sqlite" and node.to.is_type("decimal")
+            )
+            if rounds_otherwise and not is_whole:
+                raise self._refusal("its cast rounds otherwise; write round")
+            return node
+        if isinstance(node, exp.Round) and name in ("postgres", "mysql"):  # which round floats to even
             node.set("this", self._raw(self._table.dialect.exact(self._sql(node.this))))
-        elif isinstance(node, exp.Greatest | exp.Least) and name in ("mysql", "bigquery"):  # they skip no null
+            return node
+        if isinstance(node, exp.Greatest | exp.Least) and name in ("mysql", "bigquery"):  # they skip no null
             values = [node.this, *node.expressions]
             filled = [exp.func("COALESCE", one, *values) for one in values]
             return type(node)(this=filled[0], expressions=filled[1:], ignore_nulls=False)
-        elif isinstance(node, exp.Year | exp.Month | exp.Day | exp.Hour | exp.Minute | exp.Extract):
-            part, value = (
-                (node.name, node.expression) if isinstance(node, exp.Extract) else (node.key, node.this)
-            )
-            if name == "sqlite" and part.upper() in _SQLITE_PARTS:
-                return self._raw(
-                    f"CAST(STRFTIME('{_SQLITE_PARTS[part.upper()]}', {self._sql(value)}) AS INTEGER)"
-                )
-            if part.upper() not in (*_SQLITE_PARTS, "QUARTER"):
-                raise self._refusal(f"it may count the {part.lower()} otherwise")
-            return exp.Extract(this=exp.var(part.upper()), expression=value)
-        elif isinstance(node, exp.Anonymous) and node.name.lower() != "now":
+        if isinstance(node, exp.Anonymous):
             raise self._refusal(f"sqlglot cannot translate {node.name}")
-        return node
+        return None
+
+
+def _is_wide(node: Any) -> bool:
+    """Say whether an integer needs no more bits: it is a literal, or has been calculated in 64 of them."""
+    return bool(node.is_number or node.unnest().meta.get("is_wide"))
 
 
 def _is_local_time(text: str) -> bool:
     try:
-        return datetime.fromisoformat(text).tzinfo is None
+        return bool(_ISO_TIME.fullmatch(text)) and datetime.fromisoformat(text).tzinfo is None
     except ValueError:
         return False
 
@@ -253,10 +404,17 @@ def _kind(node: Any) -> str | None:
         isinstance(node, exp.Cast) and node.to.is_type("date")
     ):
         return "date"
+    if isinstance(node, exp.Cast) and node.to.is_type("time"):
+        return "time"
     if isinstance(node, exp.CurrentTimestamp | exp.TimestampTrunc) or (
         isinstance(node, exp.Cast) and node.to.is_type(*exp.DataType.TEMPORAL_TYPES)
     ):
         return "timestamp"
+    if node.is_number:
+        return "integer" if node.is_int else "number"
     if isinstance(node, exp.Coalesce | exp.Greatest | exp.Least):
-        return _kind(node.this)
+        kinds = {*map(_kind, node.iter_expressions())}
+        if "integer" in kinds and len(kinds) > 1:
+            return "number" if "number" in kinds else None
+        return "timestamp" if "timestamp" in kinds else _kind(node.this)
     return node.meta.get("kind")  # type: ignore[no-any-return]

@@ -22,6 +22,7 @@ from dodo.tables.ranked import RankedTable
 from dodo.tables.row_keys import Numbers
 
 _ARROW = "an order rule is written with ->, <-> or ~"
+_AFTER_VALUE = r"""(?<=[\w)'"] )(?<!\band )(?<!\bor )(?<!\bnot )(?<!\bfrom )(?<!like )"""
 # What SQL would misread or could not explain, outside brackets and quotes, and what was probably meant.
 _MISTAKES = {
     r"<=>|<--?>|↔|⇔": "did you mean <-> ?",
@@ -34,6 +35,10 @@ _MISTAKES = {
     r"(?i)\b(?:group|partition)\s+by\b": "groups go before the rule, as in {day}: count(*) = 21",
     r"[:{}](?<!::)(?!:)": "a context goes before the rule, as in {van}: km >= 0",
     r"(?i)(?:[=]|<>|!=)\s*null\b": "this is never true; write is null, or is not null",
+    rf"(?i){_AFTER_VALUE}(?:warning|skip \w+|(?:within|except)(?: \S+)?)$": (
+        "the options are written as in: within 0.5, skip nulls, except 1%, warn"
+    ),
+    r"(?i)[<=>] *previous (?!(?:is|and|or|then|else|when|end)\b)\w": "did you mean previous(x)?",
 }
 
 
@@ -51,16 +56,11 @@ class Condition(Parts, Kind):
             if mistake := re.search(pattern, code):
                 tokens.fail_at(problem, start + mistake.start())
         expression = Expression.take(tokens, looks_at_other_rows=True)
-        exp, tree = syntax(), expression.tree().unnest()
-        if isinstance(
-            tree, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Neg | exp.Literal | exp.Sum | exp.Count
-        ):
-            tokens.fail_at(f"a condition is true or false, as in fare >= 0; {_ARROW}", start)
         order: tuple[Item, ...] = ()
         if tokens.take("order"):
             tokens.expect("by", wanted="by after order")
             order = tokens.side()
-        if not order and any(map(is_previous, tree.walk())):
+        if not order and any(map(is_previous, expression.tree().walk())):
             tokens.fail("previous needs an order, such as order by day, or order by #row for that of the file")
         return cls(context, expression, order)
 

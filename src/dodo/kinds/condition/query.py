@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from dodo.errors import InputError
@@ -11,7 +12,7 @@ from dodo.notation.tolerance import Within
 from dodo.sql.columns import IS_NEW, ROW_NUMBER, SqlTable, read_value, sort_keys
 from dodo.sql.expression import Expression, is_aggregate, is_previous, syntax
 from dodo.sql.steps import Judged, Key, RuleQuery
-from dodo.sql.translation import Translation
+from dodo.sql.translation import Translation, is_day_step
 
 _SPARE_DIGITS = 8  # beyond those of `within`'s amount, up to which the error of floats is forgiven
 
@@ -62,28 +63,31 @@ class ConditionQuery(RuleQuery):
 
     def type_faults(self, types: Mapping[str, str]) -> list[str]:
         """A column of unknown type must be no text where that would get a collation, and no time in a sum."""
-        exp, faults = syntax(), []
-        for column in self._rule.expression.tree().find_all(exp.Column):
-            user = column.parent
-            while isinstance(user, exp.Paren | exp.Min | exp.Max) or is_previous(user):
-                user = user.parent
+        exp, name, faults = syntax(), self.dialect.name, []
+        for column in _widened(self._rule.expression.tree(), self._rule.within).find_all(exp.Column):
             if column.name in self.table.types or column.name in self.table.label_orders:
                 continue
-            has_literal = user is not None and any(one.is_string for one in user.iter_expressions())
+            user, has_type = column.parent, partial(self.dialect.has_type, types[column.name])
+            while user.parent and (
+                isinstance(user, exp.Paren | exp.Min | exp.Max | exp.Coalesce) or is_previous(user)
+            ):
+                user = user.parent
+            has_literal = any(one.is_string for one in user.iter_expressions())
             is_ordered = isinstance(
                 user, exp.LT | exp.LTE | exp.GT | exp.GTE | exp.Between | exp.Greatest | exp.Least
             )
-            is_sum = isinstance(user, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Sum) and not (
-                user.find(exp.Interval) or user.parent.find(exp.Interval)
-            )
-            if self.dialect.name in ("sqlite", "mysql") and is_sum:
-                faults.append(self.dialect.has_type(types[column.name], "text", "date", "timestamp", "time"))
-            if (self.dialect.name == "postgres" and is_ordered) or (
-                self.dialect.name == "mysql"
-                and not has_literal
-                and (is_ordered or isinstance(user, exp.EQ | exp.NEQ))
+            is_sum = isinstance(user, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Mod | exp.Sum | exp.Avg)
+            if is_sum and user.parent.find(exp.Interval):
+                faults.append(has_type("time"))  # which would start anew at midnight
+            elif name == "sqlite" and is_day_step(user):
+                value = read_value(self.table, column.name)
+                faults.append(f"{has_type('text')} AND DATE({value}, '+0 days') IS NOT {value}")
+            elif name in ("sqlite", "mysql") and is_sum:
+                faults.append(has_type("text", "date", "timestamp", "time"))
+            elif (name == "postgres" and is_ordered) or (
+                name == "mysql" and not has_literal and (is_ordered or isinstance(user, exp.EQ | exp.NEQ))
             ):
-                faults.append(self.dialect.has_type(types[column.name], "text"))
+                faults.append(has_type("text"))
         return [*dict.fromkeys(faults)]
 
     def _judged(self, columns: list[str], ties: Sequence[Key], windows: Sequence[str] = ()) -> str:
@@ -92,9 +96,8 @@ class ConditionQuery(RuleQuery):
         terms, values = {}, []
         for number, name in enumerate(rule.expression.columns, 1):
             terms[name] = self.values([name])[-1]
-            if (value := read_value(table, name)) != sort_keys(table, name)[
-                -1
-            ]:  # it sorts by a rank or a label
+            value = read_value(table, name)
+            if value != sort_keys(table, name)[-1]:  # it sorts by a rank or a label
                 terms[name] = f"dodo_term_{number}"
                 values.append(f"{value} AS {terms[name]}")
         rows = self.keyed_rows(*columns, *values)
@@ -164,4 +167,5 @@ def _widened(tree: Any, within: Within | None) -> Any:
         return exp.LTE(this=exp.Sub(this=one.copy(), expression=other.copy()), expression=amount.copy())
 
     above, below = at_most(left, right), at_most(right, left)
-    return exp.paren({exp.LTE: above, exp.GTE: below}.get(type(comparison)) or exp.and_(above, below))
+    near = {exp.LTE: above, exp.GTE: below}.get(type(comparison)) or exp.and_(above, below)
+    return exp.paren(exp.or_(comparison, near))  # two infinities are equal, and have no difference
