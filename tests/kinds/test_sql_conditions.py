@@ -1,9 +1,12 @@
 """Conditions, and the options `where` and `warn` and the context `#file`, which every kind takes."""
 
 import json
+import os
 import random
 import re
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from datetime import date, time
 from pathlib import Path
@@ -102,6 +105,7 @@ def test_a_warning_fails_no_check(file, command):
     assert (ran.code, json.loads(ran.out)["holds"], json.loads(ran.out)["warn"]) == (0, False, True)
     assert "WARN  a -> b warn" in command("check", table, "a -> b warn", "a >= b").out
     assert command("check", table, "a -> b warn", "a >= b").code == 1
+    assert "c > 0 warn is null for every row" in str(result)
 
 
 @pytest.mark.parametrize("in_database", [False, True])
@@ -142,7 +146,9 @@ def test_large_files_give_the_verdicts_and_the_rows_of_small_ones(tmp_path, monk
 def test_names_are_matched_as_sql_matches_them(file):
     table = file("Total,net,day,country\n3,3,2020-01-01,BE\n")
     assert dodo.check(table, "total = NET", "day <= current_date", "net -> Total where COUNTRY = 'BE'")
-    assert not dodo.check(file("a,current_date\n2,1\n", "u.csv"), "a <= current_date")
+    assert dodo.check(table, "NET <= total")
+    stored = file('-- dodo: {"types": {"a": "integer"}}\na <= current_date\na = A\n', "u.rules")
+    assert [one.holds for one in dodo.check(file("a,A,current_date\n2,3,1\n", "u.csv"), rules=stored)] == [0, 0]
     with pytest.raises(dodo.InputError, match=r"(?s)no column totl; did you mean Total\?.*\n  +\^"):
         dodo.check(table, "net = totl")
     with pytest.raises(dodo.InputError, match="as in 'BE'"):
@@ -294,3 +300,19 @@ def test_a_time_of_day_does_not_start_anew_at_midnight(tmp_path):
         assert connection.sql(query).fetchall()[0][0] is None
     with pytest.raises(dodo.InputError, match="midnight"):
         dodo.check(path, "b - a <= interval 20 minute", table="t", in_database=True)
+
+
+def test_a_rule_that_asks_for_the_time_moves_no_other_into_the_local_zone(tmp_path):
+    instants = pl.Series(["2025-03-01T23:30:00Z"]).str.to_datetime(time_zone="UTC")
+    pl.DataFrame({"t": instants}).write_parquet(tmp_path / "t.parquet")
+    program = """
+import dodo, dodo.checks.engines, pytest
+dodo.checks.engines._LARGE_FILES = 0
+assert dodo.check("t.parquet", "hour(t) = 23", "t < now()")
+assert dodo.check("t.parquet", "t < t + interval 5 minute", "t < now()", in_database=True)
+with pytest.raises(dodo.InputError, match="in UTC"):
+    dodo.check("t.parquet", "hour(t) = 23", "t < now()", in_database=True)
+"""
+    subprocess.run(
+        [sys.executable, "-c", program], cwd=tmp_path, env=os.environ | {"TZ": "Asia/Tokyo"}, check=True
+    )

@@ -13,7 +13,7 @@ import condition_cases
 import polars as pl
 import pytest
 import sql_engines
-from postgresql_server import postgresql  # noqa: F401
+from postgresql_server import execute, postgresql  # noqa: F401
 
 import dodo
 
@@ -304,7 +304,7 @@ def test_common_conditions_need_no_types(engine, file):
         "starts_with(s, 'A') or contains(s, '_')",
         "concat(s, 'b') = 'b'",
     ]
-    if engine.dialect != "mysql":
+    if engine.dialect not in ("mysql", "spark"):
         rules += ["d = previous(d) + 1 order by d", "d - previous(d) = 1 order by d"]
     for rule in rules:
         wanted = {*dodo.check(SAMPLE, rule)[0].rows}
@@ -317,6 +317,7 @@ def test_what_a_database_means_otherwise_is_rewritten_or_refused(engine, file):
         *("lower(s) <> 'é_x'", "s not ilike 'é%'", "left(s, -1) = 'a'", "substr(s, -1) = 'b'", "f::int = 2"),
         *("cast(f as decimal(9, 1)) = 7.3", "f // 2 = 0.25", "week(d) = 5", "date_diff('month', d, m) = 0"),
         *("date_trunc('week', d) = '2025-01-27'", "m::time < time '12:00'", "d + (x + 1) > '2025-02-01'"),
+        *("ln(x - 1) > 0", "log10(x - 1) > 0", "sqrt(x) < 2"),
         *([] if engine.dialect == "postgres" else ["(f * 2) % 1 = 0"]),
     ]
     for rule in rules:
@@ -328,6 +329,11 @@ def test_what_a_database_means_otherwise_is_rewritten_or_refused(engine, file):
             assert found == {*dodo.check(SAMPLE, rule)[0].rows}, rule
 
 
+def test_a_narrow_float_is_not_above_its_own_decimal(engine, file):
+    engine.create({"id": "int", "r": "real" if engine.dialect == "postgres" else "float"}, [(1, 0.1), (2, 0.2)])
+    assert blamed_by_query(engine, file, "r > 0.1", {}) == {1}
+
+
 def test_sqlite_takes_no_time_of_unknown_type_for_a_number(file):
     with sql_engines.sqlite_engine() as engine:
         load_sample(engine)
@@ -335,3 +341,13 @@ def test_sqlite_takes_no_time_of_unknown_type_for_a_number(file):
             assert None in blamed_by_query(engine, file, rule, {}), rule
         engine.create({"id": "int", "at": "text"}, [(1, "08:00"), (2, "09:30:00")])
         assert blamed_by_query(engine, file, "at < '09:30'", {"at": "time"}) == {2}
+
+
+@pytest.mark.slow
+def test_postgresql_sees_instants_in_utc_or_is_refused(postgresql, monkeypatch):  # noqa: F811
+    execute(postgresql, "create table instants as select timestamptz '2025-03-01 23:30Z' as t")
+    monkeypatch.setenv("PGTZ", "UTC")
+    assert dodo.check(postgresql, "hour(t) = 23", table="instants", in_database=True)
+    monkeypatch.setenv("PGTZ", "Asia/Tokyo")
+    with pytest.raises(dodo.InputError, match="PGTZ=UTC"):
+        dodo.check(postgresql, "hour(t) = 8", table="instants", in_database=True)

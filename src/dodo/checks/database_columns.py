@@ -57,12 +57,29 @@ class DatabaseColumns:
         for name in self._opened.durations.intersection(rule.measured_columns):
             raise InputError(f"DuckDB does not know the unit of {quote(name)}; {self._remedy}")
         rule.require_types({name: self._typed_column(name) for name in rule.columns}, self._remedy)
+        self._require_utc(rule)
         if "float" in map(self._stored.get, rule.columns) and (undecided := query.undecided()):
             rows = query.step(["1 AS dodo_row"], query.all_rows(), undecided)
             if self._opened.fetch(query.statement(f"SELECT * FROM {rows} LIMIT 1")).num_rows:
                 raise InputError(
                     f"{rule} has numbers that agree in more digits than the database can compare; "
                     f"check without {option('in_database', True)}"
+                )
+
+    def _require_utc(self, rule: Rule) -> None:
+        """Refuse to see instants in another zone than `check` does.
+
+        All rules share one session. PostgreSQL's has the server's zone, and DuckDB's the local one if any SQL
+        of the check asks what time it is.
+        """
+        names = (name for one in rule.expressions if one.assumes_utc for name in one.valued_columns)
+        if name := next((name for name in names if self._stored[name] == "instant"), None):
+            zone = self._opened.fetch("SELECT CURRENT_SETTING('TimeZone')").column(0)[0].as_py()
+            if zone.removeprefix("Etc/") not in ("UTC", "GMT"):
+                remedy = "check it apart from SQL that asks what day or time it is"
+                raise InputError(
+                    f"{rule} sees {quote(name)} in UTC, but the database would see it in {zone}; "
+                    + ("set PGTZ=UTC in the environment" if self.table.dialect.name == "postgres" else remedy)
                 )
 
     def _aggregates(self, expressions: list[str]) -> list[Any]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from dodo.errors import InputError
 from dodo.kinds.condition.condition import Condition
 from dodo.kinds.kind import Kind, Namer, Plot, Violations
 from dodo.notation.items import Item
-from dodo.notation.names import quote
+from dodo.notation.names import own_spelling, quote
 from dodo.notation.tokens import OPTIONS, Tokens
 from dodo.notation.tolerance import Within
 from dodo.sql.columns import PLAIN_TYPES, SqlTable, read_value, sort_keys, stored_value, type_name
@@ -50,10 +50,12 @@ class Comparison(Kind):
         return self._as_condition(sql_name(self.left), sql_name(self.right)).with_within(within)
 
     def spelled(self, known: Collection[str]) -> Kind:
-        """In `day <= current_date`, the right side is a column only if the table has one of that name."""
+        """Match names as `b >= a` would. `current_date` is a column only if the table has one of that name."""
         constants = {name for name in self.columns if name.lower() in _CONSTANTS and name not in known}
         sides = (name if name in constants else sql_name(name) for name in (self.left, self.right))
-        return self._as_condition(*sides).spelled(known) if constants else self
+        if constants:
+            return self._as_condition(*sides).spelled(known)
+        return replace(self, left=own_spelling(self.left, known), right=own_spelling(self.right, known))
 
     def _as_condition(self, left: str, right: str) -> Condition:
         return Condition((), Expression.of(f"{left} {'<' if self.is_strict else '<='} {right}"))

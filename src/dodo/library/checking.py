@@ -59,7 +59,8 @@ class CheckResult(Sequence[RuleCheck]):
     def good_rows(self) -> Any:
         """Return the table without the rows that violate a rule, tolerated or not.
 
-        A pandas, Polars or Arrow frame gives one of its own kind, and any other source a Polars frame.
+        A pandas, Polars or Arrow frame gives one of its own kind. Any other source gives a Polars frame of
+        the rows that were read, so without those that `where` left out.
         """
         verdicts = self._with_all_columns()
         numbers = verdicts.violating_rows()["row"].to_numpy()
@@ -146,8 +147,6 @@ def check(
         [('hour -> litres', 3, 4, 3, 4300)]
     """
     wanted = gather_rules(given, rules)
-    if wanted.settings.types:
-        wanted.rules = [rule.spelled(wanted.settings.types) for rule in wanted.rules]
     if (where := wanted.settings.where) and reading.get("where") is None and not isinstance(source, Table):
         log.info(f"the rules are about the rows where {where}; {option('where', 'true')} checks all rows")
         database = database_of(source)  # which gets only SQL that was checked, and written anew

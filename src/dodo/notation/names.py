@@ -44,6 +44,12 @@ def require_columns(names: Iterable[str], known: Collection[str], where: str = "
             raise UnknownColumnError(f"{where}there is no column {quote(name)}; {remedy}", name, [*known])
 
 
+def own_spelling(name: str, known: Collection[str]) -> str:
+    """Return the one known name that differs from a name only in letter case, or else the name itself."""
+    alike = [] if name in known else [one for one in known if one.casefold() == name.casefold()]
+    return alike[0] if len(alike) == 1 else name
+
+
 def split_names(text: str) -> list[str]:
     """Split a list of names such as `a,"unit, net"`. Only a name with a comma needs quotes."""
     return [unquote(part.strip()) for part in re.findall(rf"\s*{QUOTED_NAME}\s*(?=,|$)|[^,]+", text)]

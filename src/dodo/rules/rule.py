@@ -49,6 +49,11 @@ class Rule:
         """The columns whose values matter, and not only their ranks."""
         return self.body.measured_columns + (self.where.valued_columns if self.where else [])
 
+    @property
+    def expressions(self) -> list[Expression]:
+        """Its SQL: that of a condition, and that of `where`."""
+        return [*filter(None, [self.body.expression if isinstance(self.body, Condition) else None, self.where])]
+
     def spelled(self, known: Collection[str]) -> "Rule":
         """Return the rule with the table's own names, where its SQL writes them in another letter case."""
         return replace(self, body=self.body.spelled(known), where=self.where and self.where.spelled(known))

@@ -14,29 +14,22 @@ from functools import cache
 from typing import Any, Self
 
 from dodo.errors import InputError
-from dodo.notation.names import QUOTED_NAME, json_text, printable
+from dodo.notation.names import QUOTED_NAME, json_text, own_spelling, printable
 from dodo.notation.tokens import Tokens, without_strings
 from dodo.option_names import option
 
 AGGREGATES = {"count", "sum", "min", "max", "avg", "count_if", "bool_and", "bool_or"}
+_OF_TIMES = {
+    *("date", "year", "quarter", "month", "week", "day", "dayofweek", "isodow", "dayofyear", "hour", "minute"),
+    *("second", "extract", "date_part", "date_trunc", "date_diff", "datediff", "last_day", "make_date"),
+    *("epoch", "strftime", "strptime", "today", "now"),
+}
 FUNCTIONS = {
     *("abs", "ceil", "ceiling", "floor", "round", "sign", "sqrt", "exp", "ln", "log10", "pow", "power", "mod"),
     *("coalesce", "ifnull", "nullif", "if", "greatest", "least", "cast", "try_cast", "isinf"),
     *("length", "lower", "upper", "trim", "ltrim", "rtrim", "left", "right", "substr", "substring", "concat"),
     *("replace", "contains", "starts_with", "ends_with", "split_part", "regexp_matches", "regexp_full_match"),
-    *("date", "year", "quarter", "month", "week", "day", "dayofweek", "isodow", "dayofyear", "hour", "minute"),
-    *(
-        "second",
-        "extract",
-        "date_part",
-        "date_trunc",
-        "date_diff",
-        "datediff",
-        "last_day",
-        "make_date",
-        "epoch",
-    ),
-    *("strftime", "strptime", "today", "now"),
+    *_OF_TIMES,
 }
 # These stand before a bracket too, and call nothing.
 _WORDS = {
@@ -132,27 +125,37 @@ class Expression:
         """The columns that it orders or calculates with, and does not only match."""
         exp = syntax()
         matching = (exp.Is, exp.EQ, exp.NEQ, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In, exp.Count, exp.Distinct)
-        of_text = (
-            exp.Like,
-            exp.ILike,
-            exp.RegexpLike,
-            exp.Length,
-            exp.Lower,
-            exp.Upper,
-            exp.Trim,
+        of_text = (exp.Like, exp.ILike, exp.RegexpLike, exp.RegexpFullMatch, exp.Length, exp.Lower, exp.Upper)
+        of_parts = (
+            exp.Left,
+            exp.Right,
             exp.Substring,
+            exp.StartsWith,
+            exp.EndsWith,
+            exp.Contains,
+            exp.SplitPart,
         )
-        of_parts = (exp.Left, exp.Right, exp.StartsWith, exp.EndsWith, exp.Contains, exp.Cast, exp.DPipe)
-        return self._columns(lambda user: not isinstance(user, (*matching, *of_text, *of_parts)))
+        to_text = (exp.Trim, exp.Replace, exp.Concat, exp.DPipe, exp.Cast)
+        return self._columns(lambda user: not isinstance(user, (*matching, *of_text, *of_parts, *to_text)))
+
+    @property
+    def assumes_utc(self) -> bool:
+        """Whether it looks at the calendar or the hour, but never asks what day or time it is."""
+        exp, code = syntax(), without_strings(self.text).lower()
+        if re.search(r"\b(?:(?:now|today) ?\(|current_(?:date|time)|localtime)", code):
+            return False
+        calls = {*re.findall(r"(\w+) ?\(", code)} & _OF_TIMES - {"epoch"}
+        return bool(calls) or any(
+            isinstance(node, exp.Cast)
+            or (isinstance(node, exp.Interval) and re.search("(?i)day|week|month|quarter|year", node.sql()))
+            or (node.is_string and re.match(r"\d{4}-", node.name))
+            for node in _parsed(self.text).walk()
+        )
 
     def spelled(self, known: Collection[str]) -> Self:
         """Match its names to the table's, in any letter case, as SQL does."""
-        folded: dict[str, list[str]] = {}
-        for name in known:
-            folded.setdefault(name.casefold(), []).append(name)
-        written = {column.name for column in _parsed(self.text).find_all(syntax().Column)} - {*known}
-        found = [(name, folded.get(name.casefold(), [])) for name in sorted(written)]
-        return replace(self, spellings=tuple((name, own[0]) for name, own in found if len(own) == 1))
+        written = sorted({column.name for column in _parsed(self.text).find_all(syntax().Column)})
+        return replace(self, spellings=tuple((name, own_spelling(name, known)) for name in written))
 
     def _columns(self, is_wanted_by: Any) -> list[str]:
         exp, spelled, names = syntax(), dict(self.spellings), []

@@ -29,7 +29,10 @@ def checks_text(verdicts: Verdicts) -> str:
             lines.append(line)
     if len(broken) > _LISTED_RULES:
         lines.append(f"and {len(broken) - _LISTED_RULES:,} more; --format jsonl lists them all")
-    lines += [f"?     {rules[place]}  (not tested)" for place in untested[:_LISTED_RULES]]
+    for place in untested[:_LISTED_RULES]:
+        lines.append(f"?     {rules[place]}  (not tested)")
+        if rules[place].warn:  # for any other rule, an error gives the cause
+            lines.append(f"      {printable(verdicts.untested[place])}")
     failed, unknown = (sum(not rules[place].warn for place in places) for places in (broken, untested))
     warnings = len(broken) + len(untested) - failed - unknown
     if unknown:
