@@ -76,13 +76,20 @@ def discover(source: str, output: str | None, **options: Any) -> int:
     help="rules is a file for dodo check.  [default: by the ending of -o, else text]",
 )
 @click.option("-o", "--output", metavar="FILE", help="Write here, not to standard output.")
+@click.option(
+    "--suspects", metavar="FILE", help="Write the cells that are probably wrong: .csv, .jsonl, .parquet."
+)
+@click.option(
+    "--update", metavar="FILE.rules", help="Add the new rules to this file, and keep all that it has."
+)
 @reads_a_table
 def suggest(source: str, output: str | None, **options: Any) -> int:
-    """Find the few rules of TABLE that are real, and the rows that break them.
+    """Find the few rules of TABLE that are real, and the cells that are probably wrong.
 
     \b
     dodo suggest orders.csv
-    dodo suggest orders.csv -o orders.rules
+    dodo suggest orders.csv -o orders.rules --suspects cells.csv
+    dodo suggest orders.csv --update orders.rules
     """
     return _search(lambda **given: dodo.suggest(source, **given), output, options)
 

@@ -29,8 +29,10 @@ from dodo.kernels.stop import StopFlag
 from dodo.validation.counting import CountScratch
 from dodo.validation.partitions import Partition, PartitionCache
 
-PER_VIOLATION = 50  # expected violations that each real one costs
-_SINGLE_VIOLATION = 15  # and that one costs if it is alone, since one typo says little about the rate of typos
+PER_VIOLATION = 10  # expected violations that each real one costs
+# The search keeps rules of two columns at this cost. They may be too dirty to list, and still show wrong cells.
+PER_VIOLATION_IF_DIRTY = 4
+_PER_VIOLATION_IF_LONG = 50  # rules of four columns are so many that counting their near misses takes long
 _ROWS_PER_EXPECTED = 50
 _LARGE_GROUP = 4096  # rows
 _NO_LIMIT = 1 << 62
@@ -68,11 +70,9 @@ class Evidence:
         width = max(2, size, self._width)
         return 2 * math.log(width**2 * math.comb(width, size))
 
-    def supports(self, size: int, violations: Any, expected: Any) -> Any:
+    def supports(self, size: int, violations: Any, expected: Any, cost: Any = PER_VIOLATION) -> Any:
         """Say whether these counts, or arrays of them, support a rule with a context of this size."""
-        return expected >= self.chance_floor(size) + np.where(
-            violations == 1, _SINGLE_VIOLATION, PER_VIOLATION * violations
-        )
+        return expected >= self.chance_floor(size) + cost * violations
 
     def least_expected(self, targets: Int32Array) -> Int64Array:
         """Return a further floor for each target: `a ~ b` must say something about the bulk of a or of b."""
@@ -80,10 +80,9 @@ class Evidence:
         least: Int64Array = np.minimum(self.varying_rows[left], self.varying_rows[right]) // _ROWS_PER_EXPECTED
         return np.where(is_fixed(targets), 0, least)
 
-    def most_violations(self, size: int, expected: Int64Array) -> Int64Array:
-        """Return the most violations that `supports` would accept, which is negative if it accepts none."""
-        spare = expected - math.ceil(self.chance_floor(size))
-        most: Int64Array = np.maximum(spare // PER_VIOLATION, np.where(spare >= _SINGLE_VIOLATION, 1, -1))
+    def most_violations(self, size: int, targets: Int32Array, expected: Int64Array) -> Int64Array:
+        """Return the most violations that the search accepts, which is negative if it accepts none."""
+        most: Int64Array = (expected - math.ceil(self.chance_floor(size))) // _costs(size, targets)
         return most
 
     def partition(self, context: Context, coarser: Partition | None = None) -> Partition:
@@ -115,10 +114,10 @@ class Evidence:
         # Without a context, `[] -> a` has no part that might not matter.
         expected = tallies[:, TESTED_ROWS] * (bool(context) | ~is_fixed(targets))
 
-        least = self.least_expected(targets)
+        least, costs = self.least_expected(targets), _costs(len(context), targets)
 
         def still_supported() -> BoolArray:
-            supported: BoolArray = self.supports(len(context), tallies[:, BAD_ROWS], np.floor(expected))
+            supported: BoolArray = self.supports(len(context), tallies[:, BAD_ROWS], np.floor(expected), costs)
             supported &= expected >= least
             return supported
 
@@ -138,7 +137,7 @@ class Evidence:
         """Return the violations and the expected violations of targets. The latter are 0 if unsupported."""
         partition = self.partition(context)
         limit = self.most_violations(
-            len(context), np.full(len(targets), len(partition.rows) - partition.groups)
+            len(context), targets, np.full(len(targets), len(partition.rows) - partition.groups)
         )
         tallies = self.count(partition, targets, limit, stop)
         return tallies[:, BAD_ROWS].astype(np.int64), self.expected(context, partition, targets, tallies, stop)
@@ -181,6 +180,15 @@ class Evidence:
             tally_targets(self.table, partition, request, scratch, tallies, stop.cell)
             stop.check()
         return tallies
+
+
+def _costs(size: int, targets: Int32Array) -> Int64Array:
+    return np.where(is_fixed(targets), search_cost(size + 1), search_cost(size + 2))
+
+
+def search_cost(columns: int) -> int:
+    """Return what a violation costs in the search, for a rule that names so many columns."""
+    return PER_VIOLATION_IF_DIRTY if columns <= 2 else PER_VIOLATION if columns == 3 else _PER_VIOLATION_IF_LONG
 
 
 def _varying_rows(ranks: Int32Array, null_rank: int) -> int:

@@ -9,14 +9,15 @@ import numpy as np
 
 from dodo.evidence.measure import Evidence
 from dodo.findings.facts import ComparisonFact, Fact
+from dodo.findings.roles import is_code
 from dodo.kernels.arrays import Int64Array
 from dodo.tables.joint_order import comparison_family, joint_ranks
 from dodo.tables.ranked import RankedTable
 
 _SAMPLE = 256  # rows
-# A supported comparison fails in under 2% of the rows, or in one of at least 18. It fails in more of the
-# sample than this with a probability below 1e-12.
-_MOST_IN_SAMPLE = 48
+# A supported comparison fails in under a tenth of the rows. It fails in more of the sample than this with a
+# probability below 1e-12.
+_MOST_IN_SAMPLE = 68
 _MOST_WORK = 1 << 28  # rows compared in all
 _FEWEST_TRIED = 64  # pairs of columns, however long the table is
 _NULL = -1
@@ -26,7 +27,8 @@ def comparisons(table: RankedTable, evidence: Evidence, most: int) -> tuple[list
     """Return the supported comparisons among up to `most` pairs of columns, and whether that is all."""
     families: dict[str | None, list[int]] = defaultdict(list)
     for position in np.flatnonzero(evidence.varying).tolist():
-        families[comparison_family(table, position)].append(position)
+        if not is_code(table.columns[position]):
+            families[comparison_family(table, position)].append(position)
     scales: dict[int, Int64Array] = {}
     pairs: list[tuple[int, int]] = []
     for family, positions in families.items():

@@ -20,7 +20,9 @@ from dodo.kinds.unique import Unique
 from dodo.notation.items import Item
 
 _TYPOS = 500  # expected violations for each real one, from which a rule is as good as exact
+_DIRT = 100  # and below which it is dirty
 FEW_TYPOS = 3
+STRONG = 0.25  # of the rows: a dirty rule must expect so many violations
 
 
 class Topic(Enum):
@@ -33,6 +35,7 @@ class Topic(Enum):
     DETERMINED = "Rows that agree on the {context} agree on the last column too"
     IN_GROUPS = "Orders among the rows that agree on the {context}"
     WITHIN_ROWS = "What holds within each row"
+    CONDITIONS = "Conditions"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +44,8 @@ class Fact(ABC):
     expected: int = 0  # violations, if one of its parts did not matter
 
     least_coverage: ClassVar[float] = 0.15  # of some column, below which it is too weak to list
+    is_condition: ClassVar[bool] = False
+    is_guard: ClassVar[bool] = False  # a rule about nulls or signs, which has no evidence of its own
 
     @property
     @abstractmethod
@@ -58,6 +63,11 @@ class Fact(ABC):
     @abstractmethod
     def body(self, names: Sequence[str]) -> Kind:
         """Write it as the body of a rule, given the table's names."""
+
+    @property
+    def guarded(self) -> frozenset[int]:
+        """The columns in which it would notice a wrong value."""
+        return self.columns
 
     @property
     def grouping(self) -> Context:
@@ -84,9 +94,23 @@ class Fact(ABC):
         return None
 
     @property
+    def implied(self) -> tuple["Fact", ...]:
+        """Simpler facts that follow from it."""
+        return ()
+
+    def replaces(self, other: "Fact") -> bool:
+        """Say whether another fact is only a fragment of this one, or another form of it."""
+        return False
+
+    @property
     def is_loose(self) -> bool:
         """Whether it has more violations than a few typos would explain."""
-        return self.violations > max(FEW_TYPOS, self.expected // _TYPOS)
+        return self.is_dirty or self.violations > max(FEW_TYPOS, self.expected // _TYPOS)
+
+    @property
+    def is_dirty(self) -> bool:
+        """Whether it has so many violations that it may be a mere tendency."""
+        return self.violations > max(1, self.expected // _DIRT)
 
 
 @dataclass(frozen=True)

@@ -49,5 +49,5 @@ class Folding:
             if part := self._dependencies.get((determinant, other)):
                 found.append(part)
         # A strict rule is worth more than a shorter list.
-        found = [part for part in found if fact.is_loose or not part.is_loose]
+        found = [part for part in found if fact.is_loose >= part.is_loose and fact.is_dirty >= part.is_dirty]
         return min(found, key=lambda part: part.violations, default=None)

@@ -10,7 +10,7 @@ from dodo.claims.claims import SAME, fixed_target, target_of
 from dodo.claims.column_classes import StandIns
 from dodo.evidence.measure import Context, Evidence
 from dodo.findings.facts import KeyFact, OrderFact
-from dodo.findings.thinning import label_rank
+from dodo.findings.roles import label_rank
 from dodo.kernels.stop import StopFlag
 from dodo.tables.ranked import RankedTable
 

@@ -20,6 +20,8 @@ class KnownRules:
             self.add(fact)
 
     def add(self, fact: Fact) -> None:
+        for implied in fact.implied:
+            self.add(implied)
         for column in fact.columns if fact.key or fact.dependencies() else ():
             self._determining[column].append(fact)
         if fact.below:

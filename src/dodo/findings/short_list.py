@@ -1,15 +1,16 @@
 """Turns supported facts into a table's *laws*: the short list of rules that reports show."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from dodo.checks.in_memory import chosen_rows, count_violations
 from dodo.checks.verdicts import EXPLAINED_ROWS
 from dodo.claims.column_classes import StandIns
 from dodo.evidence.measure import Evidence
-from dodo.findings.facts import Fact, KeyFact, OrderFact
+from dodo.findings.facts import STRONG, Fact, KeyFact, OrderFact
 from dodo.findings.folding import Folding
 from dodo.findings.interchangeable import with_interchangeable_columns
+from dodo.findings.roles import label_rank
 from dodo.findings.single_keys import single_keys
 from dodo.findings.thinning import thinned
 from dodo.kinds.kind import Violations
@@ -22,6 +23,7 @@ _DAY = 86_400
 # A month, a week or a day follows a date only within one period: its length, and the most parts that it has.
 _PERIODS = (("month", 31 * _DAY, 31), ("year", 366 * _DAY, 366))
 _MONTHS = 12
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Law:
     compared: int
     found: Violations
     period: str | None = None  # "year" or "month", if it may hold only because the table covers just one
+    failing_batches: tuple[int, int] | None = None  # if it has `warn`: those that it would fail, and all
 
     @property
     def violations(self) -> int:
@@ -51,17 +54,29 @@ class Laws:
     stopped: bool = False  # whether a time limit or Ctrl-C ended the search early
     left_out: int = 0  # further laws that `top` cut off
     weighed_all: bool = True  # False if the candidates were so many that only the best of them were compared
+    guards: int = 0  # how many of the laws, and of those left out, are about nulls or signs
+    dependencies: Sequence[OrderFact] = ()  # all `{a}: [] -> b` that were found, even those too dirty to list
+    too_dirty: Sequence[Fact] = ()  # the strongest facts that have too many violations for a rule
 
 
 def short_list(
     table: RankedTable, evidence: Evidence, stand_ins: StandIns, orders: list[OrderFact], keys: list[KeyFact],
-    others: Sequence[Fact], as_law: Callable[[Fact], Law | None],
+    others: Sequence[Fact], as_law: Callable[[Fact], Law | None], ignored: Collection[int] = (),
 ) -> Laws:  # fmt: skip
     """Return the laws among some facts. `as_law` writes a fact as a rule and checks it, or rejects it."""
     orders, keys = with_interchangeable_columns(table, evidence, stand_ins, orders, keys)
-    keys += single_keys(table, evidence)
+    keys = [key for key in (*keys, *single_keys(table, evidence)) if key.columns.isdisjoint(ignored)]
+    orders = [fact for fact in orders if fact.columns.isdisjoint(ignored)]
+    others = [fact for fact in others if fact.columns.isdisjoint(ignored)]
+    dependencies = [fact for fact in orders if fact.left is None and len(fact.context) == 1]
     doubted = {table.positions[name] for name in doubted_columns(table.doubts)}
     orders = [fact for fact in orders if fact.left is None or doubted.isdisjoint((fact.left, fact.right))]
+
+    def is_supported(fact: Fact) -> bool:
+        return bool(evidence.supports(len(fact.grouping), fact.violations, fact.expected))
+
+    too_dirty = [fact for fact in (*orders, *others) if not is_supported(fact)]
+    orders, others = [*filter(is_supported, orders)], [*filter(is_supported, others)]
     folding = Folding(orders, keys, stand_ins.in_groups.tolist())
     unfolded: dict[Fact, Fact] = {folding.folded(fact): fact for fact in orders}
     unfolded |= {fact: fact for fact in (*keys, *(one for one in others if doubted.isdisjoint(one.columns)))}
@@ -79,12 +94,32 @@ def short_list(
         replace(laws[fact], period=_period(table, fact))
         for fact in thinned(table, evidence, unfolded, measured)
     ]
-    return Laws(table, kept, [column.name for column in table.columns if column.distinct <= 1])
+    constants = [column.name for column in table.columns if column.distinct <= 1]
+    return Laws(table, kept, constants, dependencies=dependencies, too_dirty=_strongest(table, too_dirty, kept))
+
+
+def _strongest(table: RankedTable, facts: list[Fact], laws: list[Law]) -> list[Fact]:
+    """Return the best few of some facts that are about most rows, and about columns that no better one is."""
+    best: list[Fact] = []
+    known = [law.fact for law in laws if not law.fact.key]
+    for fact in sorted(facts, key=lambda fact: (not fact.is_condition, fact.violations / fact.expected)):
+        dependents = {dependent for _, dependent in fact.dependencies()}
+        if (
+            len(best) < _MOST_NAMED
+            and fact.expected >= STRONG * table.rows
+            and not any(label_rank(table.columns[one]) == 2 for one in fact.grouping)
+            and not (fact.compatible and not any(label_rank(table.columns[one]) for one in fact.columns))
+            and not any(fact.columns <= other.columns or other.replaces(fact) for other in known)
+            and not any(dependent in dependents for other in known for _, dependent in other.dependencies())
+        ):
+            best.append(fact)
+            known.append(fact)
+    return best
 
 
 def checked(table: RankedTable, rule: Rule, fact: Fact) -> Law:
     """Find the violations of a fact's rule, unless it is known to have none."""
-    if fact.violations:
+    if fact.violations or fact.is_condition:
         return Law(rule, fact, *count_violations(table, rule, EXPLAINED_ROWS))
     rows = chosen_rows(table, rule)
     return Law(rule, fact, table.rows if rows is None else len(rows), Violations())

@@ -10,8 +10,9 @@ import polars as pl
 
 from dodo.evidence.measure import Evidence
 from dodo.findings.facts import KeyFact
-from dodo.tables.joint_order import steps_in_range
+from dodo.tables.joint_order import steps_in_range, value_range
 from dodo.tables.ranked import RankedTable
+from dodo.tables.scale import nearest_floats
 
 _GENERATED_LENGTH = 6  # characters, from which codes of one length count as generated
 _SAMPLE = 1 << 16  # texts
@@ -35,6 +36,8 @@ def _choices(table: RankedTable, position: int) -> float | None:
     column, values = table.columns[position], table.values[position]
     if column.type in ("integer", "date", "timestamp"):
         return steps_in_range(table, position)
+    if column.type == "number" and (bounds := value_range(table, position)) and _are_whole(table, position):
+        return float(bounds[1] - bounds[0] + 1)
     if column.type != "text" or values is None:
         return None
     texts = values.head(_SAMPLE).cast(pl.String)
@@ -45,3 +48,12 @@ def _choices(table: RankedTable, position: int) -> float | None:
         return column.distinct
     # Other codes are taken to choose their last character freely.
     return texts.str.head(-1).n_unique() * texts.str.tail(1).n_unique() * column.distinct / len(texts)
+
+
+def _are_whole(table: RankedTable, position: int) -> bool:
+    """Say whether numbers are integers that were written as floats, such as 1001.0."""
+    scale = table.scales[position]
+    if scale is None or scale.keys is None:
+        return False
+    floats = nearest_floats(scale.keys, scale.exponent)
+    return bool((floats == floats.floor()).all())

@@ -1,19 +1,22 @@
-"""The outcomes of the supported search become rules that can go into CI as they are."""
+"""The outcomes of the supported search, and the conditions that the values show, become rules for a gate."""
 
-import decimal
-import math
 from collections.abc import Iterable
 from dataclasses import replace
-from decimal import Decimal
 from itertools import groupby
 
 import numpy as np
 
+from dodo.findings.allowances import batches_of, with_allowance
 from dodo.findings.comparisons import comparisons
+from dodo.findings.conditions.formulas import formula_facts
+from dodo.findings.conditions.guards import guards
+from dodo.findings.conditions.numbers import ColumnValues
+from dodo.findings.conditions.series import series_facts
 from dodo.findings.facts import Fact, KeyFact, OrderFact
+from dodo.findings.majorities import majorities
+from dodo.findings.roles import row_indices
 from dodo.findings.short_list import Law, Laws, checked, short_list
 from dodo.ledger.ledger import StoredOutcome
-from dodo.notation.tolerance import Tolerance
 from dodo.rules.rule import Rule
 from dodo.searches.supported.search import KEY, SupportedSearch, supported_in
 from dodo.searches.tasks import shortest_rule
@@ -21,26 +24,38 @@ from dodo.tables.ranked import RankedTable
 
 _MOST_FACTS, _MOST_COMPARISONS = 30_000, 8_000
 _AFTER_A_STOP = 16  # times fewer are weighed then, since the user wants an end
-_SPREADS = 3  # standard deviations of a count of violations
-_MOST_GROWTH = 0.01  # of the rows
 
 
 def suggested_laws(
     table: RankedTable, search: SupportedSearch, outcomes: Iterable[StoredOutcome], stopped: bool
 ) -> Laws:
-    """Return the laws among the claims and keys that the search found, and among comparisons of columns."""
-    fewer = _AFTER_A_STOP if stopped else 1
+    """Return the laws among the claims and keys that the search found, the comparisons and the conditions."""
+    fewer, evidence, values = _AFTER_A_STOP if stopped else 1, search.evidence, ColumnValues(table)
     orders, keys, are_all = _best_facts(outcomes, _MOST_FACTS // fewer)
-    compared, compared_all = comparisons(table, search.evidence, _MOST_COMPARISONS // fewer)
+    compared, compared_all = comparisons(table, evidence, _MOST_COMPARISONS // fewer)
+    series, in_series = series_facts(values, evidence, search.stand_ins)
+    others = [*in_series, *formula_facts(values, evidence), *compared]
+    batches = batches_of(table, series)
 
-    def as_law(fact: Fact) -> Law:
+    def as_law(fact: Fact) -> Law | None:
+        if fact.is_dirty and not all(
+            majorities(table, (*by,), one).is_scattered for by, one in fact.dependencies()
+        ):
+            return None
         body = fact.body(table.names)
         has_nulls = any(table.columns[column].nulls for column in fact.columns)
-        law = checked(table, Rule(body, skip_nulls=has_nulls and not body.filled_columns), fact)
-        return replace(law, rule=replace(law.rule, tolerance=_tolerance(law))) if law.violations else law
+        rule = Rule(body, skip_nulls=has_nulls and not (body.filled_columns or fact.is_condition))
+        return with_allowance(checked(table, rule, fact), batches)
 
-    laws = short_list(table, search.evidence, search.stand_ins, orders, keys, compared, as_law)
-    return replace(laws, weighed_all=are_all and compared_all, stopped=stopped)
+    laws = short_list(table, evidence, search.stand_ins, orders, keys, others, as_law, row_indices(table))
+    guarding = guards(table, laws.laws)
+    return replace(
+        laws,
+        laws=[*laws.laws, *guarding],
+        guards=len(guarding),
+        weighed_all=are_all and compared_all and values.quantities == values.all_quantities,
+        stopped=stopped,
+    )
 
 
 def _best_facts(outcomes: Iterable[StoredOutcome], most: int) -> tuple[list[OrderFact], list[KeyFact], bool]:
@@ -59,19 +74,3 @@ def _best_facts(outcomes: Iterable[StoredOutcome], most: int) -> tuple[list[Orde
             else:
                 orders.append(OrderFact.of_claim(tuple(context), target, violations, expected))
     return orders, keys, are_all
-
-
-def _tolerance(law: Law) -> Tolerance:
-    """Allow a rule its violations, and as many more as new data of the same kind may have.
-
-    Their share grows with a table, since more rows meet in each group. A key gets no room, so that it fails
-    on any row that is loaded twice.
-    """
-    violations, compared = law.violations, law.compared
-    if law.fact.key:
-        return Tolerance(Decimal(violations), is_percentage=False)
-    room = min(violations, _MOST_GROWTH * compared) + _SPREADS * math.sqrt(violations)
-    percentage = decimal.Context(prec=2, rounding=decimal.ROUND_UP).divide(
-        Decimal(100 * (violations + room)), compared
-    )
-    return Tolerance(percentage.normalize(), is_percentage=True)

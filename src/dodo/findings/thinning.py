@@ -1,19 +1,20 @@
 """The supported facts repeat each other, so they are thinned to a short list.
 
-Short and strict facts are considered first. One is kept if it does not follow from those before it, and it
+Conditions come first, then short and strict facts. One is kept if it follows from none before it, and it
 either is strong or covers some column much better than they do. A fact's *coverage* of a column is its expected
 violations, as a share of the rows that do not have the column's commonest value: about the chance that it would
-notice a wrong value there. Each kept fact is counted against one of its columns, and no column gets over two.
+notice a wrong value there. Each kept fact is counted against one of its columns, which may have two.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from dodo.evidence.measure import PER_VIOLATION, Evidence
-from dodo.findings.facts import FEW_TYPOS, Fact
+from dodo.findings.facts import FEW_TYPOS, STRONG, Fact, Topic
 from dodo.findings.known_rules import KnownRules
-from dodo.tables.ranked import Column, RankedTable
+from dodo.findings.roles import label_rank
+from dodo.tables.ranked import RankedTable
 
 _PER_COLUMN = 2
 _STRONG_COVERAGE = (
@@ -21,31 +22,38 @@ _STRONG_COVERAGE = (
 )
 _GAIN = 2  # any other must cover some column so many times as well as the facts before it
 _LOOSE_COVERAGE, _LOOSE_GAIN = 0.5, 4
+_PLAIN_COVERAGE, _PLAIN_EXPECTED = 0.05, 200
 _FEW_NULLS = 0.05  # of the rows
 _MOST_COMPOSITE_KEYS = 2
 _PER_EXTRA_COLUMN = 0.7  # in the ranking
 
 
 def thinned(
-    table: RankedTable, evidence: Evidence, facts: Iterable[Fact], measured: Callable[[Fact], Fact | None]
+    table: RankedTable, evidence: Evidence, facts: Collection[Fact], measured: Callable[[Fact], Fact | None]
 ) -> list[Fact]:
     """Return the short list, best first.
 
     `measured` gives a fact its exact violations just before it is kept, or returns None to drop it.
     """
-    thinning, by_columns = _Thinning(table, evidence), defaultdict(list)
-    for fact in sorted(facts, key=thinning.precedence):
+    thinning, by_columns = _Thinning(table, evidence, facts), defaultdict(list)
+    for fact in facts:
+        if fact.is_condition:
+            thinning.consider([fact], measured)
+    for fact in sorted((fact for fact in facts if not fact.is_condition), key=thinning.precedence):
         by_columns[fact.columns, fact.is_loose, bool(fact.key), bool(fact.below)].append(fact)
     for restatements in by_columns.values():
         thinning.consider(restatements, measured)
-    return sorted(thinning.irredundant(), key=thinning.merit, reverse=True)
+    return sorted(thinning.irredundant(), key=thinning.merit, reverse=True)[: _PER_COLUMN * len(table.columns)]
 
 
 class _Thinning:
-    def __init__(self, table: RankedTable, evidence: Evidence) -> None:
+    def __init__(self, table: RankedTable, evidence: Evidence, facts: Collection[Fact]) -> None:
         self._table, self._varying_rows = table, evidence.varying_rows.tolist()
         self._names = table.names
         self._kept: list[Fact] = []
+        self._conditions: list[Fact] = []
+        self._dependencies = [fact for fact in facts if len(fact.columns) == 2 and fact.dependencies()]
+        self._strictly_determined: set[int] = set()
         self._known = KnownRules()
         self._coverages: dict[int, float] = defaultdict(float)
         self._counts: Counter[int] = Counter()
@@ -53,7 +61,7 @@ class _Thinning:
     def precedence(self, fact: Fact) -> tuple[Any, ...]:
         columns = self._table.columns
         return (
-            fact.is_loose,
+            fact.is_loose + fact.is_dirty,
             not fact.key,
             len(fact.columns),
             fact.strength if len(fact.columns) < 3 else 0,
@@ -76,14 +84,20 @@ class _Thinning:
         """Keep the best of some facts about the same columns. The others would catch the same bad rows."""
         for wanted in self._representatives(restatements):
             column = self._counted_column(wanted)
-            if column is None or self._known.imply(wanted, self._usable_for(wanted)):
+            if column is None or any(condition.replaces(wanted) for condition in self._conditions):
+                continue
+            if self._known.imply(wanted, self._usable_for(wanted)):
                 continue
             if (fact := measured(wanted)) is None:
                 continue
             self._kept.append(fact)
+            if fact.is_condition:
+                self._conditions.append(fact)
+            if len(fact.columns) == 2 and not fact.is_loose:
+                self._strictly_determined.update(dependent for _, dependent in fact.dependencies())
             self._known.add(fact)
             self._counts[column] += 1
-            for column in () if fact.key else fact.columns:
+            for column in () if fact.key else fact.guarded:
                 self._coverages[column] = max(self._coverages[column], self._coverage(fact, column))
         if self._kept and self._kept[-1].columns == restatements[0].columns:
             for fact in restatements:
@@ -109,24 +123,48 @@ class _Thinning:
         """Return the column that a fact would be counted against, or None if no column needs it."""
         free = [column for column in sorted(fact.columns) if self._counts[column] < _PER_COLUMN]
         if fact.key:
-            composite = sum(len(kept.key or ()) > 1 for kept in self._kept)
-            if fact.is_loose or (len(fact.columns) > 1 and composite >= _MOST_COMPOSITE_KEYS):
-                return None
-        elif free:
-            coverages = {column: self._coverage(fact, column) for column in fact.columns}
-            if fact.is_loose:
-                free = [
-                    one
-                    for one in free
-                    if coverages[one] >= max(_LOOSE_COVERAGE, _LOOSE_GAIN * self._coverages[one])
-                ]
-            elif len(fact.columns) > 3 or min(coverages.values()) < _STRONG_COVERAGE:
-                free = [
-                    one
-                    for one in free
-                    if coverages[one] >= max(fact.least_coverage, _GAIN * self._coverages[one])
-                ]
-        return min(free, key=lambda column: (self._counts[column], self._coverages[column]), default=None)
+            needing = free if self._is_new_key(fact) else []
+        elif fact.is_condition:
+            needing = free
+        elif fact.is_dirty and fact.expected < STRONG * self._table.rows:
+            needing = []
+        elif len(fact.columns) == 2 and fact.topic is Topic.DETERMINED:
+            needing = self._needing_dependency(fact, free)
+        else:
+            needing = self._needing(fact, free)
+        return min(needing, key=lambda column: (self._counts[column], self._coverages[column]), default=None)
+
+    def _is_new_key(self, fact: Fact) -> bool:
+        """A key of several columns is not new if it follows from another by dependencies, listed or not."""
+        if fact.is_loose or len(fact.columns) == 1:
+            return not fact.is_loose
+        composite = [kept for kept in self._kept if len(kept.key or ()) > 1]
+        if len(composite) >= _MOST_COMPOSITE_KEYS:
+            return False
+        return not composite or not KnownRules([*composite, *self._dependencies]).imply(fact, lambda _: True)
+
+    def _needing(self, fact: Fact, free: list[int]) -> list[int]:
+        """Return those of some columns that a fact covers well enough."""
+        coverages = {column: self._coverage(fact, column) for column in fact.columns}
+        if fact.is_dirty or (fact.is_loose and not fact.below):
+            least, gain = _LOOSE_COVERAGE, _LOOSE_GAIN
+        elif len(fact.columns) > 3 or min(coverages.values()) < _STRONG_COVERAGE:
+            least, gain = fact.least_coverage, _GAIN
+        else:
+            return free
+        return [one for one in free if coverages[one] >= max(least, gain * self._coverages[one])]
+
+    def _needing_dependency(self, fact: Fact, free: list[int]) -> list[int]:
+        """A plain `{a}: [] -> b` is kept however full its columns are, since it would leave a hole."""
+        (((determinant,), dependent),) = fact.dependencies()
+        columns, coverage = self._table.columns, self._coverage(fact, dependent)
+        if label_rank(columns[determinant]) == 2:  # a measurement identifies a thing only by accident
+            return self._needing(fact, free) if label_rank(columns[dependent]) and not fact.is_loose else []
+        if fact.is_loose:
+            is_plain = coverage >= _LOOSE_COVERAGE and dependent not in self._strictly_determined
+        else:
+            is_plain = coverage >= _PLAIN_COVERAGE and fact.expected >= _PLAIN_EXPECTED
+        return [dependent] if is_plain else self._needing(fact, free)
 
     def _usable_for(self, fact: Fact) -> Callable[[Fact], bool]:
         """Return a test of whether another fact can help to replace this one.
@@ -151,11 +189,6 @@ class _Thinning:
         known, dropped = KnownRules(self._kept), set[Fact]()
         for fact in reversed(self._kept):
             usable = self._usable_for(fact)
-            if known.imply(fact, lambda other: other not in dropped and usable(other)):  # noqa: B023
+            if not fact.key and known.imply(fact, lambda other: other not in dropped and usable(other)):  # noqa: B023
                 dropped.add(fact)
         return [fact for fact in self._kept if fact not in dropped]
-
-
-def label_rank(column: Column) -> int:
-    """Return 0 for a column of labels, 2 for one of measurements, and 1 for one that may be either."""
-    return 0 if column.type in ("text", "category", "boolean") else 2 if column.type == "number" else 1

@@ -21,7 +21,8 @@ from dodo.searches.options import SearchOptions
 from dodo.searches.tasks import Outcome, Task
 
 # Format 2 adds task ids that count columns down, which a reader of format 1 would take for other tasks.
-FORMAT_VERSION = 2
+# In format 3, the outcomes of `suggest` have the rules with more violations too.
+FORMAT_VERSION = 3
 _APPLICATION_ID = int.from_bytes(b"DODO")
 _SCHEMA = f"""
     pragma page_size = 16384;
@@ -114,6 +115,16 @@ class Checkpoint:
                 ):
                     raise self._damaged()
                 yield unpack_outcome(task, [row[3] for row in rows])
+
+    def forget_if_before(self, version: int) -> int:
+        """Delete the outcomes if the file has an earlier format, and return how many tasks had one."""
+        with self._explaining(), self._database:
+            if self._database.execute("pragma user_version").fetchone()[0] >= version:
+                return 0
+            (count,) = self._database.execute("select count(distinct task) from outcomes").fetchone()
+            self._database.execute("delete from outcomes")  # which begins the transaction
+            self._database.execute(f"pragma user_version = {FORMAT_VERSION}")
+        return int(count)
 
     def save(self, outcomes: Sequence[Outcome]) -> None:
         """Store outcomes in one transaction, so that each is there whole or not at all."""

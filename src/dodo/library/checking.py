@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, Unpack
 
 from dodo.checks.engines import check_anywhere, check_in_database, with_spelling
@@ -17,7 +16,7 @@ from dodo.notation.tolerance import checked_error
 from dodo.option_names import option
 from dodo.reading.options import ReadOptions
 from dodo.reading.sources.databases.database import database_of
-from dodo.reports.row_files import ROW_FORMATS, write_rows
+from dodo.reports.row_files import row_format, write_rows
 from dodo.reports.text.checks import checks_text
 from dodo.resources.budget import parse_size
 from dodo.results.destination import open_output
@@ -149,12 +148,8 @@ def check(
     wanted = gather_rules(given, rules)
     if (where := wanted.settings.where) and reading.get("where") is None and not isinstance(source, Table):
         log.info(f"the rules are about the rows where {where}; {option('where', 'true')} checks all rows")
-        database = database_of(source)  # which gets only SQL that was checked, and written anew
-        tree = given_condition("where", where).tree().unnest()
-        reading["where"] = tree.sql(database.dialect.name if database else "duckdb", comments=False)
-    format = None if violations is None else Path(violations).suffix.lower().removeprefix(".")
-    if format not in (None, *ROW_FORMATS):
-        raise InputError(f"{option('violations')} takes a file that ends in .csv, .jsonl or .parquet")
+        reading["where"] = stored_where(source, where)
+    format = None if violations is None else row_format(violations, "violations")
     run = partial(
         with_spelling, check_in_database if in_database else check_anywhere, source, wanted, reading,
         error=checked_error(wanted.error if error is None else error), skip_nulls=skip_nulls, new=new,
@@ -174,3 +169,9 @@ def check(
         refusal.result = result
         raise refusal
     return result
+
+
+def stored_where(source: Any, where: str) -> str:
+    """Return the condition of a rules file for a source. A database gets only SQL that was checked."""
+    database, tree = database_of(source), given_condition("where", where).tree().unnest()
+    return str(tree.sql(database.dialect.name if database else "duckdb", comments=False))

@@ -18,6 +18,7 @@ from dodo.ledger.ledger import Ledger
 from dodo.option_names import is_command, option
 from dodo.reading.options import ReadOptions
 from dodo.reading.read import as_table
+from dodo.reading.stored import read_whole_as_stored
 from dodo.resources.budget import LEEWAY, Budget, parse_size
 from dodo.resources.machine import cores, peak_memory, size_text
 from dodo.results.destination import Output, open_output
@@ -26,6 +27,7 @@ from dodo.runners.cluster.nodes import NodeActivity
 from dodo.runners.cluster.tuning import Tuning
 from dodo.runners.threads import run_on_threads
 from dodo.searches.options import SearchOptions
+from dodo.tables.settings import TableSettings
 
 log = logging.getLogger("dodo")
 _VALUES_KEPT, _VALUES_KEPT_FOR_ROWS = 100_000, 2_000_000  # of a column, for reports
@@ -73,8 +75,19 @@ class RunOptions:
 class SearchRun:
     """One run of a search. Making it reads the table, and `started` runs the search in the background."""
 
-    def __init__(self, source: Any, reading: ReadOptions, how: RunOptions, *, shows_rows: bool = False) -> None:
-        """With `shows_rows`, the table keeps what it takes to compare columns and to show many rows' values."""
+    def __init__(
+        self,
+        source: Any,
+        reading: ReadOptions,
+        how: RunOptions,
+        *,
+        shows_rows: bool = False,
+        stored: TableSettings | None = None,
+    ) -> None:
+        """With `shows_rows`, the table keeps what it takes to compare columns and to show many rows' values.
+
+        `stored` has the settings of a rules file, with which to read the table.
+        """
         self._how, self._peak_before = how, peak_memory()
         deadline = (
             None if how.deadline is None else max(how.deadline, time.monotonic() + _LEAST_READING_SECONDS)
@@ -82,7 +95,10 @@ class SearchRun:
         values = _VALUES_KEPT_FOR_ROWS if shows_rows else _VALUES_KEPT
         # A budget that is given has no room for Numba until reading has freed its memory.
         with importing_numba() if how.memory is None else nullcontext():
-            self.table = as_table(source, reading, values, how.threads, how.memory, shows_rows, deadline)
+            if stored is None:
+                self.table = as_table(source, reading, values, how.threads, how.memory, shows_rows, deadline)
+            else:
+                self.table = read_whole_as_stored(source, stored, reading, how.memory)
         self._nodes: dict[str, NodeActivity] = {}
 
     @contextmanager
@@ -151,6 +167,10 @@ class SearchRun:
         with closing(
             Checkpoint(path, fingerprint(self.table.ranks, self._options), self.search.roots)
         ) as checkpoint:
+            if self._options.algorithm == "supported" and (redone := checkpoint.forget_if_before(3)):
+                log.info(
+                    f"{path} is from a release that allowed fewer bad rows, so {redone:,} tasks are redone"
+                )
             ledger = Ledger(checkpoint.roots, budget.results, budget.tasks)
             for outcome in checkpoint.outcomes():
                 ledger.record([outcome])

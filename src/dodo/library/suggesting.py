@@ -4,22 +4,34 @@ import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
 from typing import Any, Unpack
 
+import polars as pl
 from numpy.typing import NDArray
 
-from dodo.errors import require_whole_number
+from dodo.errors import InputError, require_whole_number
 from dodo.findings.short_list import Laws
 from dodo.findings.suggested import suggested_laws
+from dodo.findings.suspects import Suspect, suspects_in
+from dodo.findings.update import update_of
+from dodo.library.checking import stored_where
 from dodo.library.discovery import Interrupted
 from dodo.library.formats import output_format
 from dodo.library.search_run import RunOptions, SearchRun
 from dodo.notation.names import json_text
+from dodo.option_names import option
 from dodo.reading.options import ReadOptions
 from dodo.reports.html.page import suggestions_page
+from dodo.reports.row_files import row_format, write_rows
+from dodo.reports.suspects import suspects_frame
 from dodo.reports.text.suggestions import laws_as_rules_file, suggestions_text
+from dodo.reports.text.update import added_lines, update_text
 from dodo.results.dependency import is_among
 from dodo.results.destination import Output, open_output
+from dodo.rules.editing import EditedRulesFile
+from dodo.rules.offered import marks
 from dodo.rules.rules_file import RULES_FORMAT
 from dodo.searches.options import SearchOptions
 from dodo.searches.supported.search import SupportedSearch
@@ -55,8 +67,10 @@ class Suggestion:
 class Suggestions(Sequence[Suggestion]):
     """The rules that `suggest` found, best first. `str()` gives the report, and `dodo.check` takes them."""
 
-    def __init__(self, laws: Laws) -> None:
-        self._laws = laws
+    def __init__(self, laws: Laws, top: int | None = None) -> None:
+        self._update_text: str | None = None
+        self._uncut, kept = laws, laws.laws[:top]
+        self._laws = laws = replace(laws, laws=kept, left_out=len(laws.laws) - len(kept))
         settings, numbers = laws.table.settings.to_json(), laws.table.origin.numbers
         self._all = [
             Suggestion(
@@ -92,6 +106,17 @@ class Suggestions(Sequence[Suggestion]):
         ending = {"complete": self.complete, "complete_up_to": laws.searched_up_to, "rules": len(self)}
         return {"format": RULES_FORMAT, **laws.table.settings.to_json(), "algorithm": "supported", **ending}
 
+    def suspects(self) -> pl.DataFrame:
+        """Return a row for each cell that is probably wrong.
+
+        The columns are `row`, `column`, `value`, `likely` (null if unknown), `rules` and `evidence`.
+        """
+        return suspects_frame(self._laws.table, self._suspects)
+
+    @cached_property
+    def _suspects(self) -> list[Suspect]:
+        return suspects_in(self._uncut)
+
     def write(self, output: Output, *, format: str | None = None) -> None:
         """Write to a path, in the format that its ending names, or to a binary file."""
         format = output_format(output, format, _FORMATS)
@@ -105,7 +130,7 @@ class Suggestions(Sequence[Suggestion]):
             return laws_as_rules_file(self._laws, self.metadata)
         if format == "html":
             return suggestions_page(self._laws)
-        return suggestions_text(self._laws)
+        return self._update_text or suggestions_text(self._laws, self._suspects)
 
     def _record(self, one: Suggestion) -> dict[str, Any]:
         record, table = {name: getattr(one, name) for name in _FIELDS}, self._laws.table
@@ -142,6 +167,8 @@ def suggest(
     replication_interval: float | None = None,
     output: Output | None = None,
     format: str | None = None,
+    suspects: str | os.PathLike[str] | None = None,
+    update: str | os.PathLike[str] | None = None,
     progress: bool = False,
     **reading: Unpack[ReadOptions],
 ) -> Suggestions:
@@ -153,6 +180,9 @@ def suggest(
         max_context: The most columns in a context or a key. The default is 2, or 1 beyond 200 columns.
         output: A path or a binary file to write the rules to.
         format: "text", "rules", "jsonl" or "html". The default goes by the path's ending.
+        suspects: The path of a .csv, .jsonl or .parquet file, which gets the cells that are probably wrong.
+        update: The path of a rules file, to which the new rules are added. The table is read as it says, and
+            the text report then tells what is new, what no longer holds, and which columns no rule guards.
         time_limit, threads, memory, checkpoint, ray, nodes, peer_timeout, replication_interval, progress:
             As for `discover`.
         **reading: The options of `read_table`.
@@ -168,9 +198,11 @@ def suggest(
         >>> import dodo, polars
         >>> days = [*range(500)] * 2
         >>> weeks = [9999 if row == 7 else 1000 + day // 7 for row, day in enumerate(days)]
-        >>> (rule,) = dodo.suggest(polars.DataFrame({"day": days, "week": weeks}))
-        >>> rule.rule, rule.rows
-        ('day -> week except 0.5%', [8])
+        >>> found = dodo.suggest(polars.DataFrame({"day": days, "week": weeks}))
+        >>> [(one.rule, one.rows) for one in found]
+        [('day -> week except 0.5%', [8]), ('day is not null and week is not null', [])]
+        >>> found.suspects().select("row", "column", "value").rows()
+        [(8, 'week', '9999')]
     """
     require_whole_number("top", top, least=1)
     require_whole_number("max_context", max_context, least=0)
@@ -180,7 +212,18 @@ def suggest(
     )  # fmt: skip
     format = output_format(output, format, _FORMATS)
 
-    run = SearchRun(source, reading, how, shows_rows=True)
+    suspects_format = None if suspects is None else row_format(suspects, "suspects")
+    kept = None if update is None else EditedRulesFile(Path(update).expanduser())
+    _require_different(output=output, suspects=suspects, update=update, checkpoint=checkpoint)
+
+    stored = None if kept is None else kept.settings
+    if stored and reading.get("where") is not None:
+        raise InputError(
+            f"the new rules must be about the same rows as those in {update}; leave out {option('where')}"
+        )
+    if stored and stored.where and not isinstance(source, Table):
+        reading["where"] = stored_where(source, stored.where)
+    run = SearchRun(source, reading, how, shows_rows=True, stored=stored)
     if max_context is None:
         max_context = 2 if len(run.table.columns) <= _WIDE_TABLE else 1
     with run.started(SearchOptions("supported", max_context, null_ranks=run.table.null_ranks), output) as sink:
@@ -188,15 +231,13 @@ def suggest(
         assert isinstance(run.search, SupportedSearch)
         missing = run.ledger.shortest_missing_rule()
         laws = suggested_laws(run.table, run.search, run.ledger.outcomes(), stopped=missing is not None)
-        kept = laws.laws[:top]
-        suggestions = Suggestions(
-            replace(
-                laws,
-                laws=kept,
-                left_out=len(laws.laws) - len(kept),
-                searched_up_to=int(max_context) if missing is None else missing - 1,
-            )
-        )
+        searched_up_to = int(max_context) if missing is None else missing - 1
+        suggestions = Suggestions(replace(laws, searched_up_to=searched_up_to), top)
+        if suspects is not None and suspects_format:
+            with open_output(suspects, run.table.files, "suspects") as file:
+                write_rows(suggestions.suspects(), suspects_format, file)
+        if kept is not None:
+            suggestions._update_text = _update(kept, suggestions)
         if sink is not None:
             sink.write(suggestions._text(format).encode())
 
@@ -205,3 +246,27 @@ def suggest(
     if run.background.interrupted:
         raise Interrupted(suggestions)
     return suggestions
+
+
+def _require_different(**files: object) -> None:
+    """Refuse options that name one file, since one would overwrite the other."""
+    seen: dict[Path, str] = {}
+    for name, file in files.items():
+        if isinstance(file, str | os.PathLike):
+            other = seen.setdefault(Path(file).expanduser().resolve(), name)
+            if other != name:
+                raise InputError(f"{option(other)} and {option(name)} both name {file}; give each its own file")
+
+
+def _update(file: EditedRulesFile, suggestions: Suggestions) -> str:
+    """Add the new rules to a file, and return the report on it."""
+    laws, known = suggestions._laws, file.known_marks()
+    update = update_of(laws, file.contents.rules, known, file.contents.error, file.has_unknown_deletions)
+    rules = [*file.contents.rules, *(law.rule for law in (*update.new, *update.uncertain))]
+    offered = {mark for rule in rules for mark in marks(rule)}
+    offered |= {mark for law in laws.laws for mark in marks(law.rule) if mark in known}
+    settings = {"format": RULES_FORMAT, **laws.table.settings.to_json()}
+    content = file.extended(added_lines(laws, update), settings, offered)
+    with open_output(file.path, laws.table.files, "update") as sink:
+        sink.write(content)
+    return update_text(laws, update, str(file.path))

@@ -84,6 +84,22 @@ def read_as_stored(
     return table, cells
 
 
+def read_whole_as_stored(
+    source: Any, stored: TableSettings, flags: ReadOptions, memory: int | None
+) -> RankedTable:
+    """Rank all columns, with their scales. `stored` may name some that the source no longer has."""
+    if isinstance(source, Table):
+        names = [name for name in source.names if name in stored.types]
+        return read_as_stored(source, names, stored, flags, memory=memory)[0]
+    given = ReadSettings.from_keywords(flags, ReadingBudget.share(memory))
+    given = replace(given, null_order=flags.get("null_order") or stored.null_order or given.null_order)
+    read = read_rows(source, _for_conditions(_merged(given, stored, set()), stored))
+    inheriting = {*read.raw.names} - {*given.types, *given.date_formats, *given.decimals, *given.orders}
+    table = rank_source(read, _merged(given, stored, inheriting), with_scales=True)
+    _require_same_types(table, stored.for_columns(inheriting).types)
+    return table
+
+
 def _add_file_column(read: Source) -> None:
     """Add the column that `#file` stands for."""
     raw = read.raw

@@ -1,23 +1,34 @@
 """The sentences that text and HTML share: the evidence for a law, how many there are, and what is missing."""
 
 from dodo.findings.short_list import Law, Laws
-from dodo.reports.wording import counted
+from dodo.reports.wording import counted, share
 from dodo.results.result_set import ResultSet
 
 _FEW_ROWS = 50
+TOO_DIRTY = "Strong rules that were left out, since too many rows break them"
 
 
 def evidence(law: Law, rows: int) -> str:
     """Say how well a law holds in a table of so many rows, and how badly it would by chance."""
-    compared = counted(law.compared, "row") + (" that have these values" if law.compared < rows else "")
     extent = f"all but {law.violations:,} of" if law.violations else "all"
+    if law.fact.is_guard:
+        return f"Holds in {extent} {counted(law.compared, 'row')}."
+    compared = counted(law.compared, "row") + (_which(law) if law.compared < rows else "")
     # Two digits of the estimate are kept. Rounding up could claim more rows than the table has.
     unit = 10 ** max(0, len(str(law.fact.expected)) - 2)
     return f"Holds in {extent} {compared}; by chance about {law.fact.expected // unit * unit:,} would break it."
 
 
+def _which(law: Law) -> str:
+    return " that can be compared" if law.fact.is_condition else " that have these values"
+
+
 def caveat(law: Law) -> str:
-    """Warn of a law that may not outlast the period that the table covers, or return no text."""
+    """Say why a law may fail on good data, or return no text."""
+    if law.failing_batches:
+        return "It only warns, since it would have failed {:,} of {:,} batches so far.".format(
+            *law.failing_batches
+        )
     if law.period is None:
         return ""
     return f"It may hold only because the table covers one {law.period}, and fail when the next begins."
@@ -46,6 +57,14 @@ def suggested_limits(laws: Laws) -> list[str]:
     return notes
 
 
+def too_dirty(laws: Laws) -> list[str]:
+    """Return a line for each strong rule that was left out for its violations."""
+    return [
+        f"{fact.body(laws.table.names)}   (about {share(fact.violations, laws.table.rows)} of rows break it)"
+        for fact in laws.too_dirty
+    ]
+
+
 def discovered_verdict(laws: Laws, results: ResultSet) -> str:
     """Say how many of the results of `discover` stand out."""
     if laws.laws:
@@ -62,11 +81,16 @@ def discovered_limits(laws: Laws) -> list[str]:
 
 
 def _tally(laws: Laws) -> str:
-    count, broken = len(laws.laws) + laws.left_out, sum(law.violations > 0 for law in laws.laws)
+    count = len(laws.laws) + laws.left_out - laws.guards
+    broken = sum(law.violations > 0 for law in laws.laws if not law.fact.is_guard)
     found = f"{counted(count, 'rule')} {'stands' if count == 1 else 'stand'} out from chance."
-    if laws.left_out or not broken:
-        return found
-    return f"{found} Some rows break {'it' if count == 1 else f'{broken:,} of them'}."
+    if broken and not laws.left_out:
+        found += f" Some rows break {'it' if count == 1 else f'{broken:,} of them'}."
+    if laws.guards and not laws.left_out:
+        found += (
+            f" {laws.guards:,} more {'guards' if laws.guards == 1 else 'guard'} the columns that they name."
+        )
+    return found
 
 
 def _too_few_rows(laws: Laws) -> str:

@@ -77,23 +77,25 @@ def checksum(text: str) -> str:
     return f"{zlib.crc32(text.encode()):08x}"
 
 
-def require_unedited(path: Path) -> None:
-    """Refuse to replace a file that a person has written or edited."""
-    if not path.is_file() or not 0 < path.stat().st_size < _LARGEST_EDITED:
-        return
+def is_unedited(path: Path) -> bool:
+    """Say whether a rules file is as DODO wrote it."""
     with suppress(OSError, ValueError, KeyError, TypeError, RecursionError):
         text, _, last = path.read_text("utf-8-sig").removesuffix("\n").rpartition(f"\n{METADATA_PREFIX}")
         ending = json.loads(last)
         if "checksum" in ending:
-            if ending["checksum"] == checksum(f"{text}\n"):
-                return
+            return bool(ending["checksum"] == checksum(f"{text}\n"))
         # `discover` writes no comments and no options, and counts its rules.
-        elif text.count("\n") == ending["rules"] and not _EDITS.search(re.sub(f"^.*|{QUOTED_NAME}", "", text)):
-            return
-    raise InputError(
-        f"{path} was not written by DODO, or has been edited by hand, and replacing it would lose that; choose "
-        f"another file with {option('output')}"
-    )
+        return text.count("\n") == ending["rules"] and not _EDITS.search(re.sub(f"^.*|{QUOTED_NAME}", "", text))
+    return False
+
+
+def require_unedited(path: Path) -> None:
+    """Refuse to replace a file that a person has written or edited."""
+    if path.is_file() and 0 < path.stat().st_size < _LARGEST_EDITED and not is_unedited(path):
+        raise InputError(
+            f"{path} was not written by DODO, or has been edited by hand, and replacing it would lose that; "
+            f"choose another file with {option('output')}, or let suggest add to it with {option('update')}"
+        )
 
 
 def parse_metadata(text: str, where: str) -> dict[str, Any]:

@@ -1,17 +1,23 @@
 """The report of `suggest` gives each law in the notation and in words, with its evidence and its bad rows."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 from dodo.checks.in_memory import details_of
+from dodo.findings.conditions.numbers import ColumnValues
+from dodo.findings.facts import Topic
 from dodo.findings.short_list import Law, Laws
+from dodo.findings.suspects import Suspect
 from dodo.kinds.order.order import Order
 from dodo.kinds.order.sides import Relation
 from dodo.notation.items import Item
 from dodo.notation.names import json_text, listed, printable, quote
-from dodo.reports.laws import caveat, evidence, suggested_limits, suggested_verdict
+from dodo.reports.laws import TOO_DIRTY, caveat, evidence, suggested_limits, suggested_verdict, too_dirty
+from dodo.reports.suspects import strongest, suspect_text, suspects_evidence
 from dodo.reports.text.checks import examples_text
 from dodo.reports.wording import WIDTH, counted, describe_table, flowed, section
+from dodo.rules.offered import marks
 from dodo.rules.rule import Rule
 from dodo.rules.rules_file import METADATA_PREFIX, checksum
 from dodo.tables.doubts import doubted_columns
@@ -20,17 +26,18 @@ from dodo.tables.ranked import RankedTable, stray_rows
 _BAD_ROWS, _STRAY_CELLS = 3, 10
 
 
-def suggestions_text(laws: Laws) -> str:
+def suggestions_text(laws: Laws, suspects: Sequence[Suspect]) -> str:
     """Write the report for a terminal."""
     table = laws.table
-    lines = [describe_table(table)]
-    for law in laws.laws:
-        lines += ["", str(law.rule)]
-        lines += [line for text in _explanation(law, table) for line in _wrapped(text, "    ", "    ")]
-        if law.violations:
+    lines = [describe_table(table), *_suspects(table, suspects)]
+    for law, *reverse in _entries(laws.laws):
+        lines += ["", "   and   ".join(str(one.rule) for one in (law, *reverse))]
+        lines += [line for text in _explanation(law, table, reverse) for line in _wrapped(text, "    ", "    ")]
+        if law.violations and not law.fact.is_guard:
             lines += [
                 f"      {line}" for line in examples_text(details_of(table, law.rule, law.found, _BAD_ROWS))
             ]
+    lines += section(TOO_DIRTY, [*map(printable, too_dirty(laws))])
     lines += section(
         "Columns with at most one value, which new data may change", flowed([*map(quote, laws.constants)])
     )
@@ -51,22 +58,57 @@ def laws_as_rules_file(laws: Laws, metadata: dict[str, Any]) -> str:
     ending = {name: metadata[name] for name in ("complete", "complete_up_to", "rules")}
     settings = {name: value for name, value in metadata.items() if name not in ending}
     lines = [METADATA_PREFIX + json_text(settings), ""]
-    lines += _comments(
+    lines += comments(
         f"Suggested for {describe_table(table)}.", suggested_verdict(laws), *suggested_limits(laws)
     )
     if laws.laws:
-        lines += _comments("Delete the rules that need not hold, then run: dodo check TABLE --rules THIS_FILE")
+        lines += comments("Delete the rules that need not hold, then run: dodo check TABLE --rules THIS_FILE")
     if any(law.rule.tolerance for law in laws.laws):
-        lines += _comments(
+        lines += comments(
             '"except" tolerates bad rows. Once they are mended, delete it to make the rule strict.'
         )
-    for law in laws.laws:
-        lines += ["", *_comments(*_explanation(law, table), *_row_numbers(law, table)), str(law.rule)]
+    if any("previous(" in str(law.rule) for law in laws.laws):
+        lines += comments(
+            "Rules with previous need the history, so check all of it and name the batch with --new."
+        )
+    lines += commented_rules(laws.laws, table)
+    if laws.too_dirty:
+        lines += ["", *comments(f"{TOO_DIRTY}:", *too_dirty(laws))]
     if laws.constants:
-        lines += ["", *_comments("These columns have at most one value so far. Uncomment those that must.")]
+        lines += ["", *comments("These columns have at most one value so far. Uncomment those that must.")]
         lines += [f"-- {_constant_rule(table, name)}" for name in laws.constants]
     text = "\n".join([*lines, "", ""])
+    ending["offered"] = " ".join(sorted({mark for law in laws.laws for mark in marks(law.rule)}))
     return f"{text}{METADATA_PREFIX}{json_text(ending | {'checksum': checksum(text)})}\n"
+
+
+def commented_rules(laws: Sequence[Law], table: RankedTable) -> list[str]:
+    """Return the lines of some laws in a rules file."""
+    lines = []
+    for law, *reverse in _entries(laws):
+        lines += ["", *comments(*_explanation(law, table, reverse), *_row_numbers(law, table))]
+        lines += [str(one.rule) for one in (law, *reverse)]
+    return lines
+
+
+def _entries(laws: Sequence[Law]) -> list[list[Law]]:
+    """Put each exact dependency of one column on another together with its reverse, if that is exact too."""
+    entries: dict[object, list[Law]] = {}
+    for place, law in enumerate(laws):
+        is_plain = law.fact.topic is Topic.DETERMINED and len(law.fact.columns) == 2 and not law.violations
+        entries.setdefault(law.fact.columns if is_plain else place, []).append(law)
+    return [*entries.values()]
+
+
+def _suspects(table: RankedTable, suspects: Sequence[Suspect]) -> list[str]:
+    values, shown, lines = ColumnValues(table), strongest(suspects), []
+    for one in shown:
+        lines += [suspect_text(values, one), *_wrapped(suspects_evidence(table, one), "    ", "    ")]
+    if more := len(suspects) - len(shown):
+        lines.append(
+            f"and {more:,} more; {'--suspects FILE.csv' if table.arguments else '.suspects()'} lists all"
+        )
+    return section(f"{counted(len(suspects), 'cell is', 'cells are')} probably wrong", lines)
 
 
 def _doubts(table: RankedTable) -> list[str]:
@@ -81,15 +123,20 @@ def _doubts(table: RankedTable) -> list[str]:
     return lines
 
 
-def _explanation(law: Law, table: RankedTable) -> list[str]:
-    return [text for text in (law.rule.sentence(), evidence(law, table.rows), caveat(law)) if text]
+def _explanation(law: Law, table: RankedTable, reverse: Sequence[Law]) -> list[str]:
+    sentence = f"{law.rule.sentence()[:-1]}, and the other way round." if reverse else law.rule.sentence()
+    return [text for text in (sentence, evidence(law, table.rows), caveat(law)) if text]
 
 
 def _row_numbers(law: Law, table: RankedTable) -> list[str]:
     numbers = [*map(str, table.origin.numbers(law.found.rows[:_BAD_ROWS]))]
     if more := law.violations - len(numbers):
         numbers.append(f"{more:,} more")
-    return [f"Broken by row{'s' if len(numbers) > 1 else ''} {listed(numbers)}."] if numbers else []
+    return (
+        [f"Broken by row{'s' if len(numbers) > 1 else ''} {listed(numbers)}."]
+        if numbers and not law.fact.is_guard
+        else []
+    )
 
 
 def _constant_rule(table: RankedTable, name: str) -> Rule:
@@ -99,7 +146,7 @@ def _constant_rule(table: RankedTable, name: str) -> Rule:
     )
 
 
-def _comments(*texts: str) -> list[str]:
+def comments(*texts: str) -> list[str]:
     """Write each text as a comment. Further lines are indented, so that none can pass for metadata."""
     return [line for text in texts for line in _wrapped(text, "-- ", "--   ")]
 

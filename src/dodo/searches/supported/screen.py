@@ -5,7 +5,7 @@ test. Then comes a sample.
 
 A sampled pair is a random row and another of its group. Every conflicting pair has one of the target's
 violations in it. So with v violations among n rows a pair conflicts with a probability of at most 2v / n. For
-a supported `a ~ b`, v is also 1 or under a fiftieth of the tested rows, which are at most n times the
+a supported `a ~ b`, v times its cost is also under the tested rows, which are at most n times the
 probability that a pair differs on a, or on b. A target is ruled out if its conflicts exceed what either bound
 allows by so much that Chernoff's inequality puts the chance under e ** -28. So the screen loses a given
 supported claim with a probability below 3e-12.
@@ -18,7 +18,6 @@ from typing import NamedTuple
 import numpy as np
 
 from dodo.claims.claims import FIXED, SAME, split_target
-from dodo.evidence.measure import PER_VIOLATION
 from dodo.evidence.tallies import NullableRanks
 from dodo.kernels.arrays import Array, BoolArray, Int32Array, Int64Array, WordRows
 from dodo.kernels.bits import count_bits, int64
@@ -48,7 +47,8 @@ class _Pairs(NamedTuple):
 class Screen:
     """The screen of one partition, which must have a group. It draws the same pairs every time."""
 
-    def __init__(self, table: NullableRanks, partition: Partition) -> None:
+    def __init__(self, table: NullableRanks, partition: Partition, cost: int) -> None:
+        """`cost` is that of a violation of `a ~ b` in this context."""
         rows, bounds = partition
         count = min(_MOST_PAIRS, max(_FEWEST_PAIRS, 1 << (len(rows) // _ROWS_PER_PAIR).bit_length()))
         for_first, for_second = _choices(count)
@@ -56,7 +56,7 @@ class Screen:
         group = np.searchsorted(bounds, first, "right") - 1
         second = bounds[group] + (for_second * (bounds[group + 1] - bounds[group] - 1)).astype(np.int64)
         self._sample = _Pairs.of(table, rows[first], rows[second + (second >= first)])
-        self._per_violation = 2 * count / len(rows)
+        self._per_violation, self._per_difference = 2 * count / len(rows), 2 / cost
 
         # Each row of a group's first half is paired with one of its second half.
         halves = np.diff(bounds) // 2 if len(rows) <= _MOST_PAIRED_ROWS else np.empty(0, np.int64)
@@ -66,7 +66,9 @@ class Screen:
     def plausible(self, targets: Int32Array, limits: Int64Array) -> BoolArray:
         """Say for each target whether it may be supported with at most so many violations."""
         passed = np.empty(len(targets), bool)
-        _screen(self._disjoint, self._sample, targets, limits, self._per_violation, 2 / PER_VIOLATION, passed)
+        _screen(
+            self._disjoint, self._sample, targets, limits, self._per_violation, self._per_difference, passed
+        )
         return passed
 
 
@@ -110,7 +112,7 @@ def _screen(
             conflicts, mean = _conflicts(sample, target, int64(_MOST_PAIRS)), per_violation * limit
             if relation != FIXED:
                 differing = min(sample.may_differ[left], sample.may_differ[right])
-                mean = min(mean, max(per_violation, per_difference * differing))
+                mean = min(mean, per_difference * differing)
             passed[index] = conflicts <= mean or (
                 mean > 0 and conflicts * math.log(conflicts / mean) - conflicts + mean < _SURPRISE
             )

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dodo.claims.claims import OPPOSITE, SAME, fixed_target, is_fixed, target_fields, target_of
+from dodo.claims.claims import OPPOSITE, SAME, fixed_target, target_fields, target_of
 from dodo.claims.column_classes import ColumnClasses, StandIns
-from dodo.evidence.measure import Context, Evidence
+from dodo.evidence.measure import Context, Evidence, search_cost
 from dodo.evidence.tallies import BAD_ROWS
 from dodo.kernels.arrays import Array, Int32Array, Int64Array, Ranks
 from dodo.kernels.stop import StopFlag
@@ -27,8 +27,6 @@ from dodo.validation.partitions import Partition
 KEY = -1  # in place of a target, this says that no two rows agree on the context
 _ROWS_PER_TASK = 1 << 23  # times targets, for the empty context
 _MOST_TASKS = 256  # for the empty context
-# In the smallest contexts a count goes on to so many times its limit, since a near miss makes a tight bound.
-_FOR_BOUNDS = 4
 _MOST_CACHED = 128 << 20
 
 
@@ -123,7 +121,7 @@ class SupportedSearch:
             indices = np.arange(part.start, part.stop)
             bounds = np.minimum(*(self._varying_rows[side[indices]] for side in self._sides))
             whole = self.evidence.partition(())
-            screen = Screen(self.evidence.table, whole)
+            screen = Screen(self.evidence.table, whole, search_cost(2))
             self._counted[part] = self._count_open(0, whole, screen, indices, bounds, stop)
         return self._counted[part]
 
@@ -138,7 +136,10 @@ class SupportedSearch:
         for indices, tallies in self._in_smaller_contexts(context, stop):
             bounds[indices] = np.minimum(bounds[indices], tallies[:, BAD_ROWS])
 
-        every, screen = np.arange(len(bounds)), Screen(self.evidence.table, partition)
+        every, screen = (
+            np.arange(len(bounds)),
+            Screen(self.evidence.table, partition, search_cost(len(context) + 2)),
+        )
         fixed = self._count_open(
             len(context), partition, screen, every[self._constants], bounds[self._constants], stop
         )
@@ -173,10 +174,8 @@ class SupportedSearch:
         stop: StopFlag,
     ) -> _Counted:
         """Count those of some targets that may be supported, given a bound on their expected violations."""
-        limits = self.evidence.most_violations(size, bounds)
+        limits = self.evidence.most_violations(size, self._targets[indices], bounds)
         chosen = np.flatnonzero((limits >= 0) & (bounds >= self._least[indices]))
-        if size < self._largest and (size == 0 or is_fixed(self._targets[indices[:1]]).all()):
-            limits *= _FOR_BOUNDS
         chosen = chosen[screen.plausible(self._targets[indices[chosen]], limits[chosen])]
         tallies = self.evidence.count(partition, self._targets[indices[chosen]], limits[chosen], stop)
         finished = tallies[:, BAD_ROWS] <= limits[chosen]
