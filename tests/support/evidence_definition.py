@@ -62,9 +62,9 @@ def supported_search(rows, max_context):
             for d in range(c)
         )
 
-    def needed(size, violations):
+    def needed(size, violations, columns):
         luck = 2 * math.log(len(varying) ** 2 * math.comb(len(varying), size))
-        return luck + (15 if violations == 1 else 50 * violations)
+        return luck + {2: 4, 3: 10}.get(columns, 50) * violations
 
     grouping = [c for c in varying if first_of_its_kind(c, lambda x, y: x == y)]
     ordering = [c for c in varying if first_of_its_kind(c, lambda x, y: (x > y) - (x < y))]
@@ -78,18 +78,18 @@ def supported_search(rows, max_context):
                 continue
             filled = [(n, row) for n, row in enumerate(rows) if all(row[c] != NULL for c in (*context, *sides))]
             bad, tested, _, pairs = counts(filled, context, *target)
-            if tested < needed(len(context), bad):
+            if tested < needed(len(context), bad, len(context) + len(sides)):
                 continue
             guesses = [] if target[0] is None else [counts(filled, context, *target, shuffle=True)[0]]
             for shorter in combinations(context, len(context) - 1) if context else ():
                 without = counts(filled, shorter, *target)
                 guesses += [without[0] * tested // without[1], without[2] * pairs // without[3]]
             bulk = 0 if target[0] is None else min(len(values[c]) - commonest(values[c]) for c in sides) // 50
-            if min(guesses) >= max(bulk, needed(len(context), bad)):
+            if min(guesses) >= max(bulk, needed(len(context), bad, len(context) + len(sides))):
                 found.add((context, *target, bad, min(guesses)))
         if len(context) > 1 and all(len(values[c]) == len(rows) for c in context):
             repeats, expected = key_evidence(rows, context)
-            if expected >= needed(len(context), repeats):
+            if expected >= needed(len(context), repeats, 3):
                 found.add((context, None, None, False, repeats, expected))
     return found
 

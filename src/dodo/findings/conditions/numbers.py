@@ -64,7 +64,8 @@ class ColumnValues:
 
     def at(self, position: int, rows: Numbers) -> Floats:
         """Return a column's values in some rows."""
-        return self.by_rank(position).take(self.table.ranks[rows, position])
+        found: Floats = self.by_rank(position)[self.table.ranks[rows, position]]
+        return found
 
     def unit(self, position: int) -> Decimal:
         """Return what a column's last printed digit is worth. Unrounded floats are trusted to six digits."""

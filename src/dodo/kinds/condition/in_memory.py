@@ -1,4 +1,7 @@
-"""Gives DuckDB the columns of a ranked table, so that it can evaluate a rule's SQL on them."""
+"""Gives DuckDB the columns of a ranked table, so that it can evaluate a rule's SQL on them.
+
+It avoids `pa.array` and `pa.table`, which would import pandas.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -60,8 +63,8 @@ def judged_violations(query: RuleQuery, fetch: Fetch, explained: int) -> tuple[i
     found = fetch(query.statement(f"SELECT {', '.join(selected)} FROM {judged.rows} AS t"))
     compared, undecided, failing = (column[0].as_py() for column in found.columns[:3])
     rows, *others = (column.combine_chunks().flatten() for column in found.columns[3:])
-    order = np.argsort(rows := rows.to_numpy())
-    partners = others.pop(0).take(order[:explained]).fill_null(-1).to_pylist() if firsts else []
+    order = np.argsort(rows := pl.Series(rows).to_numpy())
+    partners = pl.Series(others.pop(0)).gather(order[:explained]).fill_null(-1).to_list() if firsts else []
     notes = [
         ", ".join(
             f"{printable(name)} is {printable(str(value))}"
@@ -92,15 +95,15 @@ def _in_duckdb(
 
     def batch(start: int) -> Any:
         some = np.arange(start, min(start + _BATCH, count)) if rows is None else rows[start : start + _BATCH]
-        columns = {ROW_NUMBER: pa.array(some)}
+        columns = {ROW_NUMBER: pl.Series(some).to_arrow()}
         if table.is_new is not None:
-            columns["is_new"] = pa.array(table.is_new[some])
+            columns["is_new"] = pl.Series(table.is_new[some]).to_arrow()
         for name, position in positions.items():
-            ranks = table.ranks[some, position]
-            columns[f"rank_{position}"] = pa.array(ranks, mask=ranks == table.null_ranks[position])
+            ranks = pl.Series(table.ranks[some, position])
+            columns[f"rank_{position}"] = ranks.set(ranks == table.null_ranks[position], None).to_arrow()
             if name in values:
-                columns[f"value_{position}"] = values[name].take(ranks)
-        return pa.record_batch(columns)
+                columns[f"value_{position}"] = values[name].take(ranks.to_arrow())
+        return pa.RecordBatch.from_arrays([*columns.values()], [*columns])
 
     sql_table = SqlTable(
         "dodo_table",
@@ -119,8 +122,12 @@ def _in_duckdb(
     with connect_duckdb(settings=settings, enable_external_access=False) as connection:
         batches = pa.RecordBatchReader.from_batches(batch(count).schema, map(batch, range(0, count, _BATCH)))
         connection.register("dodo_table", batches)
+
+        def answer(query: str) -> Any:
+            return pa.RecordBatchReader.from_stream(connection.sql(query)).read_all()
+
         try:
-            yield sql_table, lambda query: interruptible(connection, lambda: pa.table(connection.sql(query)))
+            yield sql_table, lambda query: interruptible(connection, lambda: answer(query))
         except (duckdb.Error, pa.ArrowException, OSError) as error:
             cause = printable(str(error).partition("\n")[0].partition(". You might")[0].rstrip(".!"))
             types = ", ".join(f"{quote(name)} is {table.columns[positions[name]].type}" for name in values)
