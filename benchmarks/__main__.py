@@ -5,6 +5,7 @@ import sys
 from benchmarks import (
     checking,
     cluster,
+    dirty_data,
     memory,
     reading,
     release,
@@ -33,6 +34,9 @@ SECTIONS = {
     "approximate": checking.approximate,
     "suggest": suggesting.suggest,
     "known-laws": suggesting.known_laws,
+    "formulas": dirty_data.formulas,
+    "daily-gate": dirty_data.daily_gate,
+    "wrong-cells": dirty_data.wrong_cells,
     "suggest-speed": suggesting.suggest_speed,
     "sort-keys": sorting.sort_keys,
     "sorted-sizes": sorting.sorted_sizes,
@@ -57,7 +61,7 @@ parser.add_argument(
 parser.add_argument("--baseline", metavar="COMMAND", help="also time this; {} stands for a CSV file of ranks")
 parser.add_argument("--released", metavar="PROGRAM", help="the dodo command of a release to compare with")
 parser.add_argument("--tables", nargs="+", choices=[*TABLES, *REAL], metavar="NAME")
-parser.add_argument("--kept-aside", action="store_true", help="for suggest: the third of the tables kept aside")
+parser.add_argument("--kept-aside", action="store_true", help="for suggest and formulas: the tables kept aside")
 parser.add_argument(
     "--verbose", action="store_true", help="for suggest and known-laws: the rules behind figures"
 )

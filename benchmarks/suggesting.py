@@ -9,10 +9,12 @@ import numpy as np
 import polars as pl
 
 import dodo
+from benchmarks.dirty_data import is_guard, parsed
 from benchmarks.implication import follows
-from benchmarks.measure import DODO, discover_command, median, once, print_table
+from benchmarks.measure import DODO, median, once, print_table
 from benchmarks.real_tables import REAL
 from benchmarks.tables import TABLES, WORK
+from dodo.errors import UntestedRulesError
 from dodo.rules.parser import parse_rule
 
 TIMED = ("nycflights13", "flight_1k", "lineitem_1")
@@ -37,6 +39,7 @@ def suggest(arguments):
         ([t.real.name, *t.frame.shape, ", ".join(t.real.time), t.real.bad_rows] for t in trials),
     )
     print("\nThe baseline is all rules of `discover` with a context of at most 1.")
+    print("Rules about nulls and signs are left out.")
     passing = {"Pass": _share("passed", "checked"), "No row to compare": _count("idle")}
     _report("Suggested on a random half, checked on the whole", clean, _Trials.random_half, passing)
     _report(
@@ -50,6 +53,15 @@ def suggest(arguments):
         [trial for trial in trials if trial.real.time],
         _Trials.later_half,
         passing,
+    )
+    _report(
+        "Suspects in tables without known bad rows",
+        clean,
+        _Trials.suspects,
+        {
+            "Cells": _count("suspects"),
+            "In 1,000": lambda counts: 1000 * counts["suspects"] / (counts["cells"] or 1),
+        },
     )
     _report("Each column shuffled", trials, _Trials.shuffled, {"Rules on two or more columns": _count("rules")})
     _report(
@@ -149,6 +161,15 @@ class _Trials:
                 self._note(method, f"`{rule}` is chance")
             yield method, {"rules": len(wrong)}
 
+    def suspects(self):
+        yield (
+            _SUGGEST,
+            {
+                "suspects": len(dodo.suggest(self.frame).suspects()),
+                "cells": self.frame.height * self.frame.width,
+            },
+        )
+
     def length(self):
         width = self.frame.width
         for method, rules in _lists(dodo.read_table(self.frame)).items():
@@ -234,13 +255,16 @@ class _Trials:
 
 def _lists(table):
     return {
-        _SUGGEST: [parse_rule(str(rule)) for rule in dodo.suggest(table)],
+        _SUGGEST: [rule for rule in parsed(dodo.suggest(table)) if not is_guard(rule)],
         _BASELINE: [parse_rule(str(rule)) for rule in dodo.discover(table, max_context=1)],
     }
 
 
 def _checked(table, rules):
-    return list(dodo.check(table, [str(rule) for rule in rules])) if rules else []
+    try:
+        return list(dodo.check(table, [str(rule) for rule in rules])) if rules else []
+    except UntestedRulesError as error:
+        return [check for check in error.result if not check.untested]
 
 
 def _blamed(checks):
@@ -316,14 +340,14 @@ def suggest_speed(arguments):
             if name not in (arguments.tables or TIMED):
                 continue
             ours = [DODO, "suggest", TABLES[name].path, *TABLES[name].flags, "--threads", 2]
-            theirs = [arguments.released, *discover_command(name)[1:]]
-            pairs = [(once(ours), once(theirs, env=apart)) for _ in range(arguments.runs + 1)][
-                1:
-            ]  # the first may compile
-            sides = list(zip(*pairs, strict=True))
+            pairs = [
+                (once(ours), once([arguments.released, *ours[1:]], env=apart))
+                for _ in range(arguments.runs + 1)
+            ]
+            sides = list(zip(*pairs[1:], strict=True))  # the first pair may compile
             new, old = (median(side).seconds for side in sides)
             new_peak, old_peak = (max(measure.megabytes for measure in side) for side in sides)
             yield name, new, old, new / old, new_peak, old_peak, new_peak / old_peak
 
-    header = ["Table", "Suggest, s", "Discover, s", "Ratio", "Suggest, MB", "Discover, MB", "Ratio"]
-    print_table("`suggest` beside the complete search of another release", header, rows())
+    header = ["Table", "Seconds", "Released", "Ratio", "MB", "Released", "Ratio"]
+    print_table("`suggest` beside that of another release", header, rows())

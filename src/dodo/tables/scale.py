@@ -74,7 +74,7 @@ def short_decimals(scale: Scale) -> pl.Series | None:
         if not (units / 10.0**places == floats).all():
             continue
         if is_short(scale.keys) and (np.abs(units) < _SHORT).all():
-            whole = pa.array(units.astype(np.int64)).cast(pa.decimal128(_DECIMAL_DIGITS, 0))
+            whole = pl.Series(units.astype(np.int64)).to_arrow().cast(pa.decimal128(_DECIMAL_DIGITS, 0))
             return pl.Series(whole.view(pa.decimal128(_DECIMAL_DIGITS, places)))
         exact = decimal_values(scale)
         return exact if exact is not None and cast(pl.Decimal, exact.dtype).scale <= _FEW_PLACES else None

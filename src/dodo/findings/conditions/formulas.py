@@ -91,13 +91,10 @@ def _fitting(
 
     def preference(one: Formula) -> tuple[int, ...]:
         _, violations, expected = fits[one]
-        return (
-            expected < PER_VIOLATION * violations,
-            len(one.columns),
-            violations,
-            [*Operator].index(one.operator),
-            -one.result,
-        )
+        # Where a count is a rate times another count, it is the rate that was computed, and so is exact.
+        is_count = values.unit(one.result) == 1 and any(values.unit(term) < 1 for term in one.terms)
+        form = is_count, [*Operator].index(one.operator), -one.result
+        return expected < PER_VIOLATION * violations, len(one.columns), violations, *form
 
     return {one: fits[one] for one in sorted(fits, key=preference)}
 
