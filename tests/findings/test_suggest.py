@@ -18,7 +18,7 @@ from examples.make_orders import orders
 
 
 def plain(suggestions):
-    return [re.sub(" (skip|except) .*", "", one.rule) for one in suggestions]
+    return [re.sub(" (skip|except) .*", "", one.rule) for one in suggestions if one.expected]
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def shop():
 
 def test_the_laws_of_the_example_and_nothing_else(shop):
     found = dodo.suggest(shop)
-    assert sorted(map(str, found)) == [
+    assert sorted(plain(found)) == [
         "kilograms -> postage",
         "month -> quarter",
         "order_id -> ordered",
@@ -39,6 +39,7 @@ def test_the_laws_of_the_example_and_nothing_else(shop):
         "{product}: order_id <-> stock_left desc",
         "{product}: quantity <-> kilograms",
         "{product}: quantity <-> total",
+        "{product}: stock_left = previous(stock_left) - quantity order by order_id",
     ]
     assert (found.constants, found.complete) == (["currency"], True)
     assert [str(law.rule) for law in found._laws.laws if law.period] == ["ordered -> month"]
@@ -75,6 +76,45 @@ def test_measurements_without_repeats_are_no_key():
     assert "none found" in str(dodo.suggest(frame))
 
 
+def test_ids_that_were_written_as_floats_are_a_key():
+    assert plain(dodo.suggest(pl.DataFrame({"id": np.arange(1001.0, 1200.0)}))) == ["unique(id)"]
+
+
+def test_a_listed_column_may_not_go_empty():
+    kilograms = np.random.default_rng(0).integers(1, 30, 200)
+    frame = pl.DataFrame(
+        {"kg": kilograms, "postage": [None, *(kilograms[1:] // 4).tolist()], "note": kilograms[::-1]}
+    )
+    found = dodo.suggest(frame)
+    assert [*map(str, found)] == [
+        "kg -> postage skip nulls",
+        "kg is not null",
+        "postage is not null except 50%",
+    ]
+    emptied = frame.with_columns(frame["postage"].clone().scatter(range(2, 200), None))
+    assert [one.holds for one in dodo.check(emptied, found)] == [True, True, False]
+
+
+def test_typos_in_a_twentieth_of_the_rows_hide_no_dependency():
+    chance = np.random.default_rng(0)
+    zips = chance.integers(0, 60, 2000)
+    cities = np.where(chance.random(2000) < 0.05, chance.integers(0, 20, 2000), zips * 7 % 20)
+    assert plain(dodo.suggest(pl.DataFrame({"zip": zips, "city": cities}))) == ["{zip}: [] -> city"]
+
+
+def test_both_directions_of_a_dependency_share_a_line():
+    codes = np.random.default_rng(0).integers(0, 30, 900)
+    text = str(dodo.suggest(pl.DataFrame({"a": codes, "b": codes * 7 % 30})))
+    assert "\n{a}: [] -> b   and   {b}: [] -> a\n" in text
+
+
+def test_codes_are_not_compared():
+    low = np.random.default_rng(0).integers(0, 300, 2000)
+    high = low + np.random.default_rng(1).integers(0, 200, 2000)
+    assert plain(dodo.suggest(pl.DataFrame({"low": low, "high": high}))) == ["low <= high"]
+    assert plain(dodo.suggest(pl.DataFrame({"VendorID": low, "high": high}))) == []
+
+
 def test_comparisons_within_a_row():
     chance = np.random.default_rng(0)
     start = chance.integers(0, 300, 4000)
@@ -87,7 +127,7 @@ def test_comparisons_within_a_row():
             "far": chance.integers(5000, 6000, 4000),
         }
     )
-    assert sorted(map(str, dodo.suggest(frame))) == ["paid < end", "start <= paid"]
+    assert sorted(plain(dodo.suggest(frame))) == ["paid < end", "start <= paid"]
 
 
 def test_a_label_is_named_in_contexts_before_a_measurement():
@@ -102,7 +142,8 @@ def test_a_label_is_named_in_contexts_before_a_measurement():
         }
     )
     assert sorted(plain(dodo.suggest(frame))) == [
-        "unique(state, day)", "{latitude}: [] -> state", "{state}: [] -> latitude", "{state}: day <-> cases",
+        "unique(state, day)", "{day}: count(*) = 20", "{state}: [] -> latitude",
+        "{state}: cases = previous(cases) + 3 order by day", "{state}: day = previous(day) + 1 order by day",
     ]  # fmt: skip
 
 
@@ -114,14 +155,16 @@ def test_every_list_passes_on_its_table_and_shuffling_empties_it(seeds, tmp_path
         found = dodo.suggest(
             frame, output=tmp_path / "found.rules", null_order=("smallest", "largest")[seed % 2]
         )
-        assert len(found) <= 2 * frame.width
+        assert len(plain(found)) <= 2 * frame.width
         if found:
             checks = dodo.check(frame, rules=tmp_path / "found.rules")
             assert [(one.rule, True, one.compared, one.rows) for one in found] == [
                 (one.rule, one.holds, one.compared, one.rows) for one in checks
             ], seed
         shuffled = frame.with_columns(column.shuffle(seed=100 * seed + at) for at, column in enumerate(frame))
-        assert [one.rule for one in dodo.suggest(shuffled) if len(parse_rule(one.rule).columns) > 1] == [], seed
+        assert [
+            one.rule for one in dodo.suggest(shuffled) if one.expected and len(parse_rule(one.rule).columns) > 1
+        ] == [], seed
         listed += len(found)
     assert listed > 3 * len(seeds)
 

@@ -87,11 +87,17 @@ def test_stored_checkpoints_resume(name, table, tmp_path, caplog):
     assert sorted(numbered(result)) == sorted(expected())
 
 
-def test_a_stored_checkpoint_of_suggest_resumes(tmp_path, caplog):
+@pytest.mark.parametrize(
+    ("name", "note"), [("suggest-2.dodo", "tasks are redone"), ("suggest-3.dodo", "tasks are done")]
+)
+def test_a_stored_checkpoint_of_suggest_resumes(name, note, tmp_path, caplog):
     caplog.set_level("INFO")
-    found = dodo.suggest(frame_of(LONGER_ROWS), checkpoint=shutil.copy(STORED / "suggest-2.dodo", tmp_path))
-    assert ("tasks are done" in caplog.text, "and 0 wait" in caplog.text) == (True, False)
-    assert list(found) == list(dodo.suggest(frame_of(LONGER_ROWS))) != []
+    path, wanted = shutil.copy(STORED / name, tmp_path), list(dodo.suggest(frame_of(LONGER_ROWS)))
+    assert list(dodo.suggest(frame_of(LONGER_ROWS), checkpoint=path)) == wanted != []
+    assert (note in caplog.text, "and 0 wait" in caplog.text) == (True, False)
+    caplog.clear()
+    assert list(dodo.suggest(frame_of(LONGER_ROWS), checkpoint=path)) == wanted
+    assert ("redone" in caplog.text, "and 0 wait" in caplog.text) == (False, True)
 
 
 def test_large_outcomes_are_stored_in_pieces(table, tmp_path, monkeypatch):

@@ -24,9 +24,11 @@ def is_code(column: Column) -> bool:
     return column.type in ("integer", "number") and not _CODES.isdisjoint(_words(column.name)[-1:])
 
 
-def is_named_as_time(column: Column) -> bool:
-    """Say whether a column's name has a word such as week or time."""
-    return not _TIMES.isdisjoint(_words(column.name))
+def is_time(column: Column) -> bool:
+    """Say whether a column has dates, or numbers and a word such as week or time in its name."""
+    if column.type in ("integer", "number"):
+        return not _TIMES.isdisjoint(_words(column.name))
+    return column.type in ("date", "timestamp", "time")
 
 
 def row_indices(table: RankedTable) -> set[int]:

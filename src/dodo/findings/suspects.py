@@ -7,7 +7,6 @@ in this row. So a wrong total breaks every sum that it is in, while each of its 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 
 import numpy as np
 
@@ -66,12 +65,10 @@ class Suspect:
             counts, entry = found[0].counts, found[1]
             assert counts
             return None if counts.is_tie[entry] else cell_text(table, counts.example[entry], self.position)
-        for fact in (one.vote.fact for one in self.blames):
-            if isinstance(fact, FormulaFact) and not fact.formula.is_running:
-                row = {one: values.at(one, np.array([self.row]))[0] for one in fact.terms}
-                if (value := fact.formula.solved(self.position, row)) is not None and np.isfinite(value):
-                    places = max(0, -int(values.unit(self.position).as_tuple().exponent))
-                    return f"{Decimal(f'{value:.{places}f}') + 0:f}"
+        for vote in (one.vote for one in self.blames if self.position in one.vote.likely):
+            if np.isfinite(value := vote.likely[self.position][np.searchsorted(vote.rows, self.row)]):
+                places = max(0, -int(values.unit(self.position).as_tuple().exponent))
+                return f"{value + 0:.{places}f}"
         return None
 
     @property

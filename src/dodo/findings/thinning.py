@@ -13,7 +13,7 @@ from typing import Any
 from dodo.evidence.measure import PER_VIOLATION, Evidence
 from dodo.findings.facts import FEW_TYPOS, STRONG, Fact, Topic
 from dodo.findings.known_rules import KnownRules
-from dodo.findings.roles import label_rank
+from dodo.findings.roles import is_time, label_rank
 from dodo.tables.ranked import RankedTable
 
 _PER_COLUMN = 2
@@ -188,7 +188,10 @@ class _Thinning:
         """Return the kept facts less those that follow from later ones, such as the shortcuts of a chain."""
         known, dropped = KnownRules(self._kept), set[Fact]()
         for fact in reversed(self._kept):
+            # A thing and its time are the key that people mean, whatever else implies it.
+            if len(fact.key or ()) > 1 and any(is_time(self._table.columns[one]) for one in fact.columns):
+                continue
             usable = self._usable_for(fact)
-            if not fact.key and known.imply(fact, lambda other: other not in dropped and usable(other)):  # noqa: B023
+            if known.imply(fact, lambda other: other not in dropped and usable(other)):  # noqa: B023
                 dropped.add(fact)
         return [fact for fact in self._kept if fact not in dropped]

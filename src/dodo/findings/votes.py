@@ -11,7 +11,8 @@ from dodo.checks.in_memory import chosen_rows
 from dodo.evidence.measure import PER_VIOLATION
 from dodo.findings.conditions.counters import CounterFact
 from dodo.findings.conditions.formulas import FormulaFact
-from dodo.findings.conditions.numbers import ColumnValues
+from dodo.findings.conditions.numbers import ColumnValues, Floats
+from dodo.findings.conditions.steps import Series, Steps, in_time_order
 from dodo.findings.facts import Fact, OrderFact
 from dodo.findings.majorities import Majorities, majorities
 from dodo.findings.roles import label_rank
@@ -32,7 +33,7 @@ class Reason(IntEnum):
     """Why a rule points at a column. A greater one decides between columns that the rules doubt equally."""
 
     NAMED = 0
-    DEPENDENT = 1
+    MENDS = 1  # another value there would mend the row
     OUT_OF_RANGE = 2
     CERTAIN = 3  # a misspelling, an empty cell or a break in a series, which no other column explains
 
@@ -45,6 +46,7 @@ class Vote:
     reasons: dict[int, Numbers]  # for each column that may be at fault, a `Reason` for each of those rows
     confirmed: BoolArray | None  # for each row of the table
     counts: Majorities | None = field(default=None, repr=False)
+    likely: dict[int, Floats] = field(default_factory=dict)  # for each column and row, what a formula gives
 
 
 def votes(laws: Laws) -> Iterator[Vote]:
@@ -87,13 +89,14 @@ def _of_dependency(table: RankedTable, fact: OrderFact, law: Law | None) -> Vote
             counts.is_null & is_clear & (2 * counts.most > counts.filled) & (counts.own <= counts.filled)
         )
     if law:
-        is_doubted = is_certain | ~counts.is_null
+        # An order rule settles a tie better, by the rows around it.
+        is_doubted = is_certain | (~counts.is_null & ~(counts.is_tie & bool(law.fact.compatible)))
     elif is_supported and is_label and not fact.is_loose and counts.is_scattered:
         is_doubted = is_certain | (~counts.is_null & counts.is_rare)
     else:
         is_doubted = is_certain
     reasons = {one: np.full(is_doubted.sum(), Reason.NAMED) for one in fact.context}
-    reasons[fact.right] = np.where(is_certain[is_doubted], Reason.CERTAIN, Reason.DEPENDENT)
+    reasons[fact.right] = np.where(is_certain[is_doubted], Reason.CERTAIN, Reason.MENDS)
     rule = str(law.rule if law else fact.body(table.names))
     return Vote(rule, fact, counts.rows[is_doubted], reasons, counts.agrees if is_supported else None, counts)
 
@@ -130,15 +133,64 @@ def _of_law(values: ColumnValues, law: Law) -> Vote | None:
     if isinstance(fact, CounterFact):
         rows = np.array(fact.typos, np.int64)
         return Vote(str(law.rule), fact, rows, {fact.terms[0]: np.full(len(rows), Reason.CERTAIN)}, None)
-    if not (isinstance(fact, FormulaFact) or ((fact.compatible or fact.below) and not fact.is_loose)):
+    if not (isinstance(fact, FormulaFact) or fact.compatible or fact.below):
         return None
     confirmed = np.zeros(table.rows, bool)
     confirmed[slice(None) if (filled := chosen_rows(table, law.rule)) is None else filled] = True
     confirmed[rows] = False
-    reasons = {}
-    for position in sorted(fact.guarded - {*fact.grouping}) if len(rows) else ():
-        ranks = table.ranks[:, position]
-        is_outside = (ranks[rows] < ranks[confirmed].min()) | (ranks[rows] > ranks[confirmed].max())
-        reasons[position] = np.where(is_outside, Reason.OUT_OF_RANGE, Reason.NAMED)
+    if isinstance(fact, FormulaFact) and len(rows):
+        return _of_formula(values, law, fact, confirmed)
+    reasons = {one: _by_range(table, one, rows, confirmed) for one in fact.guarded - {*fact.grouping}}
     # A comparison holds for half of all wrong values, so it confirms nothing.
     return Vote(str(law.rule), fact, rows, reasons, None if fact.below else confirmed)
+
+
+def _by_range(table: RankedTable, position: int, rows: Numbers, confirmed: BoolArray) -> Numbers:
+    if not len(rows):
+        return rows
+    ranks = table.ranks[:, position]
+    is_outside = (ranks[rows] < ranks[confirmed].min()) | (ranks[rows] > ranks[confirmed].max())
+    return np.where(is_outside, Reason.OUT_OF_RANGE, Reason.NAMED)
+
+
+def _of_formula(values: ColumnValues, law: Law, fact: FormulaFact, confirmed: BoolArray) -> Vote:
+    """A formula prefers the columns that some usual value would mend."""
+    table, formula, rows = values.table, fact.formula, law.found.rows
+    cells, start = {one: values.at(one, rows) for one in fact.terms}, np.zeros(len(rows))
+    slack, is_undone = float(fact.within or 0) + float(values.unit(formula.result)) / 1000, start != 0
+    reasons, likely = {}, {}
+    with np.errstate(all="ignore"):
+        if formula.is_running:
+            rows, start, is_undone = _bad_steps(values, fact, rows, slack)
+            cells = {one: values.at(one, rows) for one in fact.terms}
+            cells[formula.result] -= start
+        for one in fact.terms:
+            unit, usual = float(values.unit(one)), values.by_rank(one)[table.ranks[confirmed, one]]
+            mended = cells | {one: np.round(formula.solved(one, cells) / unit) * unit}
+            likely[one] = mended[one] + (start if one == formula.result else 0)
+            fits = np.abs(mended[formula.result] - formula.right_side(mended)) <= max(slack, 1e-9)
+            fits &= (likely[one] >= np.nanmin(usual)) & (likely[one] <= np.nanmax(usual))
+            reasons[one] = np.maximum(_by_range(table, one, rows, confirmed), np.where(fits, Reason.MENDS, 0))
+    if formula.is_running:  # the next step either confirms the total, or undoes its error
+        reasons[formula.result] = np.where(is_undone, Reason.CERTAIN, Reason.NAMED)
+    return Vote(str(law.rule), fact, rows, reasons, confirmed, likely=likely)
+
+
+def _bad_steps(
+    values: ColumnValues, fact: FormulaFact, rows: Numbers, slack: float
+) -> tuple[Numbers, Floats, BoolArray]:
+    """Return the rows that break a running total, the total before each, and whether the next row undoes it.
+
+    Such a next row is left out, since it is right.
+    """
+    time = tuple(one for one in fact.order if one is not None)
+    steps = Steps(values, Series(fact.context, time, is_clock=False), in_time_order(values.table, time))
+    cells, formula = {one: steps.of(one) for one in fact.terms}, fact.formula
+    before = steps.before(cells[formula.result])
+    error = np.where(
+        np.isin(steps.rows, rows), cells[formula.result] - before - formula.right_side(cells), np.nan
+    )
+    is_undone = np.abs(error + steps.after(error)) <= 2 * slack
+    kept = np.flatnonzero(~np.isnan(error) & ~np.roll(is_undone, 1))
+    kept = kept[np.argsort(steps.rows[kept])]
+    return steps.rows[kept], before[kept], is_undone[kept]

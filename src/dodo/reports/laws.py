@@ -29,6 +29,8 @@ def caveat(law: Law) -> str:
         return "It only warns, since it would have failed {:,} of {:,} batches so far.".format(
             *law.failing_batches
         )
+    if law.fact.is_guard and law.violations:
+        return "It is there to notice a batch in which most rows lack a value."
     if law.period is None:
         return ""
     return f"It may hold only because the table covers one {law.period}, and fail when the next begins."

@@ -59,7 +59,7 @@ def suspects_evidence(table: RankedTable, suspect: Suspect) -> str:
     elif suspect.breaks_a_series:
         text = f"the rows before and after it keep {rules[0]}, and it does not"
     if rivals := [quote(table.columns[one].name) for one in sorted(suspect.rivals)]:
-        text = f"a tie with {listed(rivals)}: {text}"
+        text = f"a tie, since {listed(rivals)} could as well be wrong: {text}"
     return text
 
 

@@ -86,7 +86,9 @@ class EditedRulesFile:
 def _joined(stored: Mapping[str, Any], new: Mapping[str, Any], ruled: Collection[str]) -> dict[str, Any]:
     """Keep what is stored about the whole table and the `ruled` columns, and take the rest from `new`."""
     joined, types = {**stored}, stored.get("types", {})
-    renewed = [name for name in new["types"] if name not in ruled or types.get(name) == "empty"]
+    # The table was read with the stored types, so one can differ only by an option, or if it was "empty".
+    retyped = {name for name, kind in new["types"].items() if kind not in (types.get(name, kind), "empty")}
+    renewed = [name for name in new["types"] if name not in ruled or name in retyped]
     for field in ("types", "date_formats", "decimals", "orders", "categories"):
         own, fresh = stored.get(field, {}), new.get(field, {})
         kept = {name: value for name, value in own.items() if name not in renewed}

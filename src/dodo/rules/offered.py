@@ -1,6 +1,6 @@
 """A rules file remembers each rule that `suggest` has offered by a short mark, so that none is offered twice.
 
-The mark leaves out the options, and for an order rule all but its columns. So a rule that a person has changed
+The mark leaves out all but the kind of rule and its columns. So a rule that a person has changed
 or deleted does not return in another form either.
 """
 
@@ -11,7 +11,7 @@ from dodo.kinds.condition.condition import Condition
 from dodo.kinds.order.order import Order
 from dodo.notation.names import json_text
 from dodo.rules.rule import Rule
-from dodo.sql.expression import syntax
+from dodo.sql.expression import is_previous, syntax
 
 
 def marks(rule: Rule) -> list[str]:
@@ -23,12 +23,11 @@ def marks(rule: Rule) -> list[str]:
     elif isinstance(body, Condition):
         tree = body.expression.tree().unnest()
         parts = tree.flatten() if isinstance(tree, syntax().And) else [tree]
-        texts = [json_text([sorted(body.context), _without_numbers(part)]) for part in parts]
+        texts = [json_text([sorted(body.context), *_outline(part)]) for part in parts]
     return [f"{zlib.crc32(text.encode()):08x}" for text in texts]
 
 
-def _without_numbers(part: Any) -> str:
-    """Write SQL without its numbers, since `count(*) = 22` would only contradict `count(*) = 21`."""
-    exp = syntax()
-    bare = part.transform(lambda node: exp.Literal.number(0) if isinstance(node, exp.Literal) else node)
-    return str(bare.sql("duckdb", identify=True))
+def _outline(part: Any) -> list[object]:
+    """Return what the forms of one condition share: a formula may be solved for any of its columns."""
+    names = sorted({column.name for column in part.find_all(syntax().Column)})
+    return [part.key, names, any(map(is_previous, part.walk()))]

@@ -49,7 +49,7 @@ def read_lines(path: Path) -> list[str]:
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", "it is not UTF-8 text")
         raise InputError(
-            f"cannot read the rules in {path}: {cause}; check the path, or let discover write a .rules file"
+            f"cannot read the rules in {path}: {cause}; check the path, or write one with suggest -o FILE.rules"
         ) from None
 
 

@@ -13,6 +13,7 @@ from dodo.findings.conditions.condition_fact import term
 from dodo.findings.conditions.numbers import ColumnValues, Floats
 
 _TRIED_ROWS, _FEWEST_HITS, _HIT_SHARE = 16, 4, 0.55
+_CONSTANT_DIGITS = 6
 _PROPOSALS = 6  # for each result and operator
 _ROUNDING_SHARE = 0.01  # of the rows, from which misses by a last digit are rounding and no errors
 _FLOAT_ERROR = 1e-6  # of the amount by which a formula may miss
@@ -34,7 +35,7 @@ class Operator(Enum):
 
 @dataclass(frozen=True)
 class Formula:
-    """`result` is two terms joined by an operator, or else a constant plus any terms with their signs."""
+    """`result` is a constant plus signed terms, two terms with an operator, or one term times a constant."""
 
     result: int
     terms: tuple[int, ...]
@@ -53,17 +54,25 @@ class Formula:
 
     def right_side(self, values: Mapping[int, Any]) -> Any:
         if not self.signs:
-            return self.operator.of(*(values[one] for one in self.terms))
+            return self.operator.of(*self._operands(values))
         return float(self.constant) + sum(
             sign * values[one] for one, sign in zip(self.terms, self.signs, strict=True)
         )
 
+    def _operands(self, values: Mapping[int, Any]) -> list[Any]:
+        return [*(values[one] for one in self.terms), float(self.constant)][:2]
+
     def solved(self, position: int, values: Mapping[int, Any]) -> Any:
-        """Return the value of one column with which the formula would hold, or None for a factor."""
+        """Return the value of one column with which the formula would hold."""
         if position == self.result:
             return self.right_side(values)
         if not self.signs:
-            return None
+            left, right = self._operands(values)
+            if position == self.terms[0]:
+                return values[self.result] / self.operator.of(np.ones_like(left), right)
+            if self.operator is Operator.PRODUCT:
+                return values[self.result] / left
+            return self.operator.of(left, values[self.result])
         missing = values[self.result] - self.right_side(values)
         return values[position] + missing * self.signs[self.terms.index(position)]
 
@@ -71,7 +80,7 @@ class Formula:
         """Write it for a `ConditionFact`."""
         result = term(self.result)
         if not self.signs:
-            return f"{result} = {self.operator.value.format(*map(term, self.terms))}"
+            return f"{result} = {self.operator.value.format(*map(term, self.terms), f'{self.constant:f}')}"
         if max(self.signs) < 0 and not self.is_running:
             return f"{' + '.join(map(term, sorted(self.columns)))} = {self.constant:f}"
         signed = sorted(zip(self.signs, self.terms, strict=True), key=lambda one: -one[0])
@@ -115,6 +124,23 @@ def proposals(
             yield Formula(result, pair, signs=signs) if signs else Formula(result, pair, operator)
 
 
+def multiples(
+    result: int, wanted: Floats, terms: Sequence[int], sample: Floats, values: ColumnValues
+) -> Iterator[Formula]:
+    """Yield the formulas that multiply one term by a short constant, such as a rate of tax. See `proposals`."""
+    rows, slack = np.flatnonzero(np.nan_to_num(wanted))[: 4 * _TRIED_ROWS], float(values.unit(result)) * 0.51
+    for one, column in zip(terms, sample[rows].T, strict=True):
+        goal, given = (side[np.nan_to_num(column) != 0] for side in (wanted[rows], column))
+        if one == result or len({*given}) < _FEWEST_HITS:
+            continue
+        largest = np.argsort(-np.abs(given))[:_TRIED_ROWS]  # whose ratios are the most precise
+        ratio = np.median(goal[largest] / given[largest])
+        constants = [Decimal(f"{ratio:.{digits}g}") for digits in range(1, _CONSTANT_DIGITS + 1)]
+        hits = (np.abs(np.outer([*map(float, constants)], given) - goal) <= slack).mean(axis=1)
+        if hits.max() >= _HIT_SHARE and abs(constant := constants[hits.argmax()]) != 1:
+            yield Formula(result, (one,), Operator.PRODUCT, constant=constant)
+
+
 class Fit(NamedTuple):
     """How well a formula holds in a sample."""
 
@@ -151,7 +177,9 @@ def fit(
     expected = shuffled[-2] if formula.signs else shuffled[0]
     if shuffled[0] <= 2 * violations or not evidence.supports(size, violations, expected, cost):
         return None
-    is_whole = all(values.unit(one) == 1 for one in formula.columns)
+    is_whole = all(values.unit(one) == 1 for one in formula.columns) and formula.constant == int(
+        formula.constant
+    )
     is_exact = is_whole and within == narrowest and formula.operator in (Operator.SUM, Operator.PRODUCT)
     is_copy = formula.is_copy and beyond(missed, Decimal(0)) == violations
     return Fit(None if is_exact or is_copy else within.normalize(), violations, expected)

@@ -32,12 +32,12 @@ class CounterFact(ConditionFact):
     )  # rows without which their neighbours are in order
 
     def replaces(self, other: Fact) -> bool:
-        return self.terms[0] in other.columns and not (other.key or other.below or other.is_condition)
+        return self.terms[0] in other.columns and not (other.below or other.is_condition)
 
 
 def own_quantities(steps: Steps) -> list[int]:
     """Return the quantities that are neither a part of the series nor the same for all groups at each time."""
-    series, table, rows = steps.series, steps.values.table, steps.in_time_order[-_SAMPLE:]
+    series, table, rows = steps.series, steps.values.table, steps.by_time[-_SAMPLE:]
     positions = [one for one in steps.values.quantities if one not in (*series.groups, *series.time)]
     if series.groups and series.time and (is_tied := np.diff(key_of(table, series.time, rows)) == 0).any():
         ranks = table.ranks[rows][:, positions]

@@ -1,12 +1,13 @@
 """Finds the sums, products and quotients that hold within each row, in a seeded sample of the rows."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dodo.evidence.measure import PER_VIOLATION, PER_VIOLATION_IF_DIRTY, Evidence
-from dodo.findings.conditions.arithmetic import Fit, Formula, Operator, fit, proposals
+from dodo.findings.conditions.arithmetic import Fit, Formula, Operator, fit, multiples, proposals
 from dodo.findings.conditions.condition_fact import ConditionFact
 from dodo.findings.conditions.numbers import ColumnValues, Floats
 from dodo.findings.conditions.sums import completed_sum, dependent_columns
@@ -14,6 +15,7 @@ from dodo.findings.facts import ComparisonFact, Fact, OrderFact
 from dodo.kinds.order.sides import Relation
 
 _SAMPLE_CELLS, _FEWEST_ROWS = 1 << 17, 2048
+_ABOUT_AS_GOOD = 0.02  # of the expected violations
 _PRODUCTS = (Operator.PRODUCT, Operator.QUOTIENT, Operator.PERCENTAGE)
 
 
@@ -28,7 +30,9 @@ class FormulaFact(ConditionFact):
     def replaces(self, other: Fact) -> bool:
         if other.key or other.is_condition:
             return False
-        return other.columns <= (self.columns if other.below else self.columns | self.related)
+        if other.below:
+            return other.columns <= self.guarded
+        return other.columns <= self.guarded.union(self.context, self.related)
 
 
 def formula_facts(values: ColumnValues, evidence: Evidence) -> list[FormulaFact]:
@@ -45,11 +49,14 @@ def formula_facts(values: ColumnValues, evidence: Evidence) -> list[FormulaFact]
         )
         copies = {formula.result for formula in sums if formula.is_copy}
         others = _short(sample, values, [one for one in positions if one not in copies], _PRODUCTS)
-        products: dict[frozenset[int], tuple[Formula, Fit]] = {}
-        for formula, found in _fitting(others, sample, values, evidence).items():
-            if not any({*formula.columns} <= {*one.columns} for one in sums):
-                products.setdefault(frozenset(formula.columns), (formula, found))
-    facts = [_as_fact(*one, values, rows / size) for one in (*sums.items(), *products.values())]
+        products: dict[Formula, Fit] = {}
+        for formula, found in _best_forms(_fitting(others, sample, values, evidence), values):
+            # Two multiples of one column are multiples of each other too.
+            known = [{*one.columns} for one in (*sums, *products)]
+            linked = {column for one in known if len(one) == 2 for column in one}
+            if not any({*formula.columns} <= one for one in (*known, linked)):
+                products[formula] = found
+    facts = [_as_fact(*one, values, rows / size) for one in (sums | products).items()]
     supported = [fact for fact in facts if evidence.supports(0, fact.violations, fact.expected)]
     return [replace(fact, related=_related(fact, supported)) for fact in facts]
 
@@ -60,6 +67,8 @@ def _short(
     some = sample[:, np.searchsorted(values.quantities, positions)]
     for place, result in enumerate(positions):
         yield from proposals(result, some[:, place], positions, some, operators, values)
+        if Operator.PRODUCT in operators:
+            yield from multiples(result, some[:, place], positions, some, values)
 
 
 def _sums(sample: Floats, values: ColumnValues) -> Iterator[Formula]:
@@ -91,12 +100,28 @@ def _fitting(
 
     def preference(one: Formula) -> tuple[int, ...]:
         _, violations, expected = fits[one]
-        # Where a count is a rate times another count, it is the rate that was computed, and so is exact.
-        is_count = values.unit(one.result) == 1 and any(values.unit(term) < 1 for term in one.terms)
-        form = is_count, [*Operator].index(one.operator), -one.result
-        return expected < PER_VIOLATION * violations, len(one.columns), violations, *form
+        return expected < PER_VIOLATION * violations, len(one.columns), violations
 
     return {one: fits[one] for one in sorted(fits, key=preference)}
+
+
+def _best_forms(products: dict[Formula, Fit], values: ColumnValues) -> Iterator[tuple[Formula, Fit]]:
+    """Choose among the ways to solve each product. One that allows more by rounding has fewer violations."""
+    forms: dict[frozenset[int], list[Formula]] = defaultdict(list)
+    for formula in products:
+        forms[frozenset(formula.columns)].append(formula)
+
+    def preference(one: Formula) -> tuple[int, ...]:
+        # Where a count is a rate times another count, it is the rate that was computed.
+        is_count = len(one.terms) > 1 and values.unit(one.result) == 1 > min(map(values.unit, one.terms))
+        digits = len(one.constant.normalize().as_tuple().digits)
+        return digits, is_count, [*Operator].index(one.operator), -one.result
+
+    for same in forms.values():
+        _, fewest, expected = products[same[0]]
+        most = 1.5 * fewest + _ABOUT_AS_GOOD * expected
+        best = min((one for one in same if products[one].violations <= most), key=preference)
+        yield best, products[best]
 
 
 def _independent(sums: dict[Formula, Fit], width: int) -> dict[Formula, Fit]:

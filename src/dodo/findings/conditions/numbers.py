@@ -14,7 +14,7 @@ from dodo.tables.ranked import RankedTable
 from dodo.tables.row_keys import Numbers
 from dodo.tables.scale import nearest_floats
 
-Floats = NDArray[np.float64]  # with NaN for null
+Floats = NDArray[np.float64]  # with NaN for null, and for an infinity
 
 _MOST_QUANTITIES = 128  # the work on formulas grows with the cube of this
 _MOST_PLACES, _FLOAT_DIGITS = 9, 6
@@ -34,7 +34,10 @@ class ColumnValues:
         self.usable = [
             position
             for position, (column, scale) in enumerate(zip(table.columns, table.scales, strict=True))
-            if scale and scale.keys is not None and scale.bounds and not scale.ambiguity
+            if scale
+            and scale.keys is not None
+            and (scale.bounds or column.distinct > 3)
+            and not scale.ambiguity
             if column.distinct > 1 and column.name.isprintable() and position not in unfit
         ]
 
@@ -56,6 +59,7 @@ class ColumnValues:
             table, scale = self.table, self.table.scales[position]
             assert scale and scale.keys is not None
             floats = nearest_floats(scale.keys, scale.exponent).to_numpy()
+            floats = np.where(np.isinf(floats), np.nan, floats)
             has_nulls = table.columns[position].nulls
             self._by_rank[position] = (
                 np.insert(floats, table.null_rank(position), np.nan) if has_nulls else floats

@@ -16,9 +16,9 @@ from dodo.findings.conditions.calendar import fixed_count, fixed_step
 from dodo.findings.conditions.condition_fact import ConditionFact
 from dodo.findings.conditions.counters import CounterFact, counters, own_quantities, running_totals
 from dodo.findings.conditions.numbers import ColumnValues
-from dodo.findings.conditions.steps import Series, Steps, key_of
+from dodo.findings.conditions.steps import Series, Steps, in_time_order, key_of
 from dodo.findings.facts import OrderFact
-from dodo.findings.roles import is_named_as_time, label_rank, row_indices
+from dodo.findings.roles import is_time, label_rank, row_indices
 from dodo.kinds.order.sides import Relation
 from dodo.rules.rule import Rule
 from dodo.tables.ranked import RankedTable
@@ -50,7 +50,7 @@ def series_facts(
                     best, best_score, best_positions = steps.series, score, positions
         if best is None:
             return None, []
-        steps = Steps(values, best, _in_time_order(values.table, best.time))
+        steps = Steps(values, best, in_time_order(values.table, best.time))
         facts = [*filter(None, [fixed_count(steps, evidence)]), *_laws(steps, best_positions, evidence)]
     return best, _in_best_form(values.table, best, facts)
 
@@ -86,16 +86,12 @@ def _times(values: ColumnValues) -> list[tuple[Context, bool]]:
     spans = {one: (int(np.nanmin(numbers)), int(np.nanmax(numbers))) for one, numbers in integers.items()}
     years = [one for one, (first, last) in spans.items() if first in _YEARS and last in _YEARS]
     parts = [one for one, span in spans.items() if span in ((1, 4), (1, 12), (1, 52), (1, 53))]
-    parts = [one for one in parts if is_named_as_time(columns[one]) and columns[one].distinct == spans[one][1]]
+    parts = [one for one in parts if is_time(columns[one]) and columns[one].distinct == spans[one][1]]
     clocks: list[Context] = [
         *((one,) for one, column in columns.items() if column.type in ("date", "timestamp", "time")),
         *((year, part) for year in years[:1] for part in parts),
         *((one,) for one in years),
-        *(
-            (one,)
-            for one, column in columns.items()
-            if one not in years and label_rank(column) and is_named_as_time(column)
-        ),
+        *((one,) for one, column in columns.items() if one not in years and is_time(column)),
     ]
     dense = [(one,) for one, (first, last) in spans.items() if last - first < columns[one].distinct * 1.1]
     times = dict.fromkeys(clocks, True)
@@ -106,9 +102,13 @@ def _times(values: ColumnValues) -> list[tuple[Context, bool]]:
 def _labels(table: RankedTable, stand_ins: StandIns) -> list[int]:
     """Return the columns that may name the groups, the likeliest first."""
     columns, unfit, labels = table.columns, row_indices(table), dict[int, int]()
-    for one in sorted(range(len(columns)), key=lambda one: (label_rank(columns[one]), columns[one].distinct)):
+
+    def likelihood(one: int) -> tuple[int, bool, int]:
+        return label_rank(columns[one]), columns[one].distinct == 2, columns[one].distinct
+
+    for one in sorted(range(len(columns)), key=likelihood):
         column = columns[one]
-        is_label = not label_rank(column) or column.type == "integer"
+        is_label = not label_rank(column) or (column.type == "integer" and not is_time(column))
         if (
             is_label
             and not column.nulls
@@ -148,14 +148,10 @@ def _near_keys(values: ColumnValues, time: Context, is_clock: bool, labels: list
                 return
 
 
-def _in_time_order(table: RankedTable, time: Context) -> Numbers:
-    return np.argsort(key_of(table, time), kind="stable") if time else np.arange(table.rows)
-
-
 def _latest_rows(table: RankedTable, time: Context) -> Numbers:
     """Return the last rows in the order of a time: enough of them for several steps in each group."""
     if table.rows <= _LATEST_ROWS or not time:
-        return _in_time_order(table, time)[-_LATEST_ROWS:]
+        return in_time_order(table, time)[-_LATEST_ROWS:]
     key = key_of(table, time)
     start = min(np.partition(key, -_LATEST_ROWS)[-_LATEST_ROWS], key.max() - _LATEST_TIMES + 1)
     rows = np.flatnonzero(key >= start)

@@ -31,14 +31,18 @@ def key_of(table: RankedTable, positions: Context, rows: Numbers | None = None) 
     return RowKeys(table, rows).of(Item(table.columns[one].name) for one in positions)[0]
 
 
+def in_time_order(table: RankedTable, time: Context) -> Numbers:
+    return np.argsort(key_of(table, time), kind="stable") if time else np.arange(table.rows)
+
+
 class Steps:
     """The steps of a series among some rows, which are given in the order of its time."""
 
-    def __init__(self, values: ColumnValues, series: Series, in_time_order: Numbers) -> None:
-        self.values, self.series, self.in_time_order = values, series, in_time_order
-        groups = key_of(values.table, series.groups, in_time_order)
+    def __init__(self, values: ColumnValues, series: Series, by_time: Numbers) -> None:
+        self.values, self.series, self.by_time = values, series, by_time
+        groups = key_of(values.table, series.groups, by_time)
         order = np.argsort(groups, kind="stable")
-        self.rows = in_time_order[order]
+        self.rows = by_time[order]
         self.is_step = np.diff(groups[order], prepend=-1) == 0  # False for the first row of a group
         self.count = int(self.is_step.sum())
 
