@@ -67,7 +67,7 @@ def test_the_rules_vote_on_the_wrong_cell():
     text = str(dodo.suggest(places({(4, "country"): "France"})))
     count = (places()["city"] == "Graz").sum() - 1
     assert '1 cell is probably wrong\n  row 4: country is "France", likely "Austria"\n' in text
-    assert 'have "Austria", and 1 has "France"' in text and f"{count} rows with this " in text
+    assert 'have "Austria", and 1 has "France"' in text and f"{count} rows with the same " in text
 
 
 def test_a_tie_is_said_and_has_no_likely_value():

@@ -3,6 +3,7 @@ import shutil
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 from conftest import require
@@ -191,3 +192,14 @@ def test_the_page_of_a_table_with_no_rules(algorithm, opened):
 def test_a_notebook_shows_the_summary():
     shown = dodo.discover(FRAME)._repr_html_()
     assert ("Which column orders which" in shown, SCRIPT in shown) == (True, False)
+
+
+def test_the_page_of_a_feed_has_its_wrong_cells_and_conditions(tmp_path):
+    net, tax = np.random.default_rng(0).integers(0, 900, (2, 400))
+    frame = pl.DataFrame(
+        {"day": range(400), "<net>": net, "tax": tax, "total": net + tax, "so_far": net.cumsum()}
+    )
+    dodo.suggest(frame.with_columns(frame["total"].clone().scatter(7, -4)), output=tmp_path / "feed.html")
+    page = (tmp_path / "feed.html").read_text()
+    assert f"<tr><th>8</th><td><var>total</var></td><td>-4</td><td>{net[7] + tax[7]}</td>" in page
+    assert ("previous(so_far) + &quot;&lt;net&gt;&quot;" in page, "<net>" in page) == (True, False)

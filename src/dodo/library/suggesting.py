@@ -129,7 +129,7 @@ class Suggestions(Sequence[Suggestion]):
         if format == "rules":
             return laws_as_rules_file(self._laws, self.metadata)
         if format == "html":
-            return suggestions_page(self._laws)
+            return suggestions_page(self._laws, self._suspects)
         return self._update_text or suggestions_text(self._laws, self._suspects)
 
     def _record(self, one: Suggestion) -> dict[str, Any]:

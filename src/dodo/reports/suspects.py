@@ -13,8 +13,6 @@ from dodo.reports.wording import counted
 from dodo.tables.ranked import RankedTable
 from dodo.tables.values import shown_value
 
-_SHOWN = 8
-
 
 def suspects_frame(table: RankedTable, suspects: Sequence[Suspect]) -> pl.DataFrame:
     """Return a row for each suspect. Values are text, since they come from columns of any type."""
@@ -51,7 +49,7 @@ def suspects_evidence(table: RankedTable, suspect: Suspect) -> str:
         assert counts
         group = listed([quote(table.columns[one].name) for one in found[0].fact.grouping])
         most, own, value = counts.most[entry], counts.own[entry], table.shown_cell(suspect.row, position)
-        rows = counted(most, "row") + (f" with this {group}" if group else "")
+        rows = counted(most, "row") + (f" with the same {group}" if group else "")
         usual = table.shown_cell(counts.example[entry], position)
         text = f"{rows} {_have(most)} {usual}, and {own:,} {_have(own)} {value}"
         if counts.is_tie[entry]:
@@ -67,13 +65,13 @@ def _have(count: int) -> str:
     return "has" if count == 1 else "have"
 
 
-def strongest(suspects: Sequence[Suspect]) -> list[Suspect]:
+def strongest(suspects: Sequence[Suspect], most: int) -> list[Suspect]:
     """Choose a few to show: the surest of each column in turn."""
     turns, seen = list[tuple[bool, int, int, Suspect]](), Counter[int]()
     for one in sorted(suspects, key=lambda one: (len(one.rivals), -len(one.blames))):
         turns.append((bool(one.rivals), seen[one.position], len(turns), one))
         seen[one.position] += 1
-    return sorted((turn[-1] for turn in sorted(turns)[:_SHOWN]), key=lambda one: (one.row, one.position))
+    return sorted((turn[-1] for turn in sorted(turns)[:most]), key=lambda one: (one.row, one.position))
 
 
 def suspect_text(values: ColumnValues, suspect: Suspect) -> str:

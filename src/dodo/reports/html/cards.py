@@ -24,7 +24,9 @@ def cards(laws: Laws) -> tuple[str, int]:
         (False, "Rules that no row breaks", "exact"),
     ):
         chosen = [
-            one for one, law in zip(written, laws.laws, strict=False) if bool(law.violations) == is_broken
+            one
+            for one, law in zip(written, laws.laws, strict=False)
+            if bool(law.violations and not law.fact.is_guard) == is_broken
         ]
         if chosen:
             parts.append(f'<h2>{heading}</h2><div class="{kind}">{"".join(chosen)}</div>')
@@ -41,7 +43,7 @@ def _card(table: RankedTable, law: Law, place: int) -> str:
         f"{markup.note(f'{evidence(law, table.rows)} {caveat(law)}'.strip())}"
     )
     figure = ""
-    if place < _PLOTS:
+    if place < _PLOTS and not law.fact.is_guard:
         shown = plotted_rows(table, law)
         words, figure = words + _bad_rows(table, law, shown), plot(table, law, shown)
     return f'<article id="rule{place + 1}"><div>{words}</div>{figure}</article>'
@@ -62,7 +64,7 @@ def _bad_rows(table: RankedTable, law: Law, shown: PlottedRows) -> str:
 
     pairs = [
         line("bad", "", row, partner)
-        + ("" if partner is None else line("partner", "conflicts with ", partner, row))
+        + ("" if partner is None else line("partner", f"{law.found.partner_role} ", partner, row))
         for row, partner in islice(zip_longest(shown.bad, shown.partners), _LISTED_ROWS)
     ]
     parts = [grid(pairs[:_OPEN_ROWS])]

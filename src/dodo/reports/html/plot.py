@@ -100,7 +100,9 @@ def _caption(table: RankedTable, law: Law, shown: PlottedRows, count: int) -> st
     if shown.bad:
         keys.append('<span class="key bad">breaks the rule</span>')
     if shown.partners:
-        keys.append('<span class="key partner">conflicts with it</span>')
+        keys.append(
+            f'<span class="key partner">{"the row before" if law.fact.is_condition else "conflicts with it"}</span>'
+        )
     extent = f"{count:,} of {law.compared:,} rows" if count < law.compared else f"all {counted(count, 'row')}"
     if len(shown.bad) < law.violations:
         extent += f", with the first {len(shown.bad):,} of the {law.violations:,} bad rows"

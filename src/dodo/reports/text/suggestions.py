@@ -23,7 +23,7 @@ from dodo.rules.rules_file import METADATA_PREFIX, checksum
 from dodo.tables.doubts import doubted_columns
 from dodo.tables.ranked import RankedTable, stray_rows
 
-_BAD_ROWS, _STRAY_CELLS = 3, 10
+_BAD_ROWS, _STRAY_CELLS, _SUSPECTS = 3, 10, 8
 
 
 def suggestions_text(laws: Laws, suspects: Sequence[Suspect]) -> str:
@@ -101,7 +101,7 @@ def _entries(laws: Sequence[Law]) -> list[list[Law]]:
 
 
 def _suspects(table: RankedTable, suspects: Sequence[Suspect]) -> list[str]:
-    values, shown, lines = ColumnValues(table), strongest(suspects), []
+    values, shown, lines = ColumnValues(table), strongest(suspects, _SUSPECTS), []
     for one in shown:
         lines += [suspect_text(values, one), *_wrapped(suspects_evidence(table, one), "    ", "    ")]
     if more := len(suspects) - len(shown):
