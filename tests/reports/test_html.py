@@ -86,7 +86,7 @@ def test_the_page_in_a_browser(options, opened):
     assert (page.locator("script").count(), page.locator("img, b").count()) == (1, 0)
     assert SCRIPT in page.locator("h3 var").all_text_contents()
     headlines = page.locator("article code").all_text_contents()
-    assert page.locator("article svg").count() == len(headlines) > 1
+    assert page.locator("article svg").count() == sum("is not null" not in rule for rule in headlines) > 1
     assert ("201" in page.locator("tr.bad th").all_text_contents()) == (options is None or "error" in options)
     for rule in headlines:
         assert any(rule.startswith(found) for found in search(page, rule)), rule

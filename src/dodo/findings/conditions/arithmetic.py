@@ -13,7 +13,7 @@ from dodo.findings.conditions.condition_fact import term
 from dodo.findings.conditions.numbers import ColumnValues, Floats
 
 _TRIED_ROWS, _FEWEST_HITS, _HIT_SHARE = 16, 4, 0.55
-_CONSTANT_DIGITS = 6
+_CONSTANT_DIGITS, _FEWEST_VALUES = 6, 12
 _PROPOSALS = 6  # for each result and operator
 _ROUNDING_SHARE = 0.01  # of the rows, from which misses by a last digit are rounding and no errors
 _FLOAT_ERROR = 1e-6  # of the amount by which a formula may miss
@@ -163,6 +163,10 @@ def fit(
 
     is_compared = ~np.isnan(missed := misses(sample))
     compared = {one: sample[one][is_compared] for one in formula.columns}
+    # A constant can be fitted to a few values, however many rows repeat them. Shares of a whole need none.
+    is_fitted = formula.constant and max(formula.signs, default=1) > 0
+    if is_fitted and len(np.unique(compared[formula.result])) < _FEWEST_VALUES:
+        return None
     within, *wider = _amounts(formula, values)
     narrowest, violations = within, beyond(missed, within)
     for amount in wider:

@@ -59,9 +59,8 @@ def _laws(steps: Steps, positions: Sequence[int], evidence: Evidence) -> list[Co
     series = steps.series
     is_searched = len(series.time) == 1  # as an order rule
     # A number that never repeats has a step only because it numbers the rows.
-    repeats = any(
-        2 * steps.values.table.columns[one].distinct <= steps.values.table.rows for one in series.time
-    )
+    columns, rows = steps.values.table.columns, steps.values.table.rows
+    repeats = any(_SHORTEST_GROUP * columns[one].distinct <= rows for one in series.time)
     facts: list[ConditionFact] = [
         *filter(None, [fixed_step(steps, evidence) if series.is_clock or repeats else None]),
         *(one for one in counters(steps, positions, evidence) if is_searched or one.moving_share >= _OFTEN),

@@ -50,7 +50,7 @@ def page(results: ResultSet, table: RankedTable) -> str:
     return _page(laws, lead, search, results)
 
 
-def suggestions_page(laws: Laws, suspects: Sequence[Suspect]) -> str:
+def suggestions_page(laws: Laws, suspects: Sequence[Suspect] = ()) -> str:
     """Write the report of `suggest`."""
     size = laws.searched_up_to
     extent = f"contexts of up to {counted(size, 'column')}" if size is not None and size >= 0 else "nothing"

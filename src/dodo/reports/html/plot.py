@@ -100,9 +100,8 @@ def _caption(table: RankedTable, law: Law, shown: PlottedRows, count: int) -> st
     if shown.bad:
         keys.append('<span class="key bad">breaks the rule</span>')
     if shown.partners:
-        keys.append(
-            f'<span class="key partner">{"the row before" if law.fact.is_condition else "conflicts with it"}</span>'
-        )
+        role = "the row before" if law.fact.is_condition else "conflicts with it"
+        keys.append(f'<span class="key partner">{role}</span>')
     extent = f"{count:,} of {law.compared:,} rows" if count < law.compared else f"all {counted(count, 'row')}"
     if len(shown.bad) < law.violations:
         extent += f", with the first {len(shown.bad):,} of the {law.violations:,} bad rows"
