@@ -116,6 +116,16 @@ def test_a_constant_factor(rate):
     assert (found.rule.startswith(f"gross = net * {rate} within "), found.rows) == (True, rows)
 
 
+def test_a_total_with_more_digits_than_its_rounded_terms():
+    chance = np.random.default_rng(0)
+    parts = chance.integers(0, 90_000, (2, 2000)) / 100
+    total = (parts.sum(axis=0) + (chance.random(2000) < 0.2) * chance.integers(-4000, 4000, 2000) / 1e6).round(
+        6
+    )
+    frame = pl.DataFrame({"principal": parts[0], "interest": parts[1], "paid": total})
+    assert [one.rule for one in rules_of(frame)] == ["paid = principal + interest within 0.005"]
+
+
 def test_a_copy_is_said_once():
     volume = np.random.default_rng(0).integers(0, 10**6, 400) * 1.0
     assert [one.rule for one in rules_of(pl.DataFrame({"volume": volume, "again": volume}))] == [

@@ -193,7 +193,8 @@ def _amounts(formula: Formula, values: ColumnValues) -> list[Decimal]:
     """Return the amounts by which a formula may miss, ascending: none but for printing, and then rounding."""
     unit, units = values.unit(formula.result), [*map(values.unit, formula.columns)]
     amounts = {min(units) / 2 if formula.signs else unit / 2}
-    if values.may_be_rounded(formula.result):
-        amounts |= {unit / 2} if len(units) == 2 and formula.signs else {unit / 2, unit}
-        amounts |= {unit * (len(units) // 2)} if len(units) > 3 else set()
+    for one in formula.columns if formula.signs else (formula.result,):
+        if values.may_be_rounded(one):
+            unit = values.unit(one)
+            amounts |= {unit / 2} if formula.is_copy else {unit / 2, unit, unit * (len(units) // 2)}
     return sorted(amounts)

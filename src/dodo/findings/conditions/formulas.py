@@ -125,9 +125,14 @@ def _best_forms(products: dict[Formula, Fit], values: ColumnValues) -> Iterator[
 
 
 def _independent(sums: dict[Formula, Fit], width: int) -> dict[Formula, Fit]:
-    """Keep each sum that is no linear combination of those before it."""
+    """Keep each sum that is no linear combination of those before it, and that no further terms would mend."""
     kept, basis = {}, np.empty((0, width))
     for formula, found in sums.items():
+        if found.violations and any(
+            {*formula.columns} < {*other.columns} and 2 * sums[other].violations < found.violations
+            for other in sums
+        ):
+            continue
         rest = np.zeros(width)
         rest[[formula.result, *formula.terms]] = -1, *formula.signs
         rest -= basis.T @ (basis @ rest)

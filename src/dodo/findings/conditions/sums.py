@@ -50,19 +50,29 @@ def completed_sum(
     if counts.max() < (1 - _MOST_WRONG) * is_filled.sum():
         return None
     constant = int(units[counts.argmax()]) * unit
-    signs, total, half = dict(signs), total - float(constant), float(unit) / 2
-    while (is_wrong := np.abs(total) > half).any():
-        mended = [
-            (np.abs(total[is_wrong, None] + sign * sample[is_wrong]) <= half).sum(axis=0) for sign in (1, -1)
-        ]
-        gains = np.array(mended) - (np.abs(sample[np.abs(total) <= half]) > half).sum(axis=0)
+    signs, wrong = _with_more_terms(signs, sample, float(constant), float(unit) / 2)
+    # In a few rows, a column may have stood in for another that is nearly the same.
+    for place in [*signs] if wrong and len(signs) > 2 else ():
+        fewer = {one: sign for one, sign in signs.items() if one != place}
+        other, still_wrong = _with_more_terms(fewer, sample, float(constant), float(unit) / 2)
+        if 4 * still_wrong < wrong and len(other) > 1:
+            signs, wrong = other, still_wrong
+    return _as_formula({positions[place]: sign for place, sign in sorted(signs.items())}, constant)
+
+
+def _with_more_terms(signs: Signs, sample: Floats, constant: float, slack: float) -> tuple[Signs, float]:
+    """Add each term that mends a third of the bad rows. Also return the share of the rows that stay bad."""
+    signs, total = dict(signs), sample[:, [*signs]] @ np.array([*signs.values()]) - constant
+    while (is_wrong := np.abs(total) > slack).any():
+        mended = [np.abs(total[is_wrong, None] + sign * sample[is_wrong]) <= slack for sign in (1, -1)]
+        gains = np.sum(mended, axis=1) - (np.abs(sample[np.abs(total) <= slack]) > slack).sum(axis=0)
         gains[:, [*signs]] = 0
         side, place = map(int, np.unravel_index(gains.argmax(), gains.shape))
         if gains[side, place] <= max(1, is_wrong.sum() / 3):
             break
         signs[place] = 1 - 2 * side
         total = total + signs[place] * sample[:, place]
-    return _as_formula({positions[place]: sign for place, sign in sorted(signs.items())}, constant)
+    return signs, is_wrong.sum() / max(1, np.count_nonzero(~np.isnan(total)))
 
 
 def _as_formula(signs: dict[int, int], constant: Decimal) -> Formula:
