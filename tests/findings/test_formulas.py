@@ -126,6 +126,13 @@ def test_a_total_with_more_digits_than_its_rounded_terms():
     assert [one.rule for one in rules_of(frame)] == ["paid = principal + interest within 0.005"]
 
 
+def test_a_coarse_column_is_no_multiple_of_a_fine_one():
+    hour, minute = np.random.default_rng(0).integers([[5], [0]], [[24], [60]], (2, 3000))
+    assert [one.rule for one in rules_of(pl.DataFrame({"clock": 100 * hour + minute, "hour": hour}))] == [
+        "clock -> hour"
+    ]
+
+
 def test_a_copy_is_said_once():
     volume = np.random.default_rng(0).integers(0, 10**6, 400) * 1.0
     assert [one.rule for one in rules_of(pl.DataFrame({"volume": volume, "again": volume}))] == [

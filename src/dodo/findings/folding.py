@@ -49,5 +49,9 @@ class Folding:
             if part := self._dependencies.get((determinant, other)):
                 found.append(part)
         # A strict rule is worth more than a shorter list.
-        found = [part for part in found if fact.is_loose >= part.is_loose and fact.is_dirty >= part.is_dirty]
+        found = [
+            part
+            for part in found
+            if not part.is_loose or (fact.is_loose and part.violations <= 2 * fact.violations)
+        ]
         return min(found, key=lambda part: part.violations, default=None)

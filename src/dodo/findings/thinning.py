@@ -107,6 +107,8 @@ class _Thinning:
         if len(restatements[0].columns) < 3:
             return restatements
         orders = [fact for fact in restatements if fact.compatible]
+        if restatements[0].is_loose:
+            orders = [fact for fact in orders if fact.violations <= 2 * min(one.violations for one in orders)]
         # A computed column usually stands after those that it is computed from.
         others = [fact for fact in restatements if not fact.compatible]
         return [

@@ -28,6 +28,7 @@ from dodo.reports.row_files import row_format, write_rows
 from dodo.reports.suspects import suspects_frame
 from dodo.reports.text.suggestions import laws_as_rules_file, suggestions_text
 from dodo.reports.text.update import added_lines, update_text
+from dodo.resources.budget import release_freed_memory
 from dodo.results.dependency import is_among
 from dodo.results.destination import Output, open_output
 from dodo.rules.editing import EditedRulesFile
@@ -229,6 +230,7 @@ def suggest(
     with run.started(SearchOptions("supported", max_context, null_ranks=run.table.null_ranks), output) as sink:
         run.background.wait()
         assert isinstance(run.search, SupportedSearch)
+        release_freed_memory()
         missing = run.ledger.shortest_missing_rule()
         laws = suggested_laws(run.table, run.search, run.ledger.outcomes(), stopped=missing is not None)
         searched_up_to = int(max_context) if missing is None else missing - 1

@@ -172,6 +172,12 @@ def fit(
     for amount in wider:
         if violations >= max(3, _ROUNDING_SHARE * is_compared.sum(), 4 * (fewer := beyond(missed, amount))):
             within, violations = amount, fewer
+    # A result with few digits would fit many products, so it must be exact.
+    if (
+        not (formula.signs or values.may_be_rounded(formula.result))
+        and beyond(missed, within / 1000) > 2 * violations
+    ):
+        return None
     size = len(formula.columns) - 1
     if not evidence.supports(size, violations, is_compared.sum(), cost):
         return None
