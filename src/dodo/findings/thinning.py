@@ -106,9 +106,10 @@ class _Thinning:
     def _representatives(self, restatements: list[Fact]) -> list[Fact]:
         if len(restatements[0].columns) < 3:
             return restatements
+        if restatements[0].is_loose:  # a form with far more violations is only roughly true
+            least = min(fact.violations / fact.expected for fact in restatements)
+            restatements = [fact for fact in restatements if fact.violations / fact.expected <= 2 * least]
         orders = [fact for fact in restatements if fact.compatible]
-        if restatements[0].is_loose:
-            orders = [fact for fact in orders if fact.violations <= 2 * min(one.violations for one in orders)]
         # A computed column usually stands after those that it is computed from.
         others = [fact for fact in restatements if not fact.compatible]
         return [
