@@ -108,13 +108,12 @@ def test_both_directions_of_a_dependency_share_a_line():
     assert "\n{a}: [] -> b   and   {b}: [] -> a\n" in text
 
 
-def test_of_the_forms_of_a_dirty_rule_the_truest_is_listed():
-    chance = np.random.default_rng(0)
-    dew, temp = chance.integers(0, 40, 8000), chance.integers(0, 60, 8000)
-    humid = 900 + 10 * dew - 7 * temp + (chance.random(8000) < 0.05) + 600 * (chance.random(8000) < 0.005)
-    found = plain(dodo.suggest(pl.DataFrame({"dew": dew, "temp": temp, "humid": humid})))
-    assert {*found} & {"{dew}: temp ~ humid desc", "{temp}: dew ~ humid"}
-    assert not any("[] ->" in rule for rule in found)
+@pytest.mark.slow
+def test_of_the_forms_of_a_dirty_rule_the_truest_is_listed(public_tables):
+    from benchmarks.real_tables import REAL
+
+    found = plain(dodo.suggest(REAL["weather"].path, columns=["temp", "dewp", "humid"]))
+    assert sorted(found) == ["dewp <= temp", "{dewp}: temp ~ humid desc"]
 
 
 def test_codes_are_not_compared():
