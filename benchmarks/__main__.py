@@ -42,6 +42,7 @@ SECTIONS = {
     "sorted-sizes": sorting.sorted_sizes,
     "sort-keys-at-scale": sorting.sort_keys_at_scale,
     "checkpoints": cluster.checkpoints,
+    "resuming": cluster.resuming,
     "two-peers": cluster.two_peers,
     "eight-peers": cluster.eight_peers,
     "simulated": cluster.simulated,

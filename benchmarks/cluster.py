@@ -3,6 +3,7 @@
 import logging
 import random
 import statistics
+import subprocess
 import time
 from dataclasses import dataclass, replace
 
@@ -34,6 +35,28 @@ def checkpoints(arguments):
 
     start_up()
     print_table("Checkpoints", ["Table", "Without, s", "With, s", "Change", "File, MB"], rows())
+
+
+def resuming(arguments):
+    command = discover_command("nycflights13", "--checkpoint", path := WORK / "bench.dodo")
+
+    def afresh():
+        path.unlink(missing_ok=True)
+        return command
+
+    whole = median([once(afresh()) for _ in range(arguments.runs)]).seconds
+
+    def resumed():
+        with subprocess.Popen([*map(str, afresh())], stdout=subprocess.DEVNULL) as run:
+            time.sleep(0.7 * whole)
+            run.kill()
+        return once(command)
+
+    rest = median([resumed() for _ in range(arguments.runs)]).seconds
+    header = ["Table", "Whole, s", "Resumed, s", "Ratio"]
+    print_table(
+        "Resuming after a kill at 70% of the time", header, [["nycflights13", whole, rest, rest / whole]]
+    )
 
 
 @dataclass

@@ -8,6 +8,7 @@ import zlib
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 from gated import wait_for
 from samples import endless_frame, frame_of, numbered
@@ -179,3 +180,20 @@ def test_the_numbering_that_stored_checkpoints_use_has_not_changed():
         [0, 1, 2, 3, 4, 5, 5, 7, 8, 9, 10, 11],
         1071234606,
     )
+
+
+@pytest.mark.parametrize("harm", [None, "delete from hints", "update hints set data = zeroblob(length(data))"])
+def test_a_resumed_run_starts_from_the_pairs_that_were_learned(harm, tmp_path):
+    rows = np.random.default_rng(0).integers(0, 9, (3000, 9))
+    table, path = dodo.read_table(frame_of(rows.tolist())), tmp_path / "run.dodo"
+
+    def stored_pairs(*changes):
+        with closing(sqlite3.connect(path)) as database, database:
+            for change in filter(None, changes):
+                database.execute(change)
+            return database.execute("select total(length(data)) / 8 from hints").fetchone()[0]
+
+    whole = list(dodo.discover(table, checkpoint=path, threads=1))
+    before = stored_pairs("delete from outcomes where rowid > 20", harm)
+    assert list(dodo.discover(table, checkpoint=path, threads=1)) == whole != []
+    assert (stored_pairs() > before) == bool(harm)

@@ -23,6 +23,7 @@ import sql_engines
 from postgresql_server import postgresql  # noqa: F401
 
 import dodo
+from dodo.checks import engines
 from dodo.kinds.order import database_counts
 from dodo.kinds.order.database_counts import fewest_removed
 
@@ -311,3 +312,30 @@ def test_a_database_counts_a_condition_as_the_definition_does(database, file):
         for in_database in (False, True):
             found = verdict(**source, rules=rules, new=case.new, in_database=in_database)
             assert found == wanted, (seed, in_database, case.rule, case.new, case.frame)
+
+
+@pytest.mark.parametrize("ending", ["parquet", "duckdb", "csv"])
+def test_a_table_that_does_not_fit_is_checked_by_queries(ending, tmp_path, monkeypatch, caplog):
+    t, path = pl.DataFrame({"a": range(100), "b": [*range(50), -1, *range(49, 98)]}), tmp_path / f"t.{ending}"
+    options = {"table": "t"} if ending == "duckdb" else {}
+    with duckdb.connect(path if options else ":memory:") as connection:
+        connection.register("given", t)
+        connection.execute("create table t as from given" if options else f"copy given to '{path}'")
+    wanted = [
+        (one.holds, one.compared, one.violations) for one in dodo.check(path, "a -> b", "unique(a)", **options)
+    ]
+    monkeypatch.setattr(engines, "_BYTES_FOR_A_ROW", 1 << 30)
+    caplog.set_level("INFO")
+    if ending == "csv":
+        with pytest.raises(dodo.InputError, match="as Parquet files or in a database"):
+            dodo.check(path, "a -> b", memory="4GB")
+        return
+    found = dodo.check(path, "a -> b", "unique(a)", memory="4GB", **options)
+    assert (
+        [(one.holds, one.compared, one.violations) for one in found]
+        == wanted
+        == [(False, 100, 1), (True, 100, 0)]
+    )
+    assert "does not fit into memory" in caplog.text
+    with pytest.raises(dodo.InputError, match=r"Nor can it be checked by queries: .* leave out null="):
+        dodo.check(path, "a -> b", memory="4GB", null="-", **options)

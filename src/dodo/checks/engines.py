@@ -1,5 +1,6 @@
 """Reads a source for a check, and chooses the engine that tests each rule."""
 
+import logging
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +14,7 @@ from dodo.errors import InputError, NoRoomError, UnknownColumnError
 from dodo.notation.names import printable, require_columns
 from dodo.option_names import option
 from dodo.reading.options import ReadOptions, ReadSettings
+from dodo.reading.sources.databases.database import Database
 from dodo.reading.sources.dispatch import locate
 from dodo.reading.sources.files.folder import Files
 from dodo.reading.stored import read_as_stored
@@ -22,6 +24,7 @@ from dodo.rules.rules_file import RulesFile
 from dodo.tables.doubts import About
 from dodo.tables.ranked import require_no_doubts
 
+log = logging.getLogger("dodo")
 _LARGE_FILES = 4 << 20  # bytes
 _BYTES_FOR_A_ROW = 40  # that checking a rule takes beside the ranks
 
@@ -50,7 +53,25 @@ def with_spelling(
 
 
 def check_anywhere(source: Any, wanted: RulesFile, reading: ReadOptions, **options: Any) -> Verdicts:
-    """Check in memory. On large Parquet files, DuckDB judges rows much sooner than they could be ranked."""
+    """Check in memory or, if Parquet files or a database's table do not fit there, by queries."""
+    try:
+        return _check_if_it_fits(source, wanted, reading, **options)
+    except NoRoomError as refusal:
+        cause = str(refusal)  # the exception would keep what was read alive
+    located = locate(source, ReadSettings.from_keywords(reading))
+    if not (isinstance(located, Database) or (isinstance(located, Files) and located.are_parquet)):
+        raise NoRoomError(f"{cause}; as Parquet files or in a database, a table of any size can be checked")
+    release_freed_memory()
+    try:
+        verdicts = check_in_database(source, wanted, reading, **options)
+    except InputError as refusal:
+        raise NoRoomError(f"{cause}. Nor can it be checked by queries: {refusal}") from None
+    log.info(f"the table does not fit into memory, so it was checked as by {option('in_database', True)}")
+    return verdicts
+
+
+def _check_if_it_fits(source: Any, wanted: RulesFile, reading: ReadOptions, **options: Any) -> Verdicts:
+    """On large Parquet files, DuckDB judges rows much sooner than they could be ranked."""
     by_query = [rule.body.judges_rows for rule in wanted.rules]
     files = locate(source, ReadSettings.from_keywords(reading)) if any(by_query) else None
     if isinstance(files, Files) and files.are_parquet and not options["keeps_rows"] and not reading.get("type"):
@@ -91,11 +112,8 @@ def _check_in_memory(
             stored_types={name: kind for name, kind in wanted.settings.types.items() if name not in declared},
             memory=max(0, budget.memory - used_memory(memory, table.ranks.nbytes) - needed) // 2,
         )  # fmt: skip
-    except (NoRoomError, MemoryError) as refusal:
-        raise NoRoomError(
-            f"{str(refusal) or 'the table does not fit into memory'}; in a database or in Parquet files, "
-            f"{option('in_database', True)} checks a table of any size"
-        ) from None
+    except MemoryError:
+        raise NoRoomError("the table does not fit into memory") from None
 
 
 def check_in_database(

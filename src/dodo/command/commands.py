@@ -157,11 +157,15 @@ def check(source: str, rule: tuple[str, ...], format: str, **options: Any) -> in
     dodo check fleet.duckdb --table trips --rules trips.rules --in-database
     """
     fields = ["rule", "holds", "warn", "compared", "violations", "rows"]
-    if options["in_database"]:
-        fields.append("conflicting")
 
     def show(result: "dodo.CheckResult") -> None:
-        records = (_record(one, [*fields, "untested"] if one.untested else fields) for one in result)
+        records = (
+            _record(
+                one,
+                [*fields, *(name for name in ("conflicting", "untested") if getattr(one, name) is not None)],
+            )
+            for one in result
+        )
         _print([str(result)] if format == "text" else records)
 
     try:

@@ -21,7 +21,7 @@ from dodo.searches.options import SearchOptions
 from dodo.searches.tasks import Outcome, Task
 
 # Format 2 adds task ids that count columns down, which a reader of format 1 would take for other tasks.
-# In format 3, the outcomes of `suggest` have the rules with more violations too.
+# Format 3 may have a table of hints, and the outcomes of `suggest` have rules with more violations too.
 FORMAT_VERSION = 3
 _APPLICATION_ID = int.from_bytes(b"DODO")
 _SCHEMA = f"""
@@ -126,9 +126,20 @@ class Checkpoint:
             self._database.execute(f"pragma user_version = {FORMAT_VERSION}")
         return int(count)
 
-    def save(self, outcomes: Sequence[Outcome]) -> None:
+    def hints(self) -> bytes:
+        """Return the stored hints, joined together. A damaged one is left out, since they only save time."""
+        with self._explaining():
+            if not self._database.execute("select 1 from sqlite_master where name = 'hints'").fetchone():
+                return b""
+            stored = self._database.execute("select data, checksum from hints")
+            return b"".join(data for data, checksum in stored if checksum == _checksum(data))
+
+    def save(self, outcomes: Sequence[Outcome], hints: bytes = b"") -> None:
         """Store outcomes in one transaction, so that each is there whole or not at all."""
         with self._explaining(), self._database:
+            if hints:
+                self._database.execute("create table if not exists hints (data blob, checksum integer)")
+                self._database.execute("insert into hints values (?, ?)", (hints, _checksum(hints)))
             if any(outcome.children for outcome in outcomes):
                 self._database.execute(f"pragma user_version = {FORMAT_VERSION}")
             for outcome in outcomes:

@@ -102,6 +102,14 @@ class Ledger:
         with self._changed:
             return shortest_rule(min(self._missing)) if self._missing else None
 
+    def finished_outcomes(self) -> list[StoredOutcome]:
+        """Return the outcomes that are there now, in any order."""
+        with self._changed:
+            return [
+                StoredOutcome(task, one.count, self._results[task], one.children)
+                for task, one in self._outcomes.items()
+            ]
+
     def outcomes(self) -> Iterator[StoredOutcome]:
         """Yield the outcomes in the order of output. While the run goes on, wait for each in turn."""
         waiting = list(self._roots)

@@ -14,7 +14,7 @@ from dodo.claims.column_classes import ColumnClasses
 from dodo.errors import InputError, require_extra, require_seconds, require_whole_number
 from dodo.kernels.compiling import importing_numba
 from dodo.kernels.stop import StopFlag
-from dodo.ledger.ledger import Ledger
+from dodo.ledger.ledger import Ledger, StoredOutcome
 from dodo.option_names import is_command, option
 from dodo.reading.options import ReadOptions
 from dodo.reading.read import as_table
@@ -27,6 +27,7 @@ from dodo.runners.cluster.nodes import NodeActivity
 from dodo.runners.cluster.tuning import Tuning
 from dodo.runners.threads import run_on_threads
 from dodo.searches.options import SearchOptions
+from dodo.searches.tasks import ResumesWithHints
 from dodo.tables.settings import TableSettings
 
 log = logging.getLogger("dodo")
@@ -179,4 +180,7 @@ class SearchRun:
                     f"resuming from {path}: {ledger.finished:,} tasks are done, and {ledger.remaining:,} wait"
                 )
             ledger.save = checkpoint.save
+            if isinstance(search := self.search, ResumesWithHints):
+                search.resume(map(StoredOutcome.fetch, ledger.finished_outcomes()), checkpoint.hints())
+                ledger.save = lambda outcomes: checkpoint.save(outcomes, search.new_hints())
             yield ledger, checkpoint.run_id

@@ -1,6 +1,6 @@
 """What a runner needs to know about a search. `Search` says how to add one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
 
@@ -85,6 +85,17 @@ class RecordSearch(Search, Protocol):
     @property
     def decoder(self) -> Decoder:
         """Return what unpacks this search's outcomes. It must work without `prepare`."""
+
+
+@runtime_checkable
+class ResumesWithHints(Protocol):
+    """A search that a checkpoint can spare from learning again. Hints only save time, and change no outcome."""
+
+    def new_hints(self) -> bytes:
+        """Return what this process's tasks have learned since the last call. Checkpoints store these bytes."""
+
+    def resume(self, outcomes: Iterable[Outcome], hints: bytes) -> None:
+        """Before `prepare`, take the outcomes of an earlier run, and all its hints joined together."""
 
 
 @runtime_checkable

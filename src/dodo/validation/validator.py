@@ -43,7 +43,7 @@ class Validator:
         self.verdicts = Verdicts(words_for(classes.count), memory // 4)
         self._partitions = PartitionCache(ranks, memory // 2)
         sample = np.unique(np.linspace(0, len(ranks) - 1, SAMPLED_ROWS).astype(np.int32))
-        self._learned: list[Array] = []
+        self.learned: list[Array] = []  # pairs of rows, which are only ever appended to
         self._unshared_pairs: deque[Array] = deque(maxlen=_MOST_UNSHARED)
         self._unshared_claims: deque[Claims] = deque(maxlen=_MOST_UNSHARED)
         self._idle_tallies: list[Array] = []  # clearing a new one can take longer than a scan
@@ -53,7 +53,7 @@ class Validator:
     def pool(self) -> Pool:
         """Return a pool that has every pair that was learned before this call."""
         pool, taken = self._latest
-        if news := self._learned[taken:]:
+        if news := self.learned[taken:]:
             pool = pool.extended(np.concatenate(news))
             self._latest = pool, taken + len(news)
         return pool
@@ -85,7 +85,7 @@ class Validator:
         holds, pairs = validate(self._ranks, self._classes, rest, groups, tally, stop)
         self._idle_tallies.append(tally)
         if len(pairs):
-            self._learned.append(pairs)
+            self.learned.append(pairs)
             self._unshared_pairs.append(pairs)
         return holds
 
@@ -122,7 +122,7 @@ class Validator:
 
     def learn(self, news: News) -> None:
         """Take in the news of a validator of the same table."""
-        self._learned += news.pairs
+        self.learned += news.pairs
         for claims in news.proven:
             self.verdicts.remember(claims, True)
 

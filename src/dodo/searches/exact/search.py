@@ -1,5 +1,6 @@
 """The exact search finds every minimal `{X}: [] -> a`, `{X}: a ~ b` and `{X}: a ~ b desc`."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -54,6 +55,10 @@ class ExactSearch:
         self.expansion = Expansion(self.classes)
         self.decoder = ClaimDecoder(self.classes)
         self.largest = largest_context(self.classes, max_context)
+        self._earlier: Iterable[Outcome] = ()
+        self._earlier_pairs = np.empty((0, 2), np.int32)
+        self._validator: SampledPairs | None = None
+        self._hinted = 0  # arrays of learned pairs
 
     def roots(self) -> list[Task]:
         parts = []
@@ -114,7 +119,25 @@ class ExactSearch:
             # Declaring kernels takes time, and a short table needs none of these.
             from dodo.searches.exact import sampled_pairs
 
-            self._decider = sampled_pairs.SampledPairs(self.ranks, self.classes, self._memory)
+            validator = sampled_pairs.SampledPairs(self.ranks, self.classes, self._memory)
+            if len(self._earlier_pairs):
+                validator.learned.append(self._earlier_pairs)
+            for outcome in self._earlier:
+                validator.verdicts.remember(self.decoder.claims(outcome), True)
+            self._hinted = len(validator.learned)
+            self._decider = self._validator = validator
+        self._earlier = ()
+
+    def new_hints(self) -> bytes:
+        """Return the pairs of rows that have refuted a candidate, as row numbers."""
+        pairs = self._validator.learned[self._hinted :] if self._validator else []
+        self._hinted += len(pairs)
+        return b"".join(one.astype("<i4").tobytes() for one in pairs)
+
+    def resume(self, outcomes: Iterable[Outcome], hints: bytes) -> None:
+        pairs = np.frombuffer(hints, "<i4", len(hints) // 8 * 2).reshape(-1, 2)
+        is_sound = ((pairs >= 0) & (pairs < len(self.ranks))).all(axis=1) & (pairs[:, 0] != pairs[:, 1])
+        self._earlier, self._earlier_pairs = outcomes, pairs[is_sound].astype(np.int32)
 
     def run(self, task: Task, stop: StopFlag) -> Outcome:
         """Find a part's claims, or cut it into smaller parts if they are too many."""
