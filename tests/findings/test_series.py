@@ -152,3 +152,8 @@ def test_a_gate_for_a_real_feed_notices_each_damage(public_tables, tmp_path):
     assert {dirty_data.verdict(parse_rule(law), rules) for law in dirty_data.ITALY_LAWS} == {"listed"}
     assert dirty_data.check_day(whole, path, day)
     assert not any(dirty_data.check_day(table, path, day) for _, table in dirty_data.damaged_days(whole, day))
+
+
+def test_a_batch_without_its_history_is_refused_with_the_remedy():
+    with pytest.raises(dodo.InputError, match="together with its history, and name it with new="):
+        dodo.check(feed().tail(METERS), dodo.suggest(feed()))

@@ -64,11 +64,17 @@ def votes(laws: Laws) -> Iterator[Vote]:
     )
     for key in best[: min(_MOST_VOTERS, max(_FEWEST_VOTERS, _MOST_WORK // table.rows))]:
         law = listed.get(key)
-        yield _of_dependency(table, facts[key], law if law and not law.rule.warn else None)
+        if (law or facts[key]).violations or table.columns[key[1]].nulls:
+            yield _of_dependency(table, facts[key], law if law and not law.rule.warn else None)
+        elif len(key[0]) == 1:  # it doubts no row, and confirms each that is not alone in its group
+            ranks = table.ranks[:, key[0][0]]
+            is_confirmed = (np.bincount(ranks) > 1)[ranks] & (ranks != table.null_ranks[key[0][0]])
+            yield Vote("", facts[key], np.empty(0, np.int64), {}, is_confirmed)
     for position, column in enumerate(table.columns):
-        is_text = column.type == "text" and 1 < column.distinct < table.rows / 4
-        if is_text and np.bincount(table.ranks[:, position]).max() >= _NEARLY_CONSTANT * table.rows:
-            yield _of_dependency(table, OrderFact((), None, Relation.ORDERS, position), None)
+        if column.type == "text" and 1 < column.distinct < table.rows / 4:
+            counts = np.bincount(table.ranks[:, position])
+            if counts.max() >= _NEARLY_CONSTANT * table.rows and counts.min() <= _REPEATS:
+                yield _of_dependency(table, OrderFact((), None, Relation.ORDERS, position), None)
     values = ColumnValues(table)
     for law in laws.laws:
         if not law.rule.warn and (vote := _of_law(values, law)):

@@ -97,6 +97,11 @@ class Rule:
             cause = f"every {row} has a null in a column of {self}"
         elif skip_nulls:
             cause = f"{option('skip_nulls', True)} leaves no {row} for {self}"
+        elif isinstance(self.body, Condition) and self.body.order and row == "row":
+            return (
+                f"no row has a value and a row before it for {self}, so nothing would be compared; check a "
+                f"batch together with its history, and name it with {option('new')}"
+            )
         else:
             cause = f"{self} is null for every {row}"
         return f"{cause}, so nothing would be compared"
