@@ -153,3 +153,10 @@ def test_extreme_values_end_in_rules_that_pass(extreme):
     net, tax = np.random.default_rng(0).integers(0, 9000, (2, 300)) / 4
     frame = pl.DataFrame({"net": [extreme, *net[1:]], "tax": tax, "total": net + tax})
     assert any(one.rule.startswith("total = net + tax") for one in rules_of(frame))
+
+
+def test_a_formula_that_cannot_be_evaluated_ends_no_run(tmp_path):
+    net, tax = np.random.default_rng(0).integers(1, 900, (2, 300))
+    frame = pl.DataFrame({"net": [2**63 - 1, *net[1:].tolist()], "tax": tax, "total": net + tax})
+    frame.with_columns(huge=pl.format("{}" + "0" * 400, "tax")).write_csv(tmp_path / "sales.csv")
+    assert "tax <-> huge" in [one.rule for one in rules_of(tmp_path / "sales.csv")]

@@ -72,6 +72,24 @@ def test_nothing_is_loosened_and_each_problem_is_told(path):
     assert rules_in(path) == rules
 
 
+def test_a_deleted_rule_does_not_return_in_another_form(tmp_path):
+    days = pl.date_range(pl.date(2024, 1, 1), pl.date(2024, 10, 26), eager=True)
+    before = pl.DataFrame(
+        {"day": days, "sold": NET[:300].cumsum(), "shop": CITY[:300], "zone": CITY[:300] * 7 % 10}
+    )
+    dodo.suggest(before, output=(path := tmp_path / "found.rules"))
+    edit(path, "sold >= previous(sold) order by day\n", "")
+    edit(path, "{shop}: [] -> zone\n", "")
+    after = before.with_columns(before["sold"].clone().scatter(100, 5), zone=pl.col("shop") // 3)
+    assert "Added no rule" in str(dodo.suggest(after, update=path))
+
+
+def test_a_rule_in_other_letters_is_not_added_again(tmp_path):
+    (path := tmp_path / "own.rules").write_bytes(b"TOTAL = Net + Tax\r\nnet >= 0\ntax >= 0\n")
+    dodo.suggest(SALES, update=path)
+    assert (SUM in rules_in(path), b"Tax\r\nnet >= 0\ntax" in path.read_bytes()) == (False, True)
+
+
 def test_a_type_that_is_given_is_stored(path):
     assert "Added no rule" in str(
         dodo.suggest(today := SALES.cast({"net": float}), update=path, type={"net": "number"})
@@ -112,6 +130,8 @@ def test_the_table_is_read_as_the_file_says(command, refusal, tmp_path):
     assert "New rules\n  weight -> postage\n" in command("suggest", table, "--update", path).out
     before = path.read_bytes()
     assert "leave out --where" in refusal("suggest", table, "--update", path, "--where", "net > 5")
+    assert "--null would change what" in refusal("suggest", table, "--update", path, "--null", "-1")
+    assert "--trim would change what" in refusal("suggest", table, "--update", path, "--trim")
     assert "both name" in refusal("suggest", table, "--update", path, "-o", path)
     assert "cannot read the rules" in refusal("suggest", table, "--update", tmp_path / "none.rules")
     assert path.read_bytes() == before

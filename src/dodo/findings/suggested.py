@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
+from dodo.errors import InputError
 from dodo.findings.allowances import batches_of, with_allowance
 from dodo.findings.comparisons import comparisons
 from dodo.findings.conditions.formulas import formula_facts
@@ -45,7 +46,12 @@ def suggested_laws(
         body = fact.body(table.names)
         has_nulls = any(table.columns[column].nulls for column in fact.columns)
         rule = Rule(body, skip_nulls=has_nulls and not (body.filled_columns or fact.is_condition))
-        return with_allowance(checked(table, rule, fact), batches)
+        try:
+            return with_allowance(checked(table, rule, fact), batches)
+        except InputError:
+            if not fact.is_condition:
+                raise
+            return None  # `check` could not evaluate it either, as when a sum overflows
 
     laws = short_list(table, evidence, search.stand_ins, orders, keys, others, as_law, row_indices(table))
     guarding = guards(table, laws.laws)

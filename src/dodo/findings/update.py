@@ -16,7 +16,7 @@ from dodo.tables.ranked import RankedTable
 @dataclass(frozen=True)
 class Update:
     new: list[Law]
-    uncertain: list[Law]  # new ones that a person may have deleted from a file that has no record of that
+    uncertain: list[Law]  # absent from an old file, which does not say whether a person deleted them
     failing: list[tuple[Rule, int, int]]  # with its violations, and the rows compared
     untested: list[tuple[Rule, str]]  # with the reason
     now_exact: list[Rule]  # that have an `except`, and no violation
@@ -33,7 +33,7 @@ def update_of(
     """Decide what to add to the `kept` rules, and check those. No rule with one of `known_marks` is added."""
     table = laws.table
     kept = [rule.spelled(table.positions) for rule in kept]
-    fresh = [law for law in laws.laws if not law.fact.is_guard and marks(law.rule)[0] not in known_marks]
+    fresh = [law for law in laws.laws if not law.fact.is_guard and {*marks(law.rule)}.isdisjoint(known_marks)]
     # Files without a record come from a release that suggested no conditions.
     uncertain = [law for law in fresh if has_unknown_deletions and not law.fact.is_condition]
     new = [law for law in fresh if all(law is not other for other in uncertain)]

@@ -225,6 +225,8 @@ def suggest(
     if stored and stored.where and not isinstance(source, Table):
         reading["where"] = stored_where(source, stored.where)
     run = SearchRun(source, reading, how, shows_rows=True, stored=stored)
+    if kept is not None:
+        kept.require_same_reading(run.table.settings)
     if max_context is None:
         max_context = 2 if len(run.table.columns) <= _WIDE_TABLE else 1
     with run.started(SearchOptions("supported", max_context, null_ranks=run.table.null_ranks), output) as sink:

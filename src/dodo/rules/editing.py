@@ -9,6 +9,7 @@ from typing import Any
 
 from dodo.errors import InputError
 from dodo.notation.names import json_text
+from dodo.option_names import option
 from dodo.rules.offered import marks
 from dodo.rules.parser import parse_rule
 from dodo.rules.rules_file import METADATA_PREFIX, checksum, is_unedited, parse_metadata, read_rules_file
@@ -21,8 +22,8 @@ class EditedRulesFile:
     def __init__(self, path: Path) -> None:
         self.path, self.contents = path, read_rules_file(path)
         self._bytes = path.read_bytes()
-        self._newline = "\r\n" if b"\r\n" in self._bytes else "\n"
-        self._lines = self._bytes.decode("utf-8-sig").replace("\r\n", "\n").removesuffix("\n").split("\n")
+        self._return = "\r" if 2 * self._bytes.count(b"\r\n") > self._bytes.count(b"\n") else ""
+        self._lines = self._bytes.decode("utf-8-sig").removesuffix("\n").split("\n")  # each with its own \r
         self._metadata = {
             place: parse_metadata(line.strip().removeprefix(METADATA_PREFIX), f"{path}: ")
             for place, line in enumerate(self._lines)
@@ -45,13 +46,29 @@ class EditedRulesFile:
         was_generated = any("algorithm" in one for one in stored)
         return was_generated and not self._is_unedited and not any("offered" in one for one in stored)
 
+    def require_same_reading(self, used: TableSettings) -> None:
+        """Refuse a table that options made DODO read otherwise than `check` would, given only this file."""
+        stored, own = self.contents.settings, used.for_columns(self._ruled)
+        differs = {
+            "null": {*used.nulls} != {*stored.nulls},
+            "trim": used.trim != stored.trim,
+            "null_order": used.null_order != (stored.null_order or "smallest"),
+            "years_from": used.years_from != stored.years_from,
+            "order": own.orders != stored.for_columns(own.types).orders,
+        }
+        for keyword in (keyword for keyword in differs if differs[keyword] and self.contents.rules):
+            raise InputError(
+                f"{option(keyword)} would change what the rules in {self.path} mean; leave it out, or write "
+                f"the rules to a new file with {option('output')}"
+            )
+
     def known_marks(self) -> set[str]:
         """Return the marks of the rules that it has, has in comments, or has had."""
         rules = [*self.contents.rules]
         for place, line in enumerate(self._lines):
             if line.lstrip().startswith("--") and place not in self._metadata:
                 with suppress(InputError):
-                    rules.append(parse_rule(line.lstrip("- \t")))
+                    rules.append(parse_rule(line.lstrip("- \t").rstrip()))
         offered = (mark for one in self._metadata.values() for mark in str(one.get("offered", "")).split())
         return {*offered, *(mark for rule in rules for mark in marks(rule))}
 
@@ -62,25 +79,30 @@ class EditedRulesFile:
         lines, stored = [*self._lines], self._metadata
         first = next((place for place, one in stored.items() if "complete" not in one), None)
         last = next((place for place in reversed(stored) if "complete" in stored[place]), None)
-        heading = {**settings} if first is None else _joined(stored[first], settings, self._ruled)
+        heading = {} if first is None else stored[first]
+        heading = (
+            _joined(heading, settings, self._ruled)
+            if heading and self.contents.rules
+            else {**heading, **settings}
+        )
         ending: dict[str, Any] = {"complete": True} if last is None else {**stored[last]}
         if first is not None and heading != stored[first]:
-            lines[first] = METADATA_PREFIX + json_text(heading)
+            lines[first] = METADATA_PREFIX + json_text(heading) + self._return
         if last is not None:
             del lines[last]
         if first is None:
-            lines.insert(0, METADATA_PREFIX + json_text(heading))
+            lines.insert(0, METADATA_PREFIX + json_text(heading) + self._return)
         while lines and not lines[-1].strip():
             lines.pop()
-        text = "\n".join([*lines, *added, "", ""])
+        text = "\n".join([*lines, *(line + self._return for line in (*added, "")), ""])
         ending["rules"] = sum(
             bool(line.strip()) and not line.lstrip().startswith("--") for line in text.split("\n")
         )
         ending["offered"] = " ".join(sorted({*offered, *str(ending.get("offered", "")).split()}))
-        ending["checksum"] = checksum(text) if self._is_unedited else "edited"
-        text += f"{METADATA_PREFIX}{json_text(ending)}\n"
+        ending["checksum"] = checksum(text.replace("\r\n", "\n")) if self._is_unedited else "edited"
+        text += f"{METADATA_PREFIX}{json_text(ending)}{self._return}\n"
         mark = codecs.BOM_UTF8 if self._bytes.startswith(codecs.BOM_UTF8) else b""
-        return mark + text.replace("\n", self._newline).encode()
+        return mark + text.encode()
 
 
 def _joined(stored: Mapping[str, Any], new: Mapping[str, Any], ruled: Collection[str]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ _TRIED_ROWS, _FEWEST_HITS, _HIT_SHARE = 16, 4, 0.55
 _CONSTANT_DIGITS, _FEWEST_VALUES = 6, 12
 _PROPOSALS = 6  # for each result and operator
 _ROUNDING_SHARE = 0.01  # of the rows, from which misses by a last digit are rounding and no errors
-_FLOAT_ERROR = 1e-6  # of the amount by which a formula may miss
+_FLOAT_ERROR = 1e-6  # a miss may exceed the allowed amount by this share of it
 
 
 class Operator(Enum):
@@ -35,7 +35,10 @@ class Operator(Enum):
 
 @dataclass(frozen=True)
 class Formula:
-    """`result` is a constant plus signed terms, two terms with an operator, or one term times a constant."""
+    """`result` is a constant plus signed terms, two terms with an operator, or one term times a constant.
+
+    Only a sum has `signs`, and it ignores `operator`.
+    """
 
     result: int
     terms: tuple[int, ...]
@@ -196,7 +199,7 @@ def fit(
 
 
 def _amounts(formula: Formula, values: ColumnValues) -> list[Decimal]:
-    """Return the amounts by which a formula may miss, ascending: none but for printing, and then rounding."""
+    """Return the amounts to try for `within`, ascending: half a last digit, then what rounding may add."""
     unit, units = values.unit(formula.result), [*map(values.unit, formula.columns)]
     amounts = {min(units) / 2 if formula.signs else unit / 2}
     for one in formula.columns if formula.signs else (formula.result,):

@@ -16,8 +16,9 @@ from dodo.findings.facts import Fact
 
 _PER_VIOLATION_WITHOUT_CLOCK = 50  # many files are roughly sorted by something
 _NEARLY_ALL = 0.9
-_RESET = 0.25  # of the way from its group's least value to where a counter stood, below which it starts again
-_SMOOTH = 0.5  # of a running total's spread, which its usual step does not exceed
+# A fall is a reset if the counter keeps at most this share of its height above its group's least value.
+_RESET = 0.25
+_SMOOTH = 0.5  # a running total's median step is at most this share of its standard deviation
 _SAMPLE, _TRIED = 4096, 64  # steps
 
 

@@ -142,6 +142,8 @@ def _independent(sums: dict[Formula, Fit], width: int) -> dict[Formula, Fit]:
 
 
 def _as_fact(formula: Formula, found: Fit, values: ColumnValues, growth: float) -> FormulaFact:
+    """The table has `growth` times as many rows as the sample in which the formula was measured."""
+
     def counts(position: int) -> bool:
         least = np.nanmin(values.by_rank(position))
         return bool(least == 0 or (least > 0 and values.table.columns[position].type == "integer"))

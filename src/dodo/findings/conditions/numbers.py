@@ -1,6 +1,7 @@
 """The search sees only ranks. Formulas and series need the values too, which they get here as floats."""
 
 import math
+import sys
 from decimal import Decimal
 from functools import cached_property
 
@@ -10,9 +11,9 @@ from numpy.typing import NDArray
 from dodo.findings.roles import is_code, row_indices
 from dodo.tables.column_types import NUMBERS
 from dodo.tables.doubts import doubted_columns
-from dodo.tables.ranked import RankedTable
+from dodo.tables.ranked import Column, RankedTable
 from dodo.tables.row_keys import Numbers
-from dodo.tables.scale import nearest_floats
+from dodo.tables.scale import Scale, nearest_floats
 
 Floats = NDArray[np.float64]  # with NaN for null, and for an infinity
 
@@ -34,11 +35,7 @@ class ColumnValues:
         self.usable = [
             position
             for position, (column, scale) in enumerate(zip(table.columns, table.scales, strict=True))
-            if scale
-            and scale.keys is not None
-            and (scale.bounds or column.distinct > 3)
-            and not scale.ambiguity
-            if column.distinct > 1 and column.name.isprintable() and position not in unfit
+            if position not in unfit and scale and _has_floats(column, scale)
         ]
 
     @cached_property
@@ -91,3 +88,12 @@ class ColumnValues:
         values = self.by_rank(position)
         some = values[:: 1 + len(values) // _SAMPLE]
         return some[~np.isnan(some)]
+
+
+def _has_floats(column: Column, scale: Scale) -> bool:
+    """Say whether a column has at least two known values that floats can hold, and a name that SQL can."""
+    if scale.keys is None or scale.ambiguity or not column.name.isprintable():
+        return False
+    if scale.bounds is None:  # up to two of its values are infinities
+        return column.distinct > 3
+    return column.distinct > 1 and max(map(abs, scale.bounds)) < sys.float_info.max
