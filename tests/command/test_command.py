@@ -84,7 +84,10 @@ def test_a_full_disk(ending, endless, file):
         capture_output=True,
         text=True,
     )
-    assert (done.returncode, output.read_text(), done.stderr.count("\n")) == (2, "good", 1)
+    messages = [
+        line for line in done.stderr.splitlines() if "compiling" not in line
+    ]  # the cache needs room too
+    assert (done.returncode, output.read_text(), len(messages)) == (2, "good", 1)
     assert "free some space" in done.stderr
 
 

@@ -67,9 +67,13 @@ def test_a_damaged_or_full_cache_costs_only_a_compilation(file, tmp_path):
     def check(**options):
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")} | options.pop("more", {})
         done = subprocess.run(
-            [*DODO, "check", table, "a -> b"], env=environment, capture_output=True, text=True, **options
+            [*DODO, "discover", table, "--threads", "1"],
+            env=environment,
+            capture_output=True,
+            text=True,
+            **options,
         )
-        assert done.returncode == 1, done.stderr
+        assert done.returncode == 0, done.stderr
         return "compiling" in done.stderr
 
     table = file("a,b\n1,2\n2,1\n")

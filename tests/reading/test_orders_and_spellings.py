@@ -8,6 +8,7 @@ import dodo
 from dodo.reading.options import ReadOptions, command_arguments
 from dodo.reading.stored import read_as_stored
 from dodo.rules.rules_file import read_rules_file
+from dodo.tables.settings import TableSettings
 
 
 @pytest.fixture
@@ -100,7 +101,7 @@ def test_years_from(column, caplog):
 )
 def test_a_rules_file_carries_orders_and_years(cells, options, column, tmp_path):
     path, rules = column(*cells), tmp_path / "found.rules"
-    assert not {"orders", "years_from"} & dodo.read_table(path)._ranked.settings.keys()
+    assert not {"orders", "years_from"} & dodo.read_table(path)._ranked.settings.to_json().keys()
     dodo.discover(path, output=rules, **options)
     stored = read_rules_file(rules).settings
     assert read_as_stored(path, ["v"], stored, {})[0].ranks.T.tolist() == [[0, 1]]
@@ -153,4 +154,4 @@ def test_none_means_not_given(column):
     path, nothing = column("2", "1"), dict.fromkeys(ReadOptions.__annotations__)
     for source in (path, dodo.read_table(path)):
         assert ranks(source, **nothing) == [[0, 1], [1, 0]]
-        assert read_as_stored(source, ["v"], {}, nothing)[0].settings["trim"] is False
+        assert read_as_stored(source, ["v"], TableSettings(), nothing)[0].settings.trim is False

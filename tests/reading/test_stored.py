@@ -9,6 +9,7 @@ from orders import FRAME, NAMES, RANKS, ranks
 import dodo
 from dodo.reading.stored import read_as_stored
 from dodo.rules.rules_file import read_rules_file
+from dodo.tables.settings import TableSettings
 
 
 @pytest.mark.parametrize(
@@ -54,4 +55,4 @@ def test_the_settings_of_text_suit_its_typed_copies(file, tmp_path):
 )
 def test_stored_settings_that_were_edited_are_validated(stored, message):
     with pytest.raises(dodo.InputError, match=message):
-        read_as_stored(FRAME, ["id"], stored, {})
+        read_as_stored(FRAME, ["id"], TableSettings(**stored), {})

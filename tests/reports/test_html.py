@@ -132,8 +132,8 @@ def test_bad_rows_are_plotted_with_their_partners_and_cuts_are_stated(rule, step
             "d": [n - 1 if n % step == 5 else n for n in rows],
         }
     )
-    page = opened(laws := laws_of(frame, rule))
-    check = laws.laws[0].check
+    page = opened(laws_of(frame, rule))
+    (check,) = dodo.check(frame, rule)
     assert page.locator("path.bad").all_text_contents() == [f"row {row}" for row in check.rows[:200]]
     assert page.locator("tr.bad th").all_text_contents() == [*map(str, check.rows[:50])]
     partners = {f"row {text.split()[-1]}" for text in page.locator("tr.partner th").all_text_contents()}
