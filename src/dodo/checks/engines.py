@@ -60,7 +60,10 @@ def check_anywhere(source: Any, wanted: RulesFile, reading: ReadOptions, **optio
         cause = str(refusal)  # the exception would keep what was read alive
     located = locate(source, ReadSettings.from_keywords(reading))
     if not (isinstance(located, Database) or (isinstance(located, Files) and located.are_parquet)):
-        raise NoRoomError(f"{cause}; as Parquet files or in a database, a table of any size can be checked")
+        raise NoRoomError(
+            f"{cause}; as Parquet files or in a database, {option('in_database', True)} "
+            "checks a table of any size"
+        )
     release_freed_memory()
     try:
         verdicts = check_in_database(source, wanted, reading, **options)

@@ -4,7 +4,7 @@ A kind is the body of a rule. Checks and reports add the options that all kinds 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
@@ -15,6 +15,7 @@ from dodo.notation.items import Item
 from dodo.notation.tokens import Tokens
 from dodo.notation.tolerance import Within
 from dodo.sql.columns import SqlTable
+from dodo.sql.expression import Expression
 from dodo.sql.steps import RuleQuery
 from dodo.tables.column_types import TypedColumn
 from dodo.tables.ranked import RankedTable
@@ -44,6 +45,11 @@ class Plot(NamedTuple):
     up: tuple[Item, ...]
     groups: tuple[str, ...] = ()  # the columns whose groups get colours of their own
     has_one_scale: bool = False  # for two columns that are compared with each other
+
+
+def folded_names(names: Iterable[str]) -> list[str]:
+    """Return names without their order and their letter case, which SQL does not mind."""
+    return sorted({name.casefold() for name in names})
 
 
 class Kind(ABC):
@@ -124,6 +130,20 @@ class Kind(ABC):
     def typed_columns(self) -> list[str]:
         """The columns that must have values if a rules file gives them a type."""
         return self.columns
+
+    @property
+    def expressions(self) -> list[Expression]:
+        """The SQL in it."""
+        return []
+
+    @property
+    def needs_history(self) -> bool:
+        """Whether it has no verdict on a row that has none before it."""
+        return False
+
+    def outlines(self) -> list[list[object]]:
+        """Return a rough description of each thing that it says, which its other forms share."""
+        return [[type(self).__name__, folded_names(self.columns)]]
 
     def spelled(self, known: Collection[str]) -> "Kind":
         """Return the body with the table's own names, where it may write them otherwise."""

@@ -52,7 +52,7 @@ class Rule:
     @property
     def expressions(self) -> list[Expression]:
         """Its SQL: that of a condition, and that of `where`."""
-        return [*filter(None, [self.body.expression if isinstance(self.body, Condition) else None, self.where])]
+        return [*self.body.expressions, *filter(None, [self.where])]
 
     def spelled(self, known: Collection[str]) -> "Rule":
         """Return the rule with the table's own names, where its SQL writes them in another letter case."""
@@ -97,7 +97,7 @@ class Rule:
             cause = f"every {row} has a null in a column of {self}"
         elif skip_nulls:
             cause = f"{option('skip_nulls', True)} leaves no {row} for {self}"
-        elif isinstance(self.body, Condition) and self.body.order and row == "row":
+        elif self.body.needs_history and row == "row":
             return (
                 f"no row has a value and a row before it for {self}, so nothing would be compared; check a "
                 f"batch together with its history, and name it with {option('new')}"

@@ -9,7 +9,7 @@ from dodo.errors import InputError
 from dodo.kinds.condition.in_memory import false_rows
 from dodo.kinds.condition.query import ConditionQuery, Parts
 from dodo.kinds.condition.sentences import sentence
-from dodo.kinds.kind import Kind, Namer, Plot, Violations
+from dodo.kinds.kind import Kind, Namer, Plot, Violations, folded_names
 from dodo.notation.items import Item, side_text
 from dodo.notation.names import name_list, quote
 from dodo.notation.tokens import Tokens
@@ -77,6 +77,29 @@ class Condition(Parts, Kind):
 
     def spelled(self, known: Collection[str]) -> Kind:
         return replace(self, expression=self.expression.spelled(known))
+
+    @property
+    def expressions(self) -> list[Expression]:
+        return [self.expression]
+
+    @property
+    def needs_history(self) -> bool:
+        return bool(self.order)
+
+    def outlines(self) -> list[list[object]]:
+        """Each part that `and` joins counts by itself. A formula may be solved for any of its columns."""
+        exp, tree = syntax(), self.expression.tree().unnest()
+        if self.order and tree.key in ("gte", "lte") and len(self.expression.columns) == 1:
+            return [["Order", folded_names(self.columns)]]  # a counter may be written as an order rule too
+        return [
+            [
+                folded_names(self.context),
+                part.key,
+                folded_names(column.name for column in part.find_all(exp.Column)),
+                any(map(is_previous, part.walk())),
+            ]
+            for part in (tree.flatten() if isinstance(tree, exp.And) else [tree])
+        ]
 
     def normal_form(self) -> Hashable:
         return frozenset(self.context), self.expression.tree().sql("duckdb", identify=True), self.order

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from dodo.claims.reduction import SetBased
 from dodo.errors import InputError
 from dodo.kinds.condition.condition import Condition
-from dodo.kinds.kind import Kind, Namer, Plot, Violations
+from dodo.kinds.kind import Kind, Namer, Plot, Violations, folded_names
 from dodo.kinds.order.query import OrderQuery
 from dodo.kinds.order.sides import Relation, Sides
 from dodo.kinds.order.violations import find_violations
@@ -75,6 +75,14 @@ class Order(Sides, Kind):
 
     def query(self, table: SqlTable, skip_nulls: bool) -> RuleQuery:
         return OrderQuery(table, self, skip_nulls)
+
+    def outlines(self) -> list[list[object]]:
+        determined = {Relation.ORDERS: self.right, Relation.EQUIVALENT: self.left + self.right}
+        dependencies: list[list[object]] = [
+            [folded_names(self.columns), folded_names([item.column or ""])]
+            for item in determined.get(self.relation, ())
+        ]
+        return [*super().outlines(), *dependencies] if self.left else dependencies
 
     def row_by_row(self) -> Kind | None:
         if (
