@@ -1,7 +1,9 @@
 import os
+import shutil
 import sys
 import threading
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -32,6 +34,16 @@ def dbt_environment():
     path = os.pathsep.join([str(Path(sys.executable).parent), str(programs), os.environ["PATH"]])
     quiet = {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DBT_VERSION_CHECK": "false"}
     return os.environ | quiet | {"PATH": path, "PYTHONDONTWRITEBYTECODE": ""}
+
+
+@pytest.fixture(scope="session")
+def spark():
+    """A session on a cluster of two executors. It starts in each process that asks, so keep its tests together."""
+    from spark_cluster import local_spark
+
+    require(find_spec("pyspark") and shutil.which("java"), "Spark needs the extra spark, and Java")
+    with local_spark() as session:
+        yield session
 
 
 @dataclass

@@ -91,6 +91,10 @@ class DatabaseColumns:
     def _firsts(self, wanted: list[tuple[str, str]]) -> list[Any]:
         """Return each expression for some row in which a value is not null, without reading all rows."""
         source = self.table.source
+        if self._opened.spark:  # where each subquery would be a job of its own
+            return self._aggregates(
+                [f"MAX(CASE WHEN {value} IS NOT NULL THEN {one} END)" for one, value in wanted]
+            )
         selected = [
             f"(SELECT {one} FROM {source} AS t WHERE {value} IS NOT NULL LIMIT 1)" for one, value in wanted
         ]
@@ -132,7 +136,7 @@ class DatabaseColumns:
             column_types.require_stored_type(name, found, declared, self._remedy)
         if condition := fitting.get(stored):
             misfit = f"{read_value(self.table, name)} IS NOT NULL AND NOT COALESCE({condition}, 1 = 0)"
-            text = f"CAST({stored_value(self.table, name)} AS TEXT)"
+            text = self.table.dialect.as_text(stored_value(self.table, name))
             if (cell := self._aggregates([f"MIN(CASE WHEN {misfit} THEN {text} END)"])[0]) is not None:
                 wanted = "its order of labels" if name in self.table.label_orders else declared
                 raise InputError(

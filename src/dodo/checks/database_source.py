@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from dodo.checks.spark_source import SparkSource
 from dodo.errors import InputError
 from dodo.notation.names import FILE
 from dodo.option_names import option
@@ -27,6 +28,7 @@ from dodo.rules.rule import Rule
 from dodo.sql.columns import ROW_NUMBER, SqlTable, read_value
 from dodo.sql.conditions import bracketed
 from dodo.sql.dialects import DIALECTS
+from dodo.sql.spark_frames import is_spark_frame
 from dodo.sql.steps import Fetch
 from dodo.tables.origin import RowOrigin
 from dodo.tables.settings import TableSettings
@@ -48,6 +50,7 @@ class OpenSource:
     doubts: Mapping[str, str] = field(default_factory=dict)  # about the order of a column
     given: Collection[str] = ()  # the columns whose type is the caller's, and not the rules file's
     origin: RowOrigin | None = None  # of Parquet files, whose rows have numbers from 0
+    spark: SparkSource | None = None  # of a PySpark DataFrame
 
 
 def table_as_stored(table: SqlTable, stored: TableSettings, flags: ReadOptions) -> SqlTable:
@@ -80,15 +83,17 @@ def open_in_place(
     memory: int | None,
     new: str | None,
 ) -> Iterator[OpenSource]:
-    """Open a database or Parquet files read-only, to check rules with the `stored` settings of their file."""
+    """Open a database, Parquet files or a Spark frame, to check rules with the `stored` settings of their file."""
     settings = ReadSettings.from_keywords(flags, ReadingBudget.share(memory))
     settings = replace(settings, new=new, rule_sql=tuple(map(str, rules)))
     for keyword, value in flags.items():
         if value is not None and keyword not in _FOR_QUERIES:
-            raise InputError(
-                f"{option('in_database', True)} takes columns as they are stored; leave out {option(keyword)}"
-            )
+            engine = "Spark" if is_spark_frame(source) else option("in_database", True)
+            raise InputError(f"{engine} takes columns as they are stored; leave out {option(keyword)}")
     source = locate(source, settings)
+    if is_spark_frame(source):
+        yield _open_spark(SparkSource(source), stored, flags, settings)
+        return
     if not isinstance(source, Database) and not (isinstance(source, Files) and source.are_parquet):
         raise InputError(
             f"{option('in_database', True)} needs PostgreSQL, SQLite, a DuckDB file or Parquet files; "
@@ -122,6 +127,20 @@ def open_in_place(
             table=replace(table, source=rows, new=new and bracketed("new", new, database.dialect)),
             given=given,
         )
+
+
+def _open_spark(
+    spark: SparkSource, stored: TableSettings, flags: ReadOptions, settings: ReadSettings
+) -> OpenSource:
+    table, given = table_as_stored(spark.table, stored, flags), settings.types
+    settings = replace(settings, types=table.types, orders=label_orders(table.label_orders))
+    where, new = (
+        text if text is None else spark.condition(table, keyword, text)
+        for keyword, text in settings.conditions.items()
+    )
+    rows = f"(SELECT * FROM {table.source} AS t WHERE {where})" if where else table.source
+    table = replace(table, source=rows, new=new)
+    return OpenSource("the DataFrame", table, spark.fetch, settings, (), given=given, spark=spark)
 
 
 def _open_parquet(

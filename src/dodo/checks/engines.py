@@ -21,6 +21,7 @@ from dodo.reading.stored import read_as_stored
 from dodo.resources.budget import ReadingBudget, release_freed_memory, used_memory
 from dodo.resources.machine import default_memory
 from dodo.rules.rules_file import RulesFile
+from dodo.sql.spark_frames import is_spark_frame
 from dodo.tables.doubts import About
 from dodo.tables.ranked import require_no_doubts
 
@@ -54,6 +55,8 @@ def with_spelling(
 
 def check_anywhere(source: Any, wanted: RulesFile, reading: ReadOptions, **options: Any) -> Verdicts:
     """Check in memory or, if Parquet files or a database's table do not fit there, by queries."""
+    if is_spark_frame(source):
+        return check_in_database(source, wanted, reading, **options)
     try:
         return _check_if_it_fits(source, wanted, reading, **options)
     except NoRoomError as refusal:

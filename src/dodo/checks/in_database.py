@@ -185,14 +185,14 @@ class _Checker:
         ):
             columns = f"DISTINCT {columns}"
         # As text, since not every type has an order.
-        ties = [f"CAST({stored_value(table, name)} AS TEXT)" for name in self._shown]
+        ties = [table.dialect.as_text(stored_value(table, name)) for name in self._shown]
         step = query.conflicts(columns, [Key(value, False, True) for value in ties])
         earlier = query.other_values()
         texts = [
-            one if name in self._typed else f"CAST({one} AS TEXT)"
+            one if name in self._typed else table.dialect.as_text(one)
             for name, one in zip(names, selected, strict=False)
         ]
-        texts += [f"CAST({one} AS TEXT)" for one in earlier.values()]
+        texts += map(table.dialect.as_text, earlier.values())
         rows = query.statement(f"SELECT t.*, COUNT(*) OVER () AS dodo_conflicting FROM {step} AS t")
         statement = f"SELECT {', '.join(['dodo_conflicting', *texts])} FROM ({rows}) AS t"
         # Without a full order, a database that works in parallel gives other examples in each run.

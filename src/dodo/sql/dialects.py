@@ -46,6 +46,10 @@ class Dialect:
         """Quote a text."""
         return self._written(_expressions().Literal.string(text), text)
 
+    def as_text(self, value: str) -> str:
+        """Write a value as the text that a report shows."""
+        return f"CAST({value} AS {'STRING' if self.name == 'spark' else 'TEXT'})"
+
     def table(self, name: str) -> str:
         """Quote a table's name such as `sales.orders`. A plain word means what it would mean in a query."""
         return ".".join(self._quoted(self._folded(part) if bare else part) for part, bare in table_parts(name))

@@ -28,19 +28,20 @@ def count_violations(query: SidesQuery, fetch: Fetch, memory: int) -> tuple[int,
     else:
         rows, order, value = runs(query), [Key("dodo_place")], "CAST(dodo_rank AS BIGINT)"
     groups = [*map(Key, query.context)]
+    group = f"DENSE_RANK() {query.over([], groups)}" if groups else "1"
     found = fetch(
         query.statement(
-            f"SELECT DENSE_RANK() {query.over([], groups)} AS dodo_group, {value} AS dodo_value, "
+            f"SELECT {group} AS dodo_group, {value} AS dodo_value, "
             f"CAST(dodo_rows AS BIGINT) AS dodo_count FROM {rows} AS t {query.order_by(groups + order)} "
             f"LIMIT {most + 1}"
         )
     )
     count = 0
-    for _, group in groupby(_rows_of(found), itemgetter(0)):
+    for _, values in groupby(_rows_of(found), itemgetter(0)):
         if rule.within:
-            count += fewest_removed(_with_ceilings(query, group))
+            count += fewest_removed(_with_ceilings(query, values))
         else:
-            count += fewest_removed((rank, rank, weight) for _, rank, weight in group)
+            count += fewest_removed((rank, rank, weight) for _, rank, weight in values)
     return count, found.num_rows <= most
 
 
@@ -74,8 +75,8 @@ def _exact_text(query: SidesQuery) -> str:
     """Write the right side of a rule with `within` as a decimal, which for a time counts ticks."""
     value, dialect = measured_key(query).value, query.dialect
     if query.rule.within and query.rule.within.unit:  # an infinite time has no ticks, but its name
-        return f"COALESCE(CAST({dialect.ticks.format(value)} AS TEXT), CAST({value} AS TEXT))"
-    return f"NULLIF(QUOTE({value}), 'NULL')" if dialect.name == "sqlite" else f"CAST({value} AS TEXT)"
+        return f"COALESCE({dialect.as_text(dialect.ticks.format(value))}, {dialect.as_text(value)})"
+    return f"NULLIF(QUOTE({value}), 'NULL')" if dialect.name == "sqlite" else dialect.as_text(value)
 
 
 def _with_ceilings(query: SidesQuery, rows: Iterable[tuple[Any, ...]]) -> Iterator[Weighted]:
