@@ -150,6 +150,12 @@ def _sort_text(
     return _DenseRanks(ranks, cells.gather, *TEXT)
 
 
+def is_long_text(name: str, cells: Cells, settings: ReadSettings) -> bool:
+    """Say whether a column is sure to be sorted in ranges, which several threads can share."""
+    is_long = cells.text_size >= 2 * dense.RANGE_SIZE
+    return is_long and ColumnInterpreter(name, cells, settings).proves_text(cells.sample())
+
+
 def need_at_once(name: str, cells: Cells, settings: ReadSettings) -> int:
     """Return the most bytes that it takes to interpret and sort all of a column's values together."""
     becomes_text = settings.nulls or any(

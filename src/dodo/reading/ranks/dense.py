@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from dodo.reading.cells import CHUNK_ROWS, compact, sample_indices, size_of
 from dodo.reading.options import ReadSettings
+from dodo.resources.threads import map_ahead
 
 RANGE_SIZE = 4 << 20  # bytes of keys that are sorted at once
 _MOST_RANGES = 128
@@ -62,6 +63,19 @@ class _Range:
         while self.parts:
             yield self.parts.pop()()
 
+    def rank(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+        """Drain the range, and return its value indices with their ranks within it."""
+        import pyarrow.compute
+
+        frame = pl.concat(self.drain())
+        indices = frame["index"].to_numpy()
+        if not self.size:  # its keys are all equal
+            return indices, np.ones(1, np.uint32)
+        if frame["key"].dtype != pl.String:
+            return indices, frame["key"].rank("dense").to_numpy()
+        texts = frame["key"].to_arrow(compat_level=pl.CompatLevel.oldest())  # contiguous text sorts faster
+        return indices, np.from_dlpack(pyarrow.compute.rank(texts, tiebreaker="dense")).astype(np.uint32)
+
     def sample(self) -> pl.Series:
         wanted, found = sample_indices(self.count, self.size), []
         for fetch in self.parts:
@@ -74,30 +88,31 @@ class _Range:
 def rank_by_ranges(
     slices: Iterable[tuple[int, pl.Series]], count: int, size: int, sample: pl.Series, settings: ReadSettings
 ) -> NDArray[np.uint32]:
-    """Rank `count` keys of `size` bytes by partitioning them into ranges, which are sorted one at a time.
+    """Rank `count` keys of `size` bytes by partitioning them into ranges, which threads sort one by one.
 
     Each slice comes with its first value index. The boundaries come from `sample`.
     """
     frames = (
         keys.alias("key").to_frame().with_row_index("index", start).drop_nulls() for start, keys in slices
     )
-    waiting = _partition(frames, size, sample, settings)[::-1]
     dense, passed = np.zeros(count, np.uint32), 0
-    while waiting:
+    ranges = _small_ranges(_partition(frames, size, sample, settings), settings)
+    for indices, within in map_ahead(_Range.rank, ranges, settings.budget.threads):
         settings.budget.require_time()
+        dense[indices] = within + passed
+        passed += int(within.max())
+    return dense
+
+
+def _small_ranges(ranges: list[_Range], settings: ReadSettings) -> Iterator[_Range]:
+    """Yield the ranges in order, and divide those that are too large to sort at once."""
+    budget, waiting = settings.budget, ranges[::-1]
+    while waiting:
         one = waiting.pop()
-        if not one.size:  # its keys are all equal
-            passed += 1
-            for part in one.drain():
-                dense[part["index"].to_numpy()] = passed
-        elif one.size > max(_UNEVENNESS * RANGE_SIZE, settings.budget.for_ranking // _RANGES_IN_ROOM):
+        if one.size > max(_UNEVENNESS * RANGE_SIZE, budget.for_ranking // _RANGES_IN_ROOM // budget.threads):
             waiting += _partition(one.drain(), one.size, one.sample(), settings, isolates=True)[::-1]
         else:
-            keys = pl.concat(one.drain())
-            within = compact(keys["key"]).rank("dense").to_numpy()  # contiguous text sorts 3 times as fast
-            dense[keys["index"].to_numpy()] = within + passed
-            passed += int(within.max())
-    return dense
+            yield one
 
 
 def _partition(
@@ -113,13 +128,16 @@ def _partition(
     isolates |= boundaries.n_unique() < len(boundaries)
     boundaries = boundaries.unique(maintain_order=True).rechunk()
     ranges = [_Range() for _ in range(2 * len(boundaries) + 1)]
-    for frame in frames:
-        settings.budget.require_time()
+
+    def divide(frame: pl.DataFrame) -> dict[tuple[Any, ...], pl.DataFrame]:
         below = boundaries.search_sorted(frame["key"])
         numbers = 2 * below
         if isolates:
             numbers += boundaries.gather(below.clip(upper_bound=len(boundaries) - 1)) == frame["key"]
-        parts = frame.with_columns(range=numbers).partition_by("range", as_dict=True, include_key=False)
+        return frame.with_columns(range=numbers).partition_by("range", as_dict=True, include_key=False)
+
+    for parts in map_ahead(divide, frames, settings.budget.threads):
+        settings.budget.require_time()
         for (number,), part in parts.items():
             one, held = ranges[number], 0 if number % 2 else size_of(part["key"]) + 4 * len(part)
             one.parts.append(settings.spill.keep(part if held else part.drop("key"), held or 4 * len(part)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,14 @@ from numpy.typing import NDArray
 
 from dodo.kernels.arrays import aligned_zeros
 from dodo.reading.options import ReadSettings
-from dodo.reading.ranks.column import ROOM_UNDER_A_DEADLINE, RankedColumn, least_need, need_at_once, rank_column
+from dodo.reading.ranks.column import (
+    ROOM_UNDER_A_DEADLINE,
+    RankedColumn,
+    is_long_text,
+    least_need,
+    need_at_once,
+    rank_column,
+)
 from dodo.reading.raw_table import RawTable
 from dodo.resources.budget import ReadingBudget, release_freed_memory
 
@@ -39,9 +47,10 @@ def rank_table(
     if budget.deadline is not None:
         room = min(room, ROOM_UNDER_A_DEADLINE)
 
-    def rank(name: str) -> tuple[RankedColumn, RankSlices]:
+    def rank(name: str, own_threads: int = 1) -> tuple[RankedColumn, RankSlices]:
         budget.require_time()
-        ranked, ranks = rank_column(name, raw.columns.pop(name), settings, room, most_values, with_scales)
+        own = replace(settings, budget=replace(budget, threads=own_threads))
+        ranked, ranks = rank_column(name, raw.columns.pop(name), own, room, most_values, with_scales)
         slices = [ranks[start : start + SLICE_ROWS] for start in starts]
         if is_tight:
             release_freed_memory()
@@ -50,8 +59,13 @@ def rank_table(
     # Threads end together if the large columns go first. Where memory is tight, the small ones make room.
     names = sorted(needs, key=needs.__getitem__, reverse=not is_tight)
     release_freed_memory()
+    # Long text that is more than one thread's share of the work gets all the threads.
+    share = sum(needs.values()) / threads
+    alone = [name for name in names if needs[name] > share and is_long_text(name, raw.columns[name], settings)]
+    by_name = {name: rank(name, threads) for name in alone}
+    names = [name for name in names if name not in by_name]
     with ThreadPoolExecutor(threads) as pool:
-        by_name = dict(zip(names, pool.map(rank, names), strict=True))
+        by_name |= zip(names, pool.map(rank, names), strict=True)
         ranked, columns = zip(*(by_name[name] for name in needs), strict=True)
         release_freed_memory()
         matrix = aligned_zeros((raw.rows, len(ranked)), np.int32)

@@ -18,7 +18,7 @@ from dodo.option_names import option
 from dodo.reading.options import ReadSettings
 from dodo.reading.raw_table import RawTable
 from dodo.reading.sources.databases.database import DATABASE_FORMS, Database, database_of, read_database
-from dodo.reading.sources.files.columnar import read_arrow_file, read_parquet
+from dodo.reading.sources.files.columnar import read_arrow_file, read_parquet, require_room_by_footers
 from dodo.reading.sources.files.concatenation import concatenate
 from dodo.reading.sources.files.folder import Files, find_files, note_pattern
 from dodo.reading.sources.files.json_lines import read_json_lines
@@ -70,6 +70,8 @@ def read_source(source: Any, settings: ReadSettings) -> Source:
         return Source(source.folder.name, (source.path, source.folder), read_arrow(source.to_arrow(), settings))
     if not isinstance(source, Files):
         return Source("table", (), read_frame(source, settings))
+    if settings.where is None and source.are_parquet:
+        require_room_by_footers(source.files, settings)
     read = partial(_read_file, folder=source.folder)
     raw = concatenate(source, read, settings)
     if not source.folder and source.files != [source.path]:

@@ -88,7 +88,7 @@ class ColumnInterpreter:
         self._has_unpadded |= not is_padded.all()
         if is_padded.any():
             self._padded = self._padded or texts[is_padded.arg_true()[0]]
-            self._is_indented |= texts.filter(is_padded).str.contains(r"^\s+\S").any()
+            self._is_indented = self._is_indented or texts.filter(is_padded).str.contains(r"^\s+\S").any()
         return texts
 
     @property

@@ -14,7 +14,7 @@ from dodo.errors import InputError
 from dodo.notation.names import quote, require_columns
 from dodo.reading.cells import CellKind, Cells
 from dodo.reading.options import ReadSettings, column_option
-from dodo.reading.raw_table import RawTable, chosen_columns, log, require_room, unique_names
+from dodo.reading.raw_table import ColumnNames, RawTable, chosen_columns, log, require_room, unique_names
 from dodo.reading.sources.typed.duckdb_relations import fetch_relation, is_relation
 from dodo.reading.sources.typed.pandas_columns import from_pandas
 from dodo.reading.sources.typed.query_result import COLLATED, QueryResult
@@ -132,12 +132,24 @@ def typed_table(
 
     A column for which `read` returns None is left out.
     """
+    names, chosen = choose_from_header(header, rows, settings, has_unnamed_index)
+    return table_of_columns(names, {name: read(name, position) for name, position in chosen.items()}, rows)
+
+
+def choose_from_header(
+    header: Sequence[object], rows: int, settings: ReadSettings, has_unnamed_index: bool
+) -> tuple[ColumnNames, dict[str, int]]:
+    """Return the names of all the columns, and the position of each that is to be read."""
     names = unique_names(header)
     if has_unnamed_index:
         _require_columns_beside_index(names, settings)
     chosen = chosen_columns(names, settings)
     require_room(rows, len(chosen), settings)
-    found = {name: read(name, position) for name, position in chosen.items()}
+    return names, chosen
+
+
+def table_of_columns(names: ColumnNames, found: dict[str, Cells | None], rows: int) -> RawTable:
+    """Build a raw table of the columns that were read, less those that are None."""
     columns = {name: cells for name, cells in found.items() if cells is not None}
     for name, cells in columns.items():
         if count := _count_nan(cells):
