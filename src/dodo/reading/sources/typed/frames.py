@@ -19,12 +19,18 @@ from dodo.reading.sources.typed.duckdb_relations import fetch_relation, is_relat
 from dodo.reading.sources.typed.pandas_columns import from_pandas
 from dodo.reading.sources.typed.query_result import COLLATED, QueryResult
 from dodo.reading.sources.typed.typed_columns import from_arrow, from_polars, unreadable
+from dodo.sql.spark_frames import is_spark_frame
 
 UNNAMED_INDEX = "__index_level_"  # as pandas stores one
 
 
 def read_frame(frame: Any, settings: ReadSettings) -> RawTable:
     """Read a Polars or pandas frame, a DuckDB relation, an Arrow dataset, or any Arrow stream."""
+    if is_spark_frame(frame):
+        raise InputError(
+            "this would collect the whole Spark DataFrame; dodo.suggest and dodo.check take it where it is. "
+            "If it fits into memory, give frame.toArrow()"
+        )
     if isinstance(frame, pl.LazyFrame):
         positions, settings = _narrowed(frame.collect_schema().names(), settings)
         frame = frame.select(pl.nth(positions)).collect()
