@@ -21,6 +21,7 @@ from benchmarks.tables import TABLES, WORK
 SECTIONS = {
     "start": searching.start,
     "reading": reading.reading,
+    "reading-parquet": reading.reading_parquet,
     "memory": memory.memory,
     "complete": searching.complete,
     "short-first": searching.short_first,

@@ -1,9 +1,11 @@
-"""Reading and ranking, beside Polars when it is told the types."""
+"""Reading and ranking: beside Polars when it is told the types, and beside a release."""
 
 import sys
 
-from benchmarks.measure import print_table, repeated
-from benchmarks.tables import TABLES
+from benchmarks import measure
+from benchmarks.measure import OUTPUT, once, print_table, repeated
+from benchmarks.release import RELEASED_OUTPUT, same_output, times
+from benchmarks.tables import TABLES, lineitem_parquet
 
 DODO = "import sys, dodo; dodo.read_table(sys.argv[1])"
 LINEITEM_TYPES = """
@@ -34,3 +36,24 @@ def reading(arguments):
         )
         previous = ours.seconds
     print_table("Reading and ranking", ["Table", "DODO, s", "MB", "Polars, s", "MB", "Ratio", "Growth"], rows)
+
+
+def reading_parquet(arguments):
+    if not arguments.released:
+        return
+    path, programs = lineitem_parquet("1"), (measure.DODO, arguments.released)
+
+    def rows():
+        # `schema` reads and ranks the whole table, and does nothing more.
+        yield "`schema`", *times(*([program, "schema", path] for program in programs), once, arguments.runs), ""
+        ours, theirs = (
+            [program, "discover", path, "--threads", 2, "-o", output]
+            for program, output in zip(programs, (OUTPUT, RELEASED_OUTPUT), strict=True)
+        )
+        for program in programs:
+            once([program, "compile"])
+        yield "`discover`", *times(ours, theirs, once, arguments.runs), same_output()
+
+    print_table(
+        "lineitem at scale 1, from Parquet", ["Command", "This, s", "Released, s", "Ratio", "Same"], rows()
+    )

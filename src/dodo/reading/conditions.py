@@ -14,7 +14,7 @@ from dodo.notation.names import name_list, quote
 from dodo.option_names import option
 from dodo.reading.cells import CellKind, Cells
 from dodo.reading.options import ReadSettings, column_option
-from dodo.reading.ranks.column import rank_column
+from dodo.reading.ranks.column import least_need, rank_column
 from dodo.reading.raw_table import MOST_ROWS, RawTable, chosen_columns, require_room
 from dodo.reading.sources.databases.duckdb_connection import connect_duckdb
 from dodo.reading.sources.files.columnar import row_count
@@ -41,6 +41,9 @@ def apply_conditions(raw: RawTable, settings: ReadSettings) -> RawTable:
     if not raw.rows:
         return raw
     named = {name: cells for name, cells in raw.columns.items() if name.casefold() in settings.condition_words}
+    for name, cells in named.items():
+        need = least_need(name, cells, raw.rows, settings)
+        settings.budget.require_memory(need, f"a condition on {raw.rows:,} rows of {quote(name)}")
     typed = {name: _typed_column(name, cells, settings)[0] for name, cells in named.items()}
     is_kept, is_new = (
         None if condition is None else _evaluate(keyword, condition, typed, raw.rows, raw.names, settings)

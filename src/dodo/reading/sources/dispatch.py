@@ -70,8 +70,7 @@ def read_source(source: Any, settings: ReadSettings) -> Source:
         return Source(source.folder.name, (source.path, source.folder), read_arrow(source.to_arrow(), settings))
     if not isinstance(source, Files):
         return Source("table", (), read_frame(source, settings))
-    if settings.where is None and source.are_parquet:
-        require_room_by_footers(source.files, settings)
+    require_room_by_footers(source, settings)
     read = partial(_read_file, folder=source.folder)
     raw = concatenate(source, read, settings)
     if not source.folder and source.files != [source.path]:

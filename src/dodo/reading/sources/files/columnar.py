@@ -19,6 +19,7 @@ from dodo.notation.names import quote
 from dodo.reading.cells import CHUNK_ROWS, CellKind, Cells, Chunk
 from dodo.reading.options import ReadSettings, column_option
 from dodo.reading.raw_table import RawTable, require_room
+from dodo.reading.sources.files.folder import Files
 from dodo.reading.sources.files.int96 import from_int96, metadata_with_raw_int96
 from dodo.reading.sources.typed.frames import (
     UNNAMED_INDEX,
@@ -125,6 +126,7 @@ class _ParquetColumns:
                 return {name: coming[name].result() if name in coming else column(name) for name in chosen}
             finally:  # an error or Ctrl-C must not wait for whole columns
                 self._stopped.set()
+                pool.shutdown(cancel_futures=True)
 
     def _column(self, reader: Any, name: str, position: int) -> Cells | None:
         field, settings = self.fields[position], self._settings
@@ -186,10 +188,15 @@ def _has_order(kind: Any) -> bool:
     return bool(is_scalar or pa.types.is_decimal(kind) or kind in _TEXTS)
 
 
-def require_room_by_footers(paths: Iterable[Path], settings: ReadSettings) -> None:
-    """Refuse Parquet files, before any row is read, if their footers show that their ranks would not fit."""
+def require_room_by_footers(source: Any, settings: ReadSettings, per_row: int = 0) -> None:
+    """Refuse Parquet files, before any row is read, if their footers show that they would not fit.
+
+    `source` is what `locate` returned. The caller will need `per_row` bytes for each row beside the ranks.
+    """
+    if settings.where is not None or not (isinstance(source, Files) and source.are_parquet):
+        return
     rows, names = 0, set()
-    for path in paths:
+    for path in source.files:
         # Reading the file says what is wrong with it.
         with suppress(OSError, UnicodeError, pa.ArrowException), _open_parquet(path) as file:
             rows += row_count(file.metadata)
@@ -197,7 +204,7 @@ def require_room_by_footers(paths: Iterable[Path], settings: ReadSettings) -> No
     names = {name for name in names if name and not name.startswith(UNNAMED_INDEX)} - {*settings.exclude}
     count = len(names if settings.columns is None else names.intersection(settings.columns))
     require_room(rows, count, settings)
-    settings.budget.require_memory(4 * rows * count, f"ranking {rows:,} rows")
+    settings.budget.require_memory((4 * count + per_row) * rows, f"holding {rows:,} rows")
 
 
 def _lost_order(name: str, kind: Any) -> str:
