@@ -39,6 +39,8 @@ SECTIONS = {
     "daily-gate": dirty_data.daily_gate,
     "wrong-cells": dirty_data.wrong_cells,
     "suggest-speed": suggesting.suggest_speed,
+    "sampled-lists": suggesting.sampled_lists,
+    "suggest-at-scale": suggesting.suggest_at_scale,
     "sort-keys": sorting.sort_keys,
     "sorted-sizes": sorting.sorted_sizes,
     "sort-keys-at-scale": sorting.sort_keys_at_scale,
@@ -52,6 +54,7 @@ SECTIONS = {
 }
 OWN_TABLES = {
     "suggest": REAL,
+    "sampled-lists": REAL,
     "known-laws": [*(name for name, table in REAL.items() if table.laws), *suggesting.OTHER_KNOWN],
     "suggest-speed": suggesting.TIMED,
 }

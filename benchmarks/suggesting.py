@@ -13,7 +13,7 @@ from benchmarks.dirty_data import is_guard, parsed
 from benchmarks.implication import follows
 from benchmarks.measure import DODO, median, once, print_table
 from benchmarks.real_tables import REAL
-from benchmarks.tables import TABLES, WORK
+from benchmarks.tables import TABLES, WORK, lineitem_parquet
 from dodo.errors import UntestedRulesError
 from dodo.rules.parser import parse_rule
 
@@ -23,6 +23,7 @@ _ADULT_LAWS = ("{column_4}: [] -> column_5", "{column_5}: [] -> column_4")
 _DAMAGE_ROWS = 1_000_000
 _DAMAGED_SHARE = 0.05
 _PLANTED = 10
+_LEAST_SAMPLE, _BUDGET = 2000, "2GB"
 _METHODS = _SUGGEST, _BASELINE = "suggest", "baseline"
 
 
@@ -339,7 +340,8 @@ def suggest_speed(arguments):
         for name in TIMED:
             if name not in (arguments.tables or TIMED):
                 continue
-            ours = [DODO, "suggest", TABLES[name].path, *TABLES[name].flags, "--threads", 2]
+            path = lineitem_parquet("1") if name == "lineitem_1" else TABLES[name].path
+            ours = [DODO, "suggest", path, *TABLES[name].flags, "--threads", 2]
             pairs = [
                 (once(ours), once([arguments.released, *ours[1:]], env=apart))
                 for _ in range(arguments.runs + 1)
@@ -351,3 +353,60 @@ def suggest_speed(arguments):
 
     header = ["Table", "Seconds", "Released", "Ratio", "MB", "Released", "Ratio"]
     print_table("`suggest` beside that of another release", header, rows())
+    if "lineitem_1" in (arguments.tables or TIMED):
+        found = _laws_found(parsed(dodo.suggest(lineitem_parquet("1"))))
+        print(f"\nlineitem is read from Parquet. Of its known laws, {found} are listed or implied.")
+
+
+def sampled_lists(arguments):
+    """Compare the list from a sample of a tenth of the rows with that from all rows."""
+    total, notes = Counter(), []
+
+    def rows():
+        for real in REAL.values():
+            if real.name not in (arguments.tables or REAL):
+                continue
+            table = dodo.read_table(real.path)
+            if table.rows < 2 * _LEAST_SAMPLE:
+                continue
+            size = max(_LEAST_SAMPLE, table.rows // 10)
+            whole, sampled = (
+                [rule for rule in parsed(dodo.suggest(table, sample=one)) if not is_guard(rule)]
+                for one in (table.rows, size)
+            )
+            lost, added = [one for one in whole if one not in sampled], [*{*sampled} - {*whole}]
+            counts = {
+                "whole": len(whole),
+                "same": len(whole) - len(lost),
+                "follow": sum(follows(rule, sampled) for rule in lost),
+                "added": len(added),
+            }
+            total.update(counts)
+            notes.extend(f"- {real.name}: lost `{rule}`" for rule in lost)
+            notes.extend(f"- {real.name}: added `{rule}`" for rule in added)
+            yield real.name, table.rows, size, *counts.values()
+        yield "**Total**", "", "", *total.values()
+
+    header = ["Table", "Rows", "Sample", "Rules from all rows", "The same", "Only follow", "Others"]
+    print_table("The list from a sample", header, rows())
+    print(f"\nThe same: {_share('same', 'whole')(total)}.", *(notes if arguments.verbose else ()), sep="\n")
+
+
+def suggest_at_scale(arguments):
+    """Run `suggest` on a table that does not fit into its budget, and check the list in the same way."""
+    path, rules = lineitem_parquet("10"), WORK / "lineitem_10.rules"
+    budget = ["--memory", _BUDGET]
+    found = once([DODO, "suggest", path, *budget, "-o", rules])
+    checked = once([DODO, "check", path, *budget, "--rules", rules, "--in-database"])
+    ratio = found.seconds / checked.seconds
+    listed = [parse_rule(line) for line in rules.read_text().splitlines() if line and not line.startswith("--")]
+    print_table(
+        f"`suggest --memory {_BUDGET}` on lineitem at scale 10",
+        ["Seconds", "MB", "Known laws listed or implied", "`check --in-database`: seconds", "Ratio"],
+        [[found.seconds, found.megabytes, _laws_found(listed), checked.seconds, ratio]],
+    )
+
+
+def _laws_found(rules):
+    laws = REAL["lineitem"].laws
+    return f"{sum(_verdict(parse_rule(law), rules) != '**missed**' for law in laws)} of {len(laws)}"

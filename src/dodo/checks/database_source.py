@@ -34,7 +34,7 @@ from dodo.tables.origin import RowOrigin
 from dodo.tables.settings import TableSettings
 
 _DUCKDB = DIALECTS["duckdb"]
-_FOR_QUERIES = ("table", "query", "where", "null_order", "order", "label_order", "type", "skip_files")
+FOR_QUERIES = ("table", "query", "where", "null_order", "order", "label_order", "type", "skip_files")
 
 
 @dataclass(frozen=True)
@@ -82,12 +82,16 @@ def open_in_place(
     flags: ReadOptions,
     memory: int | None,
     new: str | None,
+    names: Collection[str] = (),
 ) -> Iterator[OpenSource]:
-    """Open a database, Parquet files or a Spark frame, to check rules with the `stored` settings of their file."""
+    """Open a database, Parquet files or a Spark frame, to check rules with the `stored` settings of their file.
+
+    `names` are further columns that will be read.
+    """
     settings = ReadSettings.from_keywords(flags, ReadingBudget.share(memory))
     settings = replace(settings, new=new, rule_sql=tuple(map(str, rules)))
     for keyword, value in flags.items():
-        if value is not None and keyword not in _FOR_QUERIES:
+        if value is not None and keyword not in FOR_QUERIES:
             engine = "Spark" if is_spark_frame(source) else option("in_database", True)
             raise InputError(f"{engine} takes columns as they are stored; leave out {option(keyword)}")
     source = locate(source, settings)
@@ -115,7 +119,7 @@ def open_in_place(
             files = (source.file,) if source.file else ()
             opened = OpenSource(f"{name} of {source.name}", table, fetch, settings, files)
         else:
-            opened = _open_parquet(source, table, fetch, settings, rules)
+            opened = _open_parquet(source, table, fetch, settings, rules, names)
         table, rows = opened.table, opened.table.source
         if keeps_order and not table.has_row_numbers and any(rule.body.uses_row for rule in rules):
             table = replace(table, has_row_numbers=True)
@@ -144,15 +148,19 @@ def _open_spark(
 
 
 def _open_parquet(
-    files: Files, table: SqlTable, fetch: Fetch, settings: ReadSettings, rules: Sequence[Rule]
+    files: Files,
+    table: SqlTable,
+    fetch: Fetch,
+    settings: ReadSettings,
+    rules: Sequence[Rule],
+    needed: Collection[str],
 ) -> OpenSource:
     from dodo.checks.parquet_source import scan_parquet
 
     types = {name: kind for name, kind in settings.types.items() if kind in TYPES}
     numbers_rows = any(rule.body.uses_row or rule.body.judges_rows for rule in rules)
-    scan = scan_parquet(
-        files, replace(settings, types=types), {name for rule in rules for name in rule.columns}, numbers_rows
-    )
+    needed = {*needed, *(name for rule in rules for name in rule.columns)}
+    scan = scan_parquet(files, replace(settings, types=types), needed, numbers_rows)
     # A condition on files sees their columns as DODO reads them, such as with null for NaN.
     words, source = with_condition_columns(settings).condition_words, scan.source
     names = [name for name in fetch(f"FROM {source} LIMIT 0").column_names if name.casefold() in words]

@@ -61,8 +61,7 @@ def check_anywhere(source: Any, wanted: RulesFile, reading: ReadOptions, **optio
         return _check_if_it_fits(source, wanted, reading, **options)
     except NoRoomError as refusal:
         cause = str(refusal)  # the exception would keep what was read alive
-    located = locate(source, ReadSettings.from_keywords(reading))
-    if not (isinstance(located, Database) or (isinstance(located, Files) and located.are_parquet)):
+    if not can_be_queried(source, reading):
         raise NoRoomError(
             f"{cause}; as Parquet files or in a database, {option('in_database', True)} "
             "checks a table of any size"
@@ -74,6 +73,12 @@ def check_anywhere(source: Any, wanted: RulesFile, reading: ReadOptions, **optio
         raise NoRoomError(f"{cause}. Nor can it be checked by queries: {refusal}") from None
     log.info(f"the table does not fit into memory, so it was checked as by {option('in_database', True)}")
     return verdicts
+
+
+def can_be_queried(source: Any, reading: ReadOptions) -> bool:
+    """Say whether a source is a database or Parquet files."""
+    located = locate(source, ReadSettings.from_keywords(reading))
+    return isinstance(located, Database) or (isinstance(located, Files) and located.are_parquet)
 
 
 def _check_if_it_fits(source: Any, wanted: RulesFile, reading: ReadOptions, **options: Any) -> Verdicts:

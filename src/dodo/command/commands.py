@@ -69,6 +69,10 @@ def discover(source: str, output: str | None, **options: Any) -> int:
     metavar="N",
     help="At most N columns in a context.  [default: 2; 1 beyond 200 columns]",
 )
+@click.option(
+    "--sample", type=int, metavar="ROWS", help="Propose rules on so many rows.  [default: for long tables]"
+)
+@click.option("--in-database", is_flag=True, help="Count by queries, in a database or on Parquet files.")
 @runs_a_search
 @click.option(
     "--format",

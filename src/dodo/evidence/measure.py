@@ -6,7 +6,7 @@ has. docs/evidence.md explains the measure. Columns are named by `Position` here
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,26 +41,51 @@ _TALLY_BYTES = 400  # what Python spends on a cached tally
 Context = tuple[int, ...]
 
 
+class SamplePart(NamedTuple):
+    """A range of a sample's rows, in which the groups of one column are whole. The first part has no column."""
+
+    column: int
+    start: int
+    stop: int
+
+
+def part_for(parts: Sequence[SamplePart], context: Context) -> SamplePart:
+    """Return the part on which the rules with this context are measured."""
+    return next((part for part in parts if part.column in context), parts[0])
+
+
 class Evidence:
     """Measures claims and keys on one table. Threads may share it, and its caches only save time."""
 
-    def __init__(self, ranks: Ranks, null_ranks: Sequence[int], memory: int) -> None:
-        """`null_ranks` has each column's rank for null, or `NO_NULLS`."""
+    def __init__(
+        self, ranks: Ranks, null_ranks: Sequence[int], memory: int, parts: Sequence[SamplePart] = ()
+    ) -> None:
+        """`null_ranks` has each column's rank for null, or `NO_NULLS`.
+
+        If the table is a sample with `parts`, this measures on the first, and `for_context` on the others.
+        """
+        memory, self._parts = memory // max(1, len(parts)), parts
+        self._others = {one: Evidence(ranks[one.start : one.stop], null_ranks, memory) for one in parts[1:]}
+        ranks = ranks[: parts[0].stop] if parts else ranks
         self.table = NullableRanks(
             ranks, ranks.max(axis=0).astype(np.int64) + 1, np.array(null_ranks, np.int64)
         )
         self.is_nullable: BoolArray = self.table.null_ranks != NO_NULLS
-        self.varying: BoolArray = self.table.distinct - self.is_nullable > 1
         # For each column, the rows that have neither null nor its commonest value.
         self.varying_rows = np.array(
             [_varying_rows(column, null) for column, null in zip(ranks.T, null_ranks, strict=True)]
         )
+        self.varying: BoolArray = self.varying_rows > 0
         self._width = int(self.varying.sum())
         # Nearly all that is asked for again is of single columns, which take at most twice their ranks.
         for_partitions = min(3 * memory // 4, 2 * ranks.nbytes + (1 << 20))
         self._partitions = PartitionCache(ranks, for_partitions, null_ranks)
         self._room = memory - for_partitions
         self._tallies: dict[tuple[Context, int, int], Array] = {}
+
+    def for_context(self, context: Context) -> "Evidence":
+        """Return the evidence of the rows on which a context is measured. Its partitions are its own."""
+        return self._others.get(part_for(self._parts, context), self) if self._others else self
 
     def chance_floor(self, size: int) -> float:
         """Return the least expected violations that support a flawless rule with a context of this size.
@@ -192,7 +217,7 @@ def search_cost(columns: int) -> int:
 
 
 def _varying_rows(ranks: Int32Array, null_rank: int) -> int:
-    counts = np.bincount(ranks)
+    counts = np.bincount(ranks, minlength=null_rank + 1)
     counts = counts if null_rank == NO_NULLS else np.delete(counts, null_rank)
     return int(counts.sum() - counts.max(initial=0))
 

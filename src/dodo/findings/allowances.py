@@ -11,7 +11,6 @@ from dodo.findings.conditions.numbers import ColumnValues
 from dodo.findings.conditions.steps import Series, key_of
 from dodo.findings.short_list import Law
 from dodo.notation.tolerance import SECONDS, Tolerance
-from dodo.tables.ranked import RankedTable
 from dodo.tables.row_keys import Numbers
 
 _SPREADS = 3  # standard deviations of a count of violations
@@ -20,9 +19,9 @@ _FEWEST_BATCHES = 10
 _MOST_FAILING = 0.2  # of the batches
 
 
-def batches_of(table: RankedTable, series: Series | None) -> Numbers | None:
+def batches_of(values: ColumnValues, series: Series | None) -> Numbers | None:
     """Number the batches in which the rows would have come: by the day, or else by the time of the series."""
-    values = ColumnValues(table)
+    table = values.table
     dates = [one for one in values.usable if table.columns[one].type in ("date", "timestamp")]
     if series and series.is_clock and series.time[0] not in dates:
         return np.unique(key_of(table, series.time), return_inverse=True)[1]
@@ -39,7 +38,7 @@ def with_allowance(law: Law, batches: Numbers | None) -> Law:
     """Give a law the options with which it passes on this table, and seldom fails on more of the same."""
     if not law.violations:
         return law
-    tolerance, failing = law.rule.tolerance or _tolerance(law), None
+    tolerance, failing = _tolerance(law), None
     if (
         batches is not None
         and tolerance.is_percentage

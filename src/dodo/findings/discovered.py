@@ -15,6 +15,7 @@ from dodo.claims.claims import FIXED, is_fixed, members_of, pack_sets, target_fi
 from dodo.claims.column_classes import ColumnClasses, StandIns
 from dodo.claims.reduction import claims_of
 from dodo.evidence.measure import Context, Evidence
+from dodo.findings.all_rows import RowsInMemory
 from dodo.findings.facts import Fact, KeyFact
 from dodo.findings.interchangeable import measured_claims
 from dodo.findings.short_list import Law, Laws, checked, short_list
@@ -67,7 +68,13 @@ def discovered_laws(results: ResultSet, table: RankedTable) -> Laws:
         return law if law.violations <= law.rule.allowed(law.compared, error) else None
 
     laws = short_list(
-        table, evidence, StandIns.of(classes, table.ranks, table.null_ranks), facts, keys, [], as_law
+        RowsInMemory(table),
+        evidence,
+        StandIns.of(classes, table.ranks, table.null_ranks),
+        facts,
+        keys,
+        [],
+        as_law,
     )
     are_short = not results.classes or all(
         chunk.smallest_context <= _LARGEST_CONTEXT for chunk in results.chunks if chunk.count

@@ -5,10 +5,10 @@ Each sort of fact says what it states. `known_rules.py` reasons from that, and `
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from dodo.claims.claims import FIXED, OPPOSITE, SAME, fixed_target, target_fields, target_of
 from dodo.evidence.measure import Context
@@ -101,6 +101,10 @@ class Fact(ABC):
     def replaces(self, other: "Fact") -> bool:
         """Say whether another fact is only a fragment of this one, or another form of it."""
         return False
+
+    def grown(self, growth: float) -> Self:
+        """Estimate its counts in a table that has so many times the rows on which it was measured."""
+        return replace(self, violations=round(self.violations * growth), expected=int(self.expected * growth))
 
     @property
     def is_loose(self) -> bool:

@@ -52,7 +52,9 @@ def measured_claims(evidence: Evidence, claims: Mapping[Context, Sequence[int]])
     """Return a fact for each target that is supported in its context."""
     facts = []
     for context, targets in claims.items():
-        violations, expected = evidence.measure(context, np.array(targets, np.int32), StopFlag())
+        violations, expected = evidence.for_context(context).measure(
+            context, np.array(targets, np.int32), StopFlag()
+        )
         measures = zip(targets, violations.tolist(), expected.tolist(), strict=True)
         facts += [OrderFact.of_claim(context, *measure) for measure in measures if measure[2]]
     return facts

@@ -42,15 +42,17 @@ class Majorities:
         return bool(2 * is_slip.sum() >= violations)
 
 
-def majorities(table: RankedTable, context: Context, dependent: int) -> Majorities:
+def majorities(
+    table: RankedTable, context: Context, dependent: int, among: Numbers | None = None
+) -> Majorities:
     """Count the values of a column within the groups of a context. Rows with a null there are in no group."""
-    rows = np.flatnonzero((table.ranks[:, context] != [table.null_ranks[one] for one in context]).all(axis=1))
+    rows = np.arange(table.rows) if among is None else among
+    for position in (one for one in context if table.columns[one].nulls):
+        rows = rows[table.ranks[rows, position] != table.null_ranks[position]]
     groups, values = key_of(table, context, rows), table.ranks[rows, dependent]
     groups = np.unique(groups, return_inverse=True)[1] if len(context) > 1 else groups
     span = table.columns[dependent].distinct + 1
-    cells, firsts, cell_of, sizes = np.unique(
-        groups.astype(np.int64) * span + values, return_index=True, return_inverse=True, return_counts=True
-    )
+    cells, firsts, cell_of, sizes = _distinct(groups.astype(np.int64) * span + values)
     is_null = cells % span == table.null_ranks[dependent]
     is_first = np.diff(cells // span, prepend=-1) > 0
     starts, group_of, counts = np.flatnonzero(is_first), np.cumsum(is_first) - 1, np.where(is_null, 0, sizes)
@@ -66,3 +68,14 @@ def majorities(table: RankedTable, context: Context, dependent: int) -> Majoriti
     return Majorities(
         agrees, rows[others], is_null[of], sizes[of], most[of], filled[of], example[of], is_tie[of]
     )
+
+
+def _distinct(keys: Numbers) -> tuple[Numbers, Numbers, Numbers, Numbers]:
+    """Do what `np.unique` does with all its options, but by counting where the keys are small."""
+    if not len(keys) or keys.max() > 2 * len(keys):
+        return np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    sizes = np.bincount(keys)
+    distinct, places = np.flatnonzero(sizes), (np.cumsum(sizes > 0, dtype=np.int32) - 1)[keys]
+    firsts = np.full(len(distinct), len(keys))
+    np.minimum.at(firsts, places, np.arange(len(keys)))
+    return distinct, firsts, places, sizes[distinct]

@@ -4,9 +4,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from dodo.checks.in_memory import chosen_rows, count_violations
-from dodo.checks.verdicts import EXPLAINED_ROWS
+from dodo.checks.verdicts import EXPLAINED_ROWS, Details
 from dodo.claims.column_classes import StandIns
 from dodo.evidence.measure import Evidence
+from dodo.findings.all_rows import AllRows
 from dodo.findings.facts import STRONG, Fact, KeyFact, OrderFact
 from dodo.findings.folding import Folding
 from dodo.findings.interchangeable import with_interchangeable_columns
@@ -34,19 +35,20 @@ class Law:
     fact: Fact
     compared: int
     found: Violations
+    queried: Details | None = None  # takes the place of `found` where queries counted the violations
     period: str | None = None  # "year" or "month", if it may hold only because the table covers just one
     failing_batches: tuple[int, int] | None = None  # if it has `warn`: those that it would fail, and all
 
     @property
     def violations(self) -> int:
-        return len(self.found.rows)
+        return self.queried.at_least if self.queried else len(self.found.rows)
 
 
 @dataclass(frozen=True)
 class Laws:
     """The short list for one table, best first."""
 
-    table: RankedTable
+    table: RankedTable  # a sample of it, if `queried_rows` is given
     laws: list[Law]
     constants: list[str]  # the columns that have one value, perhaps besides null
     # Contexts of up to so many columns were searched in full, or -1. It is None for the summary of `discover`.
@@ -57,16 +59,29 @@ class Laws:
     guards: int = 0  # how many of the laws, and of those left out, are about nulls or signs
     dependencies: Sequence[OrderFact] = ()  # all `{a}: [] -> b` that were found, even those too dirty to list
     too_dirty: Sequence[Fact] = ()  # the strongest facts that have too many violations for a rule
+    sampled_rows: int | None = None  # if the rules were proposed on a sample, the length of its first part
+    queried_rows: int | None = None  # the length of a table that is not in memory
+    uncounted: Sequence[tuple[Rule, str]] = ()  # the candidates that queries could not count, and why
+
+    @property
+    def rows(self) -> int:
+        return self.queried_rows or self.table.rows
 
 
 def short_list(
-    table: RankedTable, evidence: Evidence, stand_ins: StandIns, orders: list[OrderFact], keys: list[KeyFact],
+    all_rows: AllRows, evidence: Evidence, stand_ins: StandIns, orders: list[OrderFact], keys: list[KeyFact],
     others: Sequence[Fact], as_law: Callable[[Fact], Law | None], ignored: Collection[int] = (),
+    growth: int = 1,
 ) -> Laws:  # fmt: skip
-    """Return the laws among some facts. `as_law` writes a fact as a rule and checks it, or rejects it."""
+    """Return the laws among some facts. `as_law` writes a fact as a rule and checks it, or rejects it.
+
+    The evidence, the `orders` and the `keys` are about one row in `growth`, and the `others` about all rows.
+    """
+    table = all_rows.table
     orders, keys = with_interchangeable_columns(table, evidence, stand_ins, orders, keys)
-    keys = [key for key in (*keys, *single_keys(table, evidence)) if key.columns.isdisjoint(ignored)]
-    orders = [fact for fact in orders if fact.columns.isdisjoint(ignored)]
+    keys = [*(key.grown(growth) for key in keys), *single_keys(all_rows, evidence, growth)]
+    keys = [key for key in keys if key.columns.isdisjoint(ignored)]
+    orders = [fact.grown(growth) for fact in orders if fact.columns.isdisjoint(ignored)]
     others = [fact for fact in others if fact.columns.isdisjoint(ignored)]
     dependencies = [fact for fact in orders if fact.left is None and len(fact.context) == 1]
     doubted = {table.positions[name] for name in doubted_columns(table.doubts)}
@@ -92,21 +107,23 @@ def short_list(
 
     kept = [
         replace(laws[fact], period=_period(table, fact))
-        for fact in thinned(table, evidence, unfolded, measured)
+        for fact in thinned(all_rows, evidence, growth, unfolded, measured)
     ]
-    constants = [column.name for column in table.columns if column.distinct <= 1]
-    return Laws(table, kept, constants, dependencies=dependencies, too_dirty=_strongest(table, too_dirty, kept))
+    return Laws(
+        table, kept, all_rows.constants, dependencies=dependencies,
+        too_dirty=_strongest(all_rows, too_dirty, kept),
+    )  # fmt: skip
 
 
-def _strongest(table: RankedTable, facts: list[Fact], laws: list[Law]) -> list[Fact]:
+def _strongest(all_rows: AllRows, facts: list[Fact], laws: list[Law]) -> list[Fact]:
     """Return the best few of some facts that are about most rows, and about columns that no better one is."""
     best: list[Fact] = []
-    known = [law.fact for law in laws if not law.fact.key]
+    table, known = all_rows.table, [law.fact for law in laws if not law.fact.key]
     for fact in sorted(facts, key=lambda fact: (not fact.is_condition, fact.violations / fact.expected)):
         dependents = {dependent for _, dependent in fact.dependencies()}
         if (
             len(best) < _MOST_NAMED
-            and fact.expected >= STRONG * table.rows
+            and fact.expected >= STRONG * all_rows.rows
             and not any(label_rank(table.columns[one]) == 2 for one in fact.grouping)
             and not (fact.compatible and not any(label_rank(table.columns[one]) for one in fact.columns))
             and not any(fact.columns <= other.columns or other.replaces(fact) for other in known)

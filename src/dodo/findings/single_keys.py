@@ -9,6 +9,7 @@ import math
 import polars as pl
 
 from dodo.evidence.measure import Evidence
+from dodo.findings.all_rows import AllRows
 from dodo.findings.facts import KeyFact
 from dodo.tables.joint_order import steps_in_range, value_range
 from dodo.tables.ranked import RankedTable
@@ -18,20 +19,23 @@ _GENERATED_LENGTH = 6  # characters, from which codes of one length count as gen
 _SAMPLE = 1 << 16  # texts
 
 
-def single_keys(table: RankedTable, evidence: Evidence) -> list[KeyFact]:
-    """Return the supported keys of one column."""
-    facts = []
+def single_keys(all_rows: AllRows, evidence: Evidence, growth: int) -> list[KeyFact]:
+    """Return the supported keys of one column. The evidence is about one row in `growth`."""
+    facts, table, rows = [], all_rows.table, all_rows.rows
     for position, column in enumerate(table.columns):
-        repeats = table.rows - column.distinct
-        if not column.nulls and evidence.supports(1, repeats, table.rows):
-            choices = _choices(table, position)
-            expected = int(table.rows + choices * math.expm1(-table.rows / choices)) if choices else 0
+        repeats = rows - column.distinct
+        if not all_rows.is_in_memory:
+            partition = evidence.for_context((position,)).partition((position,))
+            repeats = growth * (len(partition.rows) - partition.groups)
+        if not all_rows.nulls[position] and evidence.supports(1, repeats, rows):
+            choices = _choices(table, position, rows - repeats)
+            expected = int(rows + choices * math.expm1(-rows / choices)) if choices else 0
             if evidence.supports(1, repeats, expected):
                 facts.append(KeyFact((position,), violations=repeats, expected=expected))
     return facts
 
 
-def _choices(table: RankedTable, position: int) -> float | None:
+def _choices(table: RankedTable, position: int, distinct: int) -> float | None:
     """Return how many values a row could have drawn, or None for a column that has no such number."""
     column, values = table.columns[position], table.values[position]
     if column.type in ("integer", "date", "timestamp"):
@@ -45,9 +49,9 @@ def _choices(table: RankedTable, position: int) -> float | None:
     if texts.str.contains(r"\s").any() or not texts.str.contains("[0-9]").all():
         return None
     if lengths.n_unique() == 1 and lengths[0] >= _GENERATED_LENGTH:
-        return column.distinct
+        return distinct
     # Other codes are taken to choose their last character freely.
-    return texts.str.head(-1).n_unique() * texts.str.tail(1).n_unique() * column.distinct / len(texts)
+    return texts.str.head(-1).n_unique() * texts.str.tail(1).n_unique() * distinct / len(texts)
 
 
 def _are_whole(table: RankedTable, position: int) -> bool:

@@ -83,7 +83,7 @@ def cell_text(table: RankedTable, row: int, position: int) -> str | None:
 
 def suspects_in(laws: Laws) -> list[Suspect]:
     """Return the suspects, in the order of the table's cells."""
-    table, cast = laws.table, [*votes(laws)]
+    table, cast = laws.table, votes(laws)
     rows = np.unique(np.concatenate([np.empty(0, np.int64), *(vote.rows for vote in cast)]))
     against: dict[int, Int32Array] = defaultdict(lambda: np.zeros(len(rows), np.int32))
     confirming: dict[int, Int32Array] = defaultdict(lambda: np.zeros(len(rows), np.int32))

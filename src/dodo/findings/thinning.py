@@ -11,10 +11,10 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from dodo.evidence.measure import PER_VIOLATION, Evidence
+from dodo.findings.all_rows import AllRows
 from dodo.findings.facts import FEW_TYPOS, STRONG, Fact, Topic
 from dodo.findings.known_rules import KnownRules
 from dodo.findings.roles import is_time, label_rank
-from dodo.tables.ranked import RankedTable
 
 _PER_COLUMN = 2
 _STRONG_COVERAGE = (
@@ -29,13 +29,18 @@ _PER_EXTRA_COLUMN = 0.7  # in the ranking
 
 
 def thinned(
-    table: RankedTable, evidence: Evidence, facts: Collection[Fact], measured: Callable[[Fact], Fact | None]
+    all_rows: AllRows,
+    evidence: Evidence,
+    growth: int,
+    facts: Collection[Fact],
+    measured: Callable[[Fact], Fact | None],
 ) -> list[Fact]:
     """Return the short list, best first.
 
+    The evidence is about one row in `growth`.
     `measured` gives a fact its exact violations just before it is kept, or returns None to drop it.
     """
-    thinning, by_columns = _Thinning(table, evidence, facts), defaultdict(list)
+    thinning, by_columns = _Thinning(all_rows, evidence, growth, facts), defaultdict(list)
     for fact in facts:
         if fact.is_condition:
             thinning.consider([fact], measured)
@@ -43,13 +48,14 @@ def thinned(
         by_columns[fact.columns, fact.is_loose, bool(fact.key), bool(fact.below)].append(fact)
     for restatements in by_columns.values():
         thinning.consider(restatements, measured)
-    return sorted(thinning.irredundant(), key=thinning.merit, reverse=True)[: _PER_COLUMN * len(table.columns)]
+    return sorted(thinning.irredundant(), key=thinning.merit, reverse=True)[: _PER_COLUMN * len(all_rows.nulls)]
 
 
 class _Thinning:
-    def __init__(self, table: RankedTable, evidence: Evidence, facts: Collection[Fact]) -> None:
-        self._table, self._varying_rows = table, evidence.varying_rows.tolist()
-        self._names = table.names
+    def __init__(self, all_rows: AllRows, evidence: Evidence, growth: int, facts: Collection[Fact]) -> None:
+        self._table, self._rows, self._nulls = all_rows.table, all_rows.rows, all_rows.nulls
+        self._names, self._varying_rows = self._table.names, (growth * evidence.varying_rows).tolist()
+        self._is_sampled = growth > 1
         self._kept: list[Fact] = []
         self._conditions: list[Fact] = []
         self._dependencies = [fact for fact in facts if len(fact.columns) == 2 and fact.dependencies()]
@@ -78,7 +84,7 @@ class _Thinning:
 
     def _power(self, fact: Fact) -> float:
         """Return the share of the table's rows that a fact covers, less what its violations cost."""
-        return (fact.expected - fact.violations * PER_VIOLATION * fact.is_loose) / self._table.rows
+        return (fact.expected - fact.violations * PER_VIOLATION * fact.is_loose) / self._rows
 
     def consider(self, restatements: list[Fact], measured: Callable[[Fact], Fact | None]) -> None:
         """Keep the best of some facts about the same columns. The others would catch the same bad rows."""
@@ -89,6 +95,9 @@ class _Thinning:
             if self._known.imply(wanted, self._usable_for(wanted)):
                 continue
             if (fact := measured(wanted)) is None:
+                continue
+            # A sample shows fewer violations than there are among rows that lie close together.
+            if self._is_sampled and (column := self._counted_column(fact)) is None:
                 continue
             self._kept.append(fact)
             if fact.is_condition:
@@ -120,7 +129,7 @@ class _Thinning:
         ]
 
     def _coverage(self, fact: Fact, column: int) -> float:
-        return float(min(1.0, fact.expected / self._varying_rows[column]))
+        return float(min(1.0, fact.expected / max(1, self._varying_rows[column])))
 
     def _counted_column(self, fact: Fact) -> int | None:
         """Return the column that a fact would be counted against, or None if no column needs it."""
@@ -129,7 +138,7 @@ class _Thinning:
             needing = free if self._is_new_key(fact) else []
         elif fact.is_condition:
             needing = free
-        elif fact.is_dirty and fact.expected < STRONG * self._table.rows:
+        elif fact.is_dirty and fact.expected < STRONG * self._rows:
             needing = []
         elif len(fact.columns) == 2 and fact.topic is Topic.DETERMINED:
             needing = self._needing_dependency(fact, free)
@@ -174,15 +183,14 @@ class _Thinning:
 
         It must be about as strict, and must not leave out many rows, for their nulls, that this one compares.
         """
-        rows, columns = self._table.rows, self._table.columns
-        most_nulls = max(columns[column].nulls for column in fact.columns) + _FEW_NULLS * rows
+        most_nulls = max(self._nulls[column] for column in fact.columns) + _FEW_NULLS * self._rows
 
         def usable(other: Fact) -> bool:
             return (
                 other is not fact
                 and (fact.is_loose or not other.is_loose)
                 and (fact.violations > 0 or other.violations <= FEW_TYPOS)
-                and all(columns[column].nulls <= most_nulls for column in other.columns)
+                and all(self._nulls[column] <= most_nulls for column in other.columns)
             )
 
         return usable

@@ -3,14 +3,13 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from dodo.checks.in_memory import count_violations
 from dodo.errors import InputError
+from dodo.findings.all_rows import AllRows
 from dodo.findings.conditions.guards import GuardFact, guard
 from dodo.findings.short_list import Law, Laws
 from dodo.notation.names import FILE, name_list
 from dodo.rules.offered import marks
 from dodo.rules.rule import Rule
-from dodo.tables.ranked import RankedTable
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,7 @@ class Update:
 
 def update_of(
     laws: Laws,
+    all_rows: AllRows,
     kept: Sequence[Rule],
     known_marks: Collection[str],
     error: float | None,
@@ -42,12 +42,12 @@ def update_of(
         if isinstance(fact := law.fact, GuardFact):
             parts = zip(fact.terms, marks(law.rule), strict=True)
             if missing := [one for one, mark in parts if mark not in known_marks and table.names[one] in named]:
-                new.append(guard(table, fact.test, missing))
+                new.append(guard(all_rows, fact.test, missing))
     unguarded = [name for name in table.names if name not in named]
     update = Update(new, uncertain, [], [], [], unguarded)
     for rule in kept:
         try:
-            compared, violations = _counted(table, rule)
+            compared, violations = _counted(all_rows, rule)
         except InputError as problem:
             update.untested.append((rule, str(problem)))
             continue
@@ -58,12 +58,12 @@ def update_of(
     return update
 
 
-def _counted(table: RankedTable, rule: Rule) -> tuple[int, int]:
+def _counted(all_rows: AllRows, rule: Rule) -> tuple[int, int]:
     if FILE in rule.columns:
         raise InputError("only check can test a rule with #file")
-    if missing := [name for name in rule.columns if name not in table.positions]:
+    if missing := [name for name in rule.columns if name not in all_rows.table.positions]:
         raise InputError(f"the table has no column {name_list(missing)}")
-    compared, found = count_violations(table, rule, 0)
-    if not compared:
+    count = all_rows.count(rule)
+    if not count.compared:
         raise InputError(rule.why_nothing_compared("row", skip_nulls=False))
-    return compared, len(found.rows)
+    return count.compared, count.violations

@@ -1,6 +1,5 @@
 """A rule's *vote* is the rows that it doubts, the columns that may be at fault, and the rows it confirms."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from enum import IntEnum
@@ -49,8 +48,8 @@ class Vote:
     likely: dict[int, Floats] = field(default_factory=dict)  # for each column and row, what a formula gives
 
 
-def votes(laws: Laws) -> Iterator[Vote]:
-    """Yield the votes of the laws, and of the best dependencies that are not listed."""
+def votes(laws: Laws) -> list[Vote]:
+    """Return the votes of the laws, and of the best dependencies that are not listed."""
     table = laws.table
     listed = {(tuple(sorted(by)), one): law for law in laws.laws for by, one in law.fact.dependencies()}
     facts = {(fact.context, fact.right): fact for fact in laws.dependencies if fact.expected}
@@ -62,23 +61,39 @@ def votes(laws: Laws) -> Iterator[Vote]:
     best = sorted(
         facts, key=lambda key: (key not in listed, PER_VIOLATION * facts[key].violations - facts[key].expected)
     )
+    cast, confirming = [], []
     for key in best[: min(_MOST_VOTERS, max(_FEWEST_VOTERS, _MOST_WORK // table.rows))]:
-        law = listed.get(key)
-        if (law or facts[key]).violations or table.columns[key[1]].nulls:
-            yield _of_dependency(table, facts[key], law if law and not law.rule.warn else None)
-        elif len(key[0]) == 1:  # it doubts no row, and confirms each that is not alone in its group
-            ranks = table.ranks[:, key[0][0]]
-            is_confirmed = (np.bincount(ranks) > 1)[ranks] & (ranks != table.null_ranks[key[0][0]])
-            yield Vote("", facts[key], np.empty(0, np.int64), {}, is_confirmed)
+        law, fact = listed.get(key), facts[key]
+        may_slip = law.violations if law else fact.violations and not fact.is_loose
+        may_be_misspelled = (law or fact).violations and _has_rare_texts(table, fact.right)
+        if may_slip or may_be_misspelled or table.columns[fact.right].nulls:
+            cast.append(_of_dependency(table, fact, law if law and not law.rule.warn else None))
+        elif len(fact.context) == 1:
+            confirming.append((fact, (law or fact).violations))
     for position, column in enumerate(table.columns):
         if column.type == "text" and 1 < column.distinct < table.rows / 4:
             counts = np.bincount(table.ranks[:, position])
             if counts.max() >= _NEARLY_CONSTANT * table.rows and counts.min() <= _REPEATS:
-                yield _of_dependency(table, OrderFact((), None, Relation.ORDERS, position), None)
+                cast.append(_of_dependency(table, OrderFact((), None, Relation.ORDERS, position), None))
     values = ColumnValues(table)
-    for law in laws.laws:
-        if not law.rule.warn and (vote := _of_law(values, law)):
-            yield vote
+    cast += filter(None, (_of_law(values, law) for law in laws.laws if not law.rule.warn))
+    if any(len(vote.rows) for vote in cast):  # or else there is nothing to confirm
+        cast += (_of_dependency(table, one, None) if bad else _of_exact(table, one) for one, bad in confirming)
+    return cast
+
+
+def _has_rare_texts(table: RankedTable, position: int) -> bool:
+    if table.columns[position].type != "text":
+        return False
+    counts = np.bincount(table.ranks[:, position])
+    return bool(_RARER * counts.min() <= counts.max())
+
+
+def _of_exact(table: RankedTable, fact: OrderFact) -> Vote:
+    """An exact dependency on one column doubts no row, and confirms each that is not alone in its group."""
+    ranks = table.ranks[:, fact.context[0]]
+    is_confirmed = (np.bincount(ranks) > 1)[ranks] & (ranks != table.null_ranks[fact.context[0]])
+    return Vote("", fact, np.empty(0, np.int64), {}, is_confirmed)
 
 
 def _of_dependency(table: RankedTable, fact: OrderFact, law: Law | None) -> Vote:

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
-from dodo.errors import InputError, ReadingStopped
+from dodo.errors import InputError, NoRoomError, ReadingStopped
 from dodo.library.formats import output_format
 from dodo.library.result import Result, report
 from dodo.library.search_run import RunOptions, SearchRun
@@ -95,7 +95,12 @@ def discover(
     format = output_format(output, format)
 
     try:
-        run = SearchRun(source, reading, how)
+        table = (run := SearchRun(how)).read(source, reading)
+    except NoRoomError as refusal:
+        raise NoRoomError(
+            f"{refusal}. A search for every rule needs the table in memory, but suggest finds the real ones in "
+            "Parquet files or a database of any size"
+        ) from None
     except ReadingStopped as stop:
         log.warning(str(stop))
         heading = Heading(
@@ -110,11 +115,11 @@ def discover(
         ):
             result.write(output, format=format)
         return result
-    if format in ("jsonl", "csv") and run.table.has_given_settings:
+    if format in ("jsonl", "csv") and table.has_given_settings:
         log.warning(f"{format} does not record how the table was read; for dodo check, write rules or parquet")
-    with run.started(options, output) as sink:
+    with run.started(table, options, output) as sink:
         assert isinstance(run.search, RecordSearch)
-        running = RunningResults(run.table, options, run.search.decoder, run.ledger)
+        running = RunningResults(table, options, run.search.decoder, run.ledger)
         if sink is not None and format in WRITERS:
             WRITERS[format](running, sink)
         run.background.wait()

@@ -28,6 +28,7 @@ from dodo.runners.cluster.tuning import Tuning
 from dodo.runners.threads import run_on_threads
 from dodo.searches.options import SearchOptions
 from dodo.searches.tasks import ResumesWithHints
+from dodo.tables.ranked import RankedTable
 from dodo.tables.settings import TableSettings
 
 log = logging.getLogger("dodo")
@@ -74,22 +75,25 @@ class RunOptions:
 
 
 class SearchRun:
-    """One run of a search. Making it reads the table, and `started` runs the search in the background."""
+    """One run of a search. `read` reads the table, and `started` runs the search in the background."""
 
-    def __init__(
+    def __init__(self, how: RunOptions) -> None:
+        self.how, self._peak_before = how, peak_memory()
+        self._nodes: dict[str, NodeActivity] = {}
+
+    def read(
         self,
         source: Any,
         reading: ReadOptions,
-        how: RunOptions,
         *,
         shows_rows: bool = False,
         stored: TableSettings | None = None,
-    ) -> None:
+    ) -> RankedTable:
         """With `shows_rows`, the table keeps what it takes to compare columns and to show many rows' values.
 
         `stored` has the settings of a rules file, with which to read the table.
         """
-        self._how, self._peak_before = how, peak_memory()
+        how = self.how
         deadline = (
             None if how.deadline is None else max(how.deadline, time.monotonic() + _LEAST_READING_SECONDS)
         )
@@ -97,30 +101,44 @@ class SearchRun:
         # A budget that is given has no room for Numba until reading has freed its memory.
         with importing_numba() if how.memory is None else nullcontext():
             if stored is None:
-                self.table = as_table(source, reading, values, how.threads, how.memory, shows_rows, deadline)
-            else:
-                self.table = read_whole_as_stored(source, stored, reading, how.memory)
-        self._nodes: dict[str, NodeActivity] = {}
+                return as_table(source, reading, values, how.threads, how.memory, shows_rows, deadline)
+            return read_whole_as_stored(source, stored, reading, how.memory)
+
+    def resumes(self, table: RankedTable, options: SearchOptions) -> bool:
+        """Say whether the checkpoint has been begun by this search of this table."""
+        if not ((path := self.how.checkpoint) and path.is_file() and path.stat().st_size):
+            return False
+        from dodo.ledger.checkpoint import Checkpoint, fingerprint
+
+        try:
+            Checkpoint(path, fingerprint(table.ranks, options), list).close()
+        except InputError:
+            return False
+        return True
 
     @contextmanager
-    def started(self, options: SearchOptions, output: Output | None) -> Iterator[BinaryIO | None]:
+    def started(
+        self, table: RankedTable, options: SearchOptions, output: Output | None
+    ) -> Iterator[BinaryIO | None]:
         """Run the search while the block writes to the opened output, and then wait for its end."""
-        how, self._options = self._how, options
-        self._budget = Budget.share(how.memory, self.table.ranks, how.threads or cores(), options.bytes_per_row)
+        how, self._table, self._options = self.how, table, options
+        self._budget = Budget.share(
+            how.memory, self._table.ranks, how.threads or cores(), options.bytes_per_row
+        )
         if how.memory is not None and how.memory < self._budget.needed:
             log.warning(
                 f"this run may need {size_text(self._budget.needed)}, more than {option('memory')} "
                 f"({size_text(how.memory)}); it keeps as little as it can"
             )
-        inputs = [*self.table.files, *filter(None, [how.checkpoint])]
+        inputs = [*self._table.files, *filter(None, [how.checkpoint])]
         with ExitStack() as stack:
             # The library starts no processes, and a budget that is given has no room for them.
             if is_command() and how.memory is None and self._budget.threads > 1:
                 from dodo.library.compilation import compiling_ahead
 
-                stack.enter_context(compiling_ahead(self.table.rows))
-            self._classes = ColumnClasses(self.table.ranks)
-            self.search = options.search(self.table.ranks, self._budget.caches, self._classes)
+                stack.enter_context(compiling_ahead(self._table.rows))
+            self._classes = ColumnClasses(self._table.ranks)
+            self.search = options.search(self._table.ranks, self._budget.caches, self._classes)
             sink = None if output is None else stack.enter_context(open_output(output, inputs))
             self.ledger, run_id = stack.enter_context(self._open_ledger())
             seconds = None if how.deadline is None else how.deadline - time.monotonic()
@@ -144,13 +162,13 @@ class SearchRun:
             )
 
     def _runner(self, run_id: str | None) -> Callable[[StopFlag], None]:
-        how = self._how
+        how = self.how
         if how.ray is None:
             return partial(run_on_threads, self.search, self.ledger, self._budget.threads)
         from dodo.runners.cluster.client import ClusterRun
 
         runner = ClusterRun(
-            how.ray, (self.table.ranks, self._classes), self._options, self.ledger,
+            how.ray, (self._table.ranks, self._classes), self._options, self.ledger,
             tuning=how.tuning, threads=how.threads, memory=how.memory, run_id=run_id,
         )  # fmt: skip
         self._nodes = runner.activities
@@ -159,14 +177,14 @@ class SearchRun:
     @contextmanager
     def _open_ledger(self) -> Iterator[tuple[Ledger, str | None]]:
         """Yield the ledger, filled from the checkpoint if there is one, and the id that this gives the run."""
-        path, budget = self._how.checkpoint, self._budget
+        path, budget = self.how.checkpoint, self._budget
         if path is None:
             yield Ledger(self.search.roots(), budget.results, budget.tasks), None
             return
         from dodo.ledger.checkpoint import Checkpoint, fingerprint
 
         with closing(
-            Checkpoint(path, fingerprint(self.table.ranks, self._options), self.search.roots)
+            Checkpoint(path, fingerprint(self._table.ranks, self._options), self.search.roots)
         ) as checkpoint:
             if self._options.algorithm == "supported" and (redone := checkpoint.forget_if_before(3)):
                 log.info(

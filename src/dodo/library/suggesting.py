@@ -12,6 +12,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dodo.errors import InputError, require_whole_number
+from dodo.findings.all_rows import AllRows
+from dodo.findings.sampling.sample import LONG_TABLE, growth_of, sample_of
 from dodo.findings.short_list import Laws
 from dodo.findings.suggested import suggested_laws
 from dodo.findings.suspects import Suspect, suspects_in
@@ -19,6 +21,7 @@ from dodo.findings.update import update_of
 from dodo.library.checking import stored_where
 from dodo.library.discovery import Interrupted
 from dodo.library.formats import output_format
+from dodo.library.long_tables import opened_rows
 from dodo.library.search_run import RunOptions, SearchRun
 from dodo.notation.names import json_text
 from dodo.option_names import option
@@ -41,6 +44,7 @@ from dodo.tables.table import Table, public_table
 log = logging.getLogger("dodo")
 _FORMATS = ("text", "rules", "jsonl", "html")
 _WIDE_TABLE = 200  # columns, beyond which contexts have one column by default
+_LEAST_SAMPLE = 100  # rows
 _FIELDS = ("rule", "compared", "violations", "expected", "rows")
 
 
@@ -52,14 +56,13 @@ class Suggestion:
     compared: int  # rows
     violations: int  # the fewest rows whose removal would make it hold without exception
     expected: int  # the violations that it would have if one of its parts did not matter
-    _numbers: NDArray[Any] = field(repr=False, compare=False)
+    _numbers: NDArray[Any] | None = field(repr=False, compare=False)
     _settings: dict[str, Any] = field(repr=False, compare=False)  # with which the table was read
 
     @property
-    def rows(self) -> list[int]:
-        """The numbers, from 1, of the rows that violate it."""
-        rows: list[int] = self._numbers.tolist()
-        return rows
+    def rows(self) -> list[int] | None:
+        """The numbers, from 1, of the rows that violate it, or None if queries counted them."""
+        return None if self._numbers is None else self._numbers.tolist()
 
     def __str__(self) -> str:
         return self.rule
@@ -79,7 +82,7 @@ class Suggestions(Sequence[Suggestion]):
                 law.compared,
                 law.violations,
                 law.fact.expected,
-                numbers(law.found.rows),
+                None if laws.queried_rows else numbers(law.found.rows),
                 settings,
             )
             for law in laws.laws
@@ -88,6 +91,8 @@ class Suggestions(Sequence[Suggestion]):
     @property
     def table(self) -> Table:
         """The table that was searched."""
+        if self._laws.queried_rows:
+            raise _needs_memory("table")
         return public_table(self._laws.table)
 
     @property
@@ -112,11 +117,13 @@ class Suggestions(Sequence[Suggestion]):
 
         The columns are `row`, `column`, `value`, `likely` (null if unknown), `rules` and `evidence`.
         """
+        if self._laws.queried_rows:
+            raise _needs_memory("suspects()")
         return suspects_frame(self._laws.table, self._suspects)
 
     @cached_property
     def _suspects(self) -> list[Suspect]:
-        return suspects_in(self._uncut)
+        return [] if self._laws.queried_rows else suspects_in(self._uncut)
 
     def write(self, output: Output, *, format: str | None = None) -> None:
         """Write to a path, in the format that its ending names, or to a binary file."""
@@ -158,6 +165,8 @@ def suggest(
     *,
     top: int | None = None,
     max_context: int | None = None,
+    sample: int | None = None,
+    in_database: bool = False,
     time_limit: float | None = None,
     threads: int | None = None,
     memory: int | str | None = None,
@@ -176,9 +185,14 @@ def suggest(
     """Find the few rules of a table that chance does not explain, and the rows that break them.
 
     Args:
-        source: A path, a database URL, a frame or a `Table`; `read_table` lists the kinds.
+        source: A path, a database URL, a frame or a `Table`, as `read_table` lists them; or a Spark frame.
         top: The most rules to return.
         max_context: The most columns in a context or a key. The default is 2, or 1 beyond 200 columns.
+        sample: About how many rows to propose rules on. Their violations are counted on all rows anyway. By
+            default a table of a million rows or more is sampled. A number as great as the table takes it whole.
+        in_database: Whether to sample and count by queries, in PostgreSQL, SQLite or DuckDB, which also reads
+            Parquet. That happens anyway for a Spark frame, and where such a table does not fit into memory.
+            Rows then have no numbers, and no cell is named as wrong.
         output: A path or a binary file to write the rules to.
         format: "text", "rules", "jsonl" or "html". The default goes by the path's ending.
         suspects: The path of a .csv, .jsonl or .parquet file, which gets the cells that are probably wrong.
@@ -205,6 +219,7 @@ def suggest(
         >>> found.suspects().select("row", "column", "value").rows()
         [(8, 'week', '9999')]
     """
+    require_whole_number("sample", sample, least=_LEAST_SAMPLE)
     require_whole_number("top", top, least=1)
     require_whole_number("max_context", max_context, least=0)
     how = RunOptions.of(
@@ -224,32 +239,50 @@ def suggest(
         )
     if stored and stored.where and not isinstance(source, Table):
         reading["where"] = stored_where(source, stored.where)
-    run = SearchRun(source, reading, how, shows_rows=True, stored=stored)
-    if kept is not None:
-        kept.require_same_reading(run.table.settings)
-    if max_context is None:
-        max_context = 2 if len(run.table.columns) <= _WIDE_TABLE else 1
-    with run.started(SearchOptions("supported", max_context, null_ranks=run.table.null_ranks), output) as sink:
-        run.background.wait()
-        assert isinstance(run.search, SupportedSearch)
-        release_freed_memory()
-        missing = run.ledger.shortest_missing_rule()
-        laws = suggested_laws(run.table, run.search, run.ledger.outcomes(), stopped=missing is not None)
-        searched_up_to = int(max_context) if missing is None else missing - 1
-        suggestions = Suggestions(replace(laws, searched_up_to=searched_up_to), top)
-        if suspects is not None and suspects_format:
-            with open_output(suspects, run.table.files, "suspects") as file:
-                write_rows(suggestions.suspects(), suspects_format, file)
+    run = SearchRun(how)
+    with opened_rows(run, source, reading, stored, in_database=in_database, sample=sample) as (all_rows, drawn):
+        table = all_rows.table
+        if suspects is not None and not all_rows.is_in_memory:
+            raise _needs_memory(option("suspects"))
         if kept is not None:
-            suggestions._update_text = _update(kept, suggestions)
-        if sink is not None:
-            sink.write(suggestions._text(format).encode())
+            kept.require_same_reading(table.settings)
+        if max_context is None:
+            max_context = 2 if len(table.columns) <= _WIDE_TABLE else 1
+        options = SearchOptions("supported", max_context, null_ranks=table.null_ranks)
+        is_long = drawn is None and (sample or table.rows >= LONG_TABLE)
+        growth = growth_of(table.rows, len(table.columns), sample) if is_long else 1
+        if growth > 1 and not run.resumes(table, options):  # a search of all rows goes on as it began
+            drawn = sample_of(table, growth)
+        if drawn:
+            options = replace(options, null_ranks=drawn.table.null_ranks, parts=drawn.parts)
+        with run.started(drawn.table if drawn else table, options, output) as sink:
+            run.background.wait()
+            assert isinstance(run.search, SupportedSearch)
+            release_freed_memory()
+            missing = run.ledger.shortest_missing_rule()
+            laws = suggested_laws(all_rows, drawn, run.search, run.ledger.outcomes(), missing is not None)
+            searched_up_to = int(max_context) if missing is None else missing - 1
+            suggestions = Suggestions(replace(laws, searched_up_to=searched_up_to), top)
+            if suspects is not None and suspects_format:
+                with open_output(suspects, table.files, "suspects") as file:
+                    write_rows(suggestions.suspects(), suspects_format, file)
+            if kept is not None:
+                suggestions._update_text = _update(kept, suggestions, all_rows)
+            if sink is not None:
+                sink.write(suggestions._text(format).encode())
 
     if not suggestions.complete:
         log.warning("the search was stopped early, so rules may be missing")
     if run.background.interrupted:
         raise Interrupted(suggestions)
     return suggestions
+
+
+def _needs_memory(what: str) -> InputError:
+    return InputError(
+        f"{what} needs the table in memory, and this one is only queried; take a part of it that fits, such "
+        "as a month, or check the rules and ask for their violations"
+    )
 
 
 def _require_different(**files: object) -> None:
@@ -262,10 +295,12 @@ def _require_different(**files: object) -> None:
                 raise InputError(f"{option(other)} and {option(name)} both name {file}; give each its own file")
 
 
-def _update(file: EditedRulesFile, suggestions: Suggestions) -> str:
+def _update(file: EditedRulesFile, suggestions: Suggestions, all_rows: AllRows) -> str:
     """Add the new rules to a file, and return the report on it."""
     laws, known = suggestions._laws, file.known_marks()
-    update = update_of(laws, file.contents.rules, known, file.contents.error, file.has_unknown_deletions)
+    update = update_of(
+        laws, all_rows, file.contents.rules, known, file.contents.error, file.has_unknown_deletions
+    )
     rules = [*file.contents.rules, *(law.rule for law in (*update.new, *update.uncertain))]
     offered = {mark for rule in rules for mark in marks(rule)}
     offered |= {mark for law in laws.laws for mark in marks(law.rule) if mark in known}

@@ -1,6 +1,7 @@
 """The sentences that text and HTML share: the evidence for a law, how many there are, and what is missing."""
 
 from dodo.findings.short_list import Law, Laws
+from dodo.notation.names import printable
 from dodo.reports.wording import counted, share
 from dodo.results.result_set import ResultSet
 
@@ -15,8 +16,9 @@ def evidence(law: Law, rows: int) -> str:
         return f"Holds in {extent} {counted(law.compared, 'row')}."
     compared = counted(law.compared, "row") + (_which(law) if law.compared < rows else "")
     # Two digits of the estimate are kept. Rounding up could claim more rows than the table has.
-    unit = 10 ** max(0, len(str(law.fact.expected)) - 2)
-    return f"Holds in {extent} {compared}; by chance about {law.fact.expected // unit * unit:,} would break it."
+    expected = min(law.fact.expected, law.compared)
+    unit = 10 ** max(0, len(str(expected)) - 2)
+    return f"Holds in {extent} {compared}; by chance about {expected // unit * unit:,} would break it."
 
 
 def _which(law: Law) -> str:
@@ -56,13 +58,26 @@ def suggested_limits(laws: Laws) -> list[str]:
         notes.append(f"It had finished the contexts of up to {counted(size, 'column')}.")
     if not laws.weighed_all:
         notes.append("There were so many candidates that only the best were weighed.")
+    if laws.sampled_rows:
+        notes.append(
+            f"The rules were proposed on samples of about {laws.sampled_rows:,} rows, and counted on all rows. "
+            "A sample may miss a rule that is about few rows, or about small groups of two columns."
+        )
+    if laws.queried_rows:
+        notes.append("Queries did the counting, so no rule has #row or warn, and no cell is named as wrong.")
+    if laws.uncounted:
+        rule, cause = laws.uncounted[0]
+        notes.append(
+            f"They could not count {counted(len(laws.uncounted), 'more candidate')}, such as "
+            f"{printable(str(rule))}: {printable(cause)}."
+        )
     return notes
 
 
 def too_dirty(laws: Laws) -> list[str]:
     """Return a line for each strong rule that was left out for its violations."""
     return [
-        f"{fact.body(laws.table.names)}   (about {share(fact.violations, laws.table.rows)} of rows break it)"
+        f"{fact.body(laws.table.names)}   (about {share(fact.violations, laws.rows)} of rows break it)"
         for fact in laws.too_dirty
     ]
 
@@ -96,4 +111,4 @@ def _tally(laws: Laws) -> str:
 
 
 def _too_few_rows(laws: Laws) -> str:
-    return " With so few rows, almost any rule could be an accident." if laws.table.rows < _FEW_ROWS else ""
+    return " With so few rows, almost any rule could be an accident." if laws.rows < _FEW_ROWS else ""

@@ -21,9 +21,10 @@ def share(part: int, whole: int) -> str:
     return ">99%" if percent > 99 else "<0.01%" if percent < 0.01 else f"{percent:.2g}%"
 
 
-def describe_table(table: RankedTable) -> str:
+def describe_table(table: RankedTable, rows: int | None = None) -> str:
+    """Give a table's name and shape. If it is a sample, `rows` is the length of the whole."""
     types = Counter(column.type for column in table.columns).most_common()
-    shape = f"{counted(table.rows, 'row')}, {counted(len(table.columns), 'column')}"
+    shape = f"{counted(rows or table.rows, 'row')}, {counted(len(table.columns), 'column')}"
     return f"{printable(table.name)}: {shape} ({', '.join(f'{count} {name}' for name, count in types)})"
 
 

@@ -1,6 +1,7 @@
 """Validates the options of a search, and chooses the search that they ask for."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from dodo.claims.column_classes import ColumnClasses
 from dodo.errors import InputError, require_whole_number
@@ -8,6 +9,9 @@ from dodo.kernels.arrays import Array
 from dodo.notation.tolerance import allowed_violations, checked_error
 from dodo.option_names import option
 from dodo.searches.tasks import Search
+
+if TYPE_CHECKING:  # it declares kernels, which takes time
+    from dodo.evidence.measure import SamplePart
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class SearchOptions:
     max_length: int | None = None
     error: float | None = None
     null_ranks: tuple[int, ...] | None = None  # of each column; only the supported search needs and has them
+    parts: "tuple[SamplePart, ...] | None" = None  # if the supported search runs on a sample
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "error", checked_error(self.error))
@@ -57,7 +62,9 @@ class SearchOptions:
         if self.null_ranks is not None:
             from dodo.searches.supported.search import SupportedSearch
 
-            return SupportedSearch(ranks, classes, self.null_ranks, self.max_context or 0, memory)
+            return SupportedSearch(
+                ranks, classes, self.null_ranks, self.max_context or 0, memory, self.parts or ()
+            )
         if self.algorithm == "ocd":
             from dodo.searches.ocd.search import OcdSearch
 

@@ -95,7 +95,7 @@ def _typos(steps: Steps, rising: Floats) -> tuple[int, ...]:
 def running_totals(steps: Steps, positions: Sequence[int], evidence: Evidence) -> Iterator[FormulaFact]:
     """Yield a fact for each of some columns that changes by another, or by the sum or difference of two."""
     values, series, terms = steps.values, steps.series, steps.values.quantities
-    chosen = np.random.default_rng(0).permutation(np.flatnonzero(steps.is_step))[:_SAMPLE]
+    chosen = np.random.default_rng(0).choice(np.flatnonzero(steps.is_step), min(_SAMPLE, steps.count), False)
     if len(terms) < 2 or not len(chosen):
         return
     sample = np.stack([values.at(one, steps.rows[chosen]) for one in terms], axis=1)

@@ -5,15 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-import numpy as np
-
+from dodo.errors import InputError
+from dodo.findings.all_rows import AllRows
 from dodo.findings.conditions.condition_fact import ConditionFact, term
 from dodo.findings.conditions.formulas import FormulaFact
 from dodo.findings.short_list import Law
 from dodo.kinds.kind import Violations
 from dodo.notation.tolerance import Tolerance
 from dodo.rules.rule import Rule
-from dodo.tables.ranked import RankedTable
 
 NOT_NULL, NOT_NEGATIVE = "{} is not null", "{} >= 0"
 _PER_LINE = 12  # columns
@@ -29,44 +28,48 @@ class GuardFact(ConditionFact):
     is_guard = True
 
 
-def guards(table: RankedTable, laws: Sequence[Law]) -> list[Law]:
+def guards(all_rows: AllRows, laws: Sequence[Law]) -> list[Law]:
     """Return rules about nulls for the columns of some laws, and about signs for the terms of their sums."""
-    listed = sorted({one for law in laws for one in law.fact.columns if table.columns[one].name.isprintable()})
+    names, nulls = all_rows.table.names, all_rows.nulls
+    listed = sorted({one for law in laws for one in law.fact.columns if names[one].isprintable()})
     counts = {one for law in laws if isinstance(law.fact, FormulaFact) for one in law.fact.never_negative}
-    nulls = {one: table.columns[one].nulls for one in listed}
+    counts = {one for one in counts if all_rows.is_in_memory or _is_never_negative(all_rows, one)}
     parts = [
         (NOT_NEGATIVE, [one for one in listed if one in counts and not nulls[one]]),
         (NOT_NEGATIVE, [one for one in listed if one in counts and nulls[one]]),
         (NOT_NULL, [one for one in listed if not nulls[one]]),
-        (NOT_NULL, [one for one in listed if 0 < nulls[one] <= _MOST_NULLS * table.rows]),
+        (NOT_NULL, [one for one in listed if 0 < nulls[one] <= _MOST_NULLS * all_rows.rows]),
     ]
-    return [guard(table, test, line) for test, positions in parts for line in _lines(table, test, positions)]
+    return [guard(all_rows, test, line) for test, some in parts for line in _lines(all_rows, test, some)]
 
 
-def guard(table: RankedTable, test: str, positions: Sequence[int]) -> Law:
+def guard(all_rows: AllRows, test: str, positions: Sequence[int]) -> Law:
     """Return the law that some columns pass a test: all their rows, or half where some are null."""
-    rows = _null_rows(table, positions)
+    nulls = all_rows.count_nulls(positions)
     fact = GuardFact(
         sql=" and ".join(test.format(term(one)) for one in positions), terms=(*positions,), test=test
     )
-    body = fact.body(table.names)
+    body = fact.body(all_rows.table.names)
     if test == NOT_NEGATIVE:
-        return Law(Rule(body), fact, table.rows - len(rows), Violations())
-    return Law(Rule(body, tolerance=_HALF if len(rows) else None), fact, table.rows, Violations(rows))
+        return Law(Rule(body), fact, all_rows.rows - nulls.violations, Violations())
+    return Law(Rule(body, tolerance=_HALF if nulls.violations else None), fact, *nulls)
 
 
-def _null_rows(table: RankedTable, positions: Sequence[int]) -> np.ndarray:
-    nullable = [one for one in positions if table.columns[one].nulls]
-    return np.flatnonzero((table.ranks[:, nullable] == [table.null_ranks[one] for one in nullable]).any(axis=1))
+def _is_never_negative(all_rows: AllRows, position: int) -> bool:
+    """Ask all rows about a column of which only a sample was seen."""
+    try:
+        return not all_rows.count(guard(all_rows, NOT_NEGATIVE, [position]).rule).violations
+    except InputError:
+        return False
 
 
-def _lines(table: RankedTable, test: str, positions: Sequence[int]) -> Iterator[list[int]]:
+def _lines(all_rows: AllRows, test: str, positions: Sequence[int]) -> Iterator[list[int]]:
     """Share columns out evenly among lines. Few rows may break a line."""
     line: list[int] = []
     most = math.ceil(len(positions) / math.ceil(len(positions) / _PER_LINE)) if positions else 0
     for position in positions:
-        is_empty = test == NOT_NULL and len(_null_rows(table, [*line, position])) > _MOST_NULLS * table.rows
-        if line and (len(line) == most or is_empty):
+        nulls = all_rows.count_nulls([*line, position]).violations if test == NOT_NULL else 0
+        if line and (len(line) == most or nulls > _MOST_NULLS * all_rows.rows):
             yield line
             line = []
         line.append(position)

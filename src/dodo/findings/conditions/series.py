@@ -34,14 +34,21 @@ _OFTEN = 0.25  # of the steps: a column that changes less often may be a part of
 
 
 def series_facts(
-    values: ColumnValues, evidence: Evidence, stand_ins: StandIns
+    values: ColumnValues, evidence: Evidence, stand_ins: StandIns, drawn_by: int | None = None
 ) -> tuple[Series | None, list[ConditionFact]]:
-    """Return the table's series, if it has one, and its supported laws."""
+    """Return the table's series, if it has one, and its supported laws.
+
+    A sample that was `drawn_by` a column has no order, and has steps only with that as its time or group.
+    """
     best, best_score, best_positions = None, 0.0, list[int]()
     labels = _labels(values.table, stand_ins)
     with np.errstate(all="ignore"):
         for time, is_clock in _times(values):
+            if drawn_by is not None and not time:
+                continue
             for steps in _near_keys(values, time, is_clock, labels):
+                if drawn_by not in (None, *time, *steps.series.groups):
+                    continue
                 positions = own_quantities(steps)
                 facts = _laws(steps, positions, evidence)
                 # Groups that meet at the same times may have a fixed number of rows, which no sample shows.

@@ -17,7 +17,7 @@ _BYTES = 2_000_000
 
 def cards(laws: Laws) -> tuple[str, int]:
     """Write the cards of the best laws, those with bad rows first. Also return how many there was room for."""
-    written = markup.fitting((_card(laws.table, law, place) for place, law in enumerate(laws.laws)), _BYTES)
+    written = markup.fitting((_card(laws, law, place) for place, law in enumerate(laws.laws)), _BYTES)
     parts = []
     for is_broken, heading, kind in (
         (True, "Rules that some rows break", "broken"),
@@ -37,13 +37,14 @@ def cards(laws: Laws) -> tuple[str, int]:
     return "".join(parts), len(written)
 
 
-def _card(table: RankedTable, law: Law, place: int) -> str:
+def _card(laws: Laws, law: Law, place: int) -> str:
+    table = laws.table
     words = (
         f"<h3>{law.rule.sentence(markup.name)}</h3><p><code>{markup.text(str(law.rule))}</code></p>"
-        f"{markup.note(f'{evidence(law, table.rows)} {caveat(law)}'.strip())}"
+        f"{markup.note(f'{evidence(law, laws.rows)} {caveat(law)}'.strip())}"
     )
     figure = ""
-    if place < _PLOTS and not law.fact.is_guard:
+    if place < _PLOTS and not (law.fact.is_guard or laws.queried_rows):
         shown = plotted_rows(table, law)
         words, figure = words + _bad_rows(table, law, shown), plot(table, law, shown)
     return f'<article id="rule{place + 1}"><div>{words}</div>{figure}</article>'

@@ -73,7 +73,7 @@ def _page(
         style=_asset("page.css"),
         script=_asset("search.js"),
         name=markup.text(markup.shortened(table.name, length=_LONGEST_TITLE)),
-        shape=f"{counted(table.rows, 'row')}, {counted(len(table.columns), 'column')}",
+        shape=f"{counted(laws.rows, 'row')}, {counted(len(table.columns), 'column')}",
         lead=markup.text(" ".join(lead)),
         suspects=suspects_table(table, suspects),
         cards=written,

@@ -29,19 +29,20 @@ _BAD_ROWS, _STRAY_CELLS, _SUSPECTS = 3, 10, 8
 def suggestions_text(laws: Laws, suspects: Sequence[Suspect]) -> str:
     """Write the report for a terminal."""
     table = laws.table
-    lines = [describe_table(table), *_suspects(table, suspects)]
+    lines = [describe_table(table, laws.rows), *_suspects(table, suspects)]
     for law, *reverse in _entries(laws.laws):
         lines += ["", "   and   ".join(str(one.rule) for one in (law, *reverse))]
-        lines += [line for text in _explanation(law, table, reverse) for line in _wrapped(text, "    ", "    ")]
+        lines += [
+            line for text in _explanation(law, laws.rows, reverse) for line in _wrapped(text, "    ", "    ")
+        ]
         if law.violations and not law.fact.is_guard:
-            lines += [
-                f"      {line}" for line in examples_text(details_of(table, law.rule, law.found, _BAD_ROWS))
-            ]
+            details = law.queried or details_of(table, law.rule, law.found, _BAD_ROWS)
+            lines += [f"      {line}" for line in examples_text(details)]
     lines += section(TOO_DIRTY, [*map(printable, too_dirty(laws))])
     lines += section(
         "Columns with at most one value, which new data may change", flowed([*map(quote, laws.constants)])
     )
-    lines += section("Columns that are in no rule about order, since they may be misread", _doubts(table))
+    lines += section("Columns that are in no rule about order, since they may be misread", _doubts(laws))
     lines += ["", suggested_verdict(laws), *suggested_limits(laws)]
     if laws.laws:
         lines.append(
@@ -59,7 +60,7 @@ def laws_as_rules_file(laws: Laws, metadata: dict[str, Any]) -> str:
     settings = {name: value for name, value in metadata.items() if name not in ending}
     lines = [METADATA_PREFIX + json_text(settings), ""]
     lines += comments(
-        f"Suggested for {describe_table(table)}.", suggested_verdict(laws), *suggested_limits(laws)
+        f"Suggested for {describe_table(table, laws.rows)}.", suggested_verdict(laws), *suggested_limits(laws)
     )
     if laws.laws:
         lines += comments("Delete the rules that need not hold, then run: dodo check TABLE --rules THIS_FILE")
@@ -71,22 +72,22 @@ def laws_as_rules_file(laws: Laws, metadata: dict[str, Any]) -> str:
         lines += comments(
             "Rules with previous need the history, so check all of it and name the batch with --new."
         )
-    lines += commented_rules(laws.laws, table)
+    lines += commented_rules(laws.laws, laws)
     if laws.too_dirty:
         lines += ["", *comments(f"{TOO_DIRTY}:", *too_dirty(laws))]
     if laws.constants:
         lines += ["", *comments("These columns have at most one value so far. Uncomment those that must.")]
-        lines += [f"-- {_constant_rule(table, name)}" for name in laws.constants]
+        lines += [f"-- {_constant_rule(laws, name)}" for name in laws.constants]
     text = "\n".join([*lines, "", ""])
     ending["offered"] = " ".join(sorted({mark for law in laws.laws for mark in marks(law.rule)}))
     return f"{text}{METADATA_PREFIX}{json_text(ending | {'checksum': checksum(text)})}\n"
 
 
-def commented_rules(laws: Sequence[Law], table: RankedTable) -> list[str]:
+def commented_rules(some: Sequence[Law], laws: Laws) -> list[str]:
     """Return the lines of some laws in a rules file."""
     lines = []
-    for law, *reverse in _entries(laws):
-        lines += ["", *comments(*_explanation(law, table, reverse), *_row_numbers(law, table))]
+    for law, *reverse in _entries(some):
+        lines += ["", *comments(*_explanation(law, laws.rows, reverse), *_row_numbers(law, laws.table))]
         lines += [str(one.rule) for one in (law, *reverse)]
     return lines
 
@@ -111,10 +112,12 @@ def _suspects(table: RankedTable, suspects: Sequence[Suspect]) -> list[str]:
     return section(f"{counted(len(suspects), 'cell is', 'cells are')} probably wrong", lines)
 
 
-def _doubts(table: RankedTable) -> list[str]:
-    lines = []
+def _doubts(laws: Laws) -> list[str]:
+    table, lines = laws.table, []
     for name, message in doubted_columns(table.doubts).items():
         lines += _wrapped(message, "", "  ")
+        if laws.queried_rows:  # the rows of a sample have no numbers
+            continue
         rows, position = stray_rows(table, name), table.positions[name]
         for row in rows[:_STRAY_CELLS].tolist():
             lines.append(f"    row {table.origin.numbers(row)}: {table.shown_cell(row, position)}")
@@ -123,9 +126,9 @@ def _doubts(table: RankedTable) -> list[str]:
     return lines
 
 
-def _explanation(law: Law, table: RankedTable, reverse: Sequence[Law]) -> list[str]:
+def _explanation(law: Law, rows: int, reverse: Sequence[Law]) -> list[str]:
     sentence = f"{law.rule.sentence()[:-1]}, and the other way round." if reverse else law.rule.sentence()
-    return [text for text in (sentence, evidence(law, table.rows), caveat(law)) if text]
+    return [text for text in (sentence, evidence(law, rows), caveat(law)) if text]
 
 
 def _row_numbers(law: Law, table: RankedTable) -> list[str]:
@@ -134,16 +137,15 @@ def _row_numbers(law: Law, table: RankedTable) -> list[str]:
         numbers.append(f"{more:,} more")
     return (
         [f"Broken by row{'s' if len(numbers) > 1 else ''} {listed(numbers)}."]
-        if numbers and not law.fact.is_guard
+        if numbers and not (law.fact.is_guard or law.queried)
         else []
     )
 
 
-def _constant_rule(table: RankedTable, name: str) -> Rule:
-    column = table.columns[table.positions[name]]
-    return Rule(
-        Order((), (), Relation.ORDERS, (Item(name),)), skip_nulls=bool(column.nulls and column.distinct)
-    )
+def _constant_rule(laws: Laws, name: str) -> Rule:
+    column = laws.table.columns[laws.table.positions[name]]
+    may_be_null = bool(laws.queried_rows or (column.nulls and column.distinct))
+    return Rule(Order((), (), Relation.ORDERS, (Item(name),)), skip_nulls=may_be_null and bool(column.distinct))
 
 
 def comments(*texts: str) -> list[str]:

@@ -14,8 +14,8 @@ def added_lines(laws: Laws, update: Update) -> list[str]:
     if update.new:
         lines += [
             "",
-            *comments(f"Added for {describe_table(laws.table)}."),
-            *commented_rules(update.new, laws.table),
+            *comments(f"Added for {describe_table(laws.table, laws.rows)}."),
+            *commented_rules(update.new, laws),
         ]
     if update.uncertain:
         lines += [
@@ -42,7 +42,7 @@ def update_text(laws: Laws, update: Update, path: str) -> str:
         'Now hold exactly, so their "except" could go': [*map(str, update.now_exact)],
         "Columns that no rule guards": flowed([*map(quote, update.unguarded)], most_lines=20),
     }
-    lines = [describe_table(laws.table)]
+    lines = [describe_table(laws.table, laws.rows)]
     lines += [line for heading, texts in parts.items() for line in section(heading, [*map(printable, texts)])]
     added = counted(len(update.new), "rule") if update.new else "no rule"
     lines += ["", f"Added {added} to {printable(path)}, and changed none.", *suggested_limits(laws)]

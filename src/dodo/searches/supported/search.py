@@ -3,10 +3,12 @@
 A claim's expected violations never exceed its violations in any smaller context. For `a ~ b` they also never
 exceed those of `[] -> a` or `[] -> b`. So each count that is finished bounds all larger contexts, and most
 targets are closed without a look at the rows. Bounds only save time: they never change an outcome.
+In a sample they may come from another part, and are then estimates.
 
 A task is a context size and the first columns of its contexts. For size 0 it is a range of targets instead.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
@@ -15,7 +17,7 @@ import numpy as np
 
 from dodo.claims.claims import OPPOSITE, SAME, fixed_target, target_fields, target_of
 from dodo.claims.column_classes import ColumnClasses, StandIns
-from dodo.evidence.measure import Context, Evidence, search_cost
+from dodo.evidence.measure import Context, Evidence, SamplePart, search_cost
 from dodo.evidence.tallies import BAD_ROWS
 from dodo.kernels.arrays import Array, Int32Array, Int64Array, Ranks
 from dodo.kernels.stop import StopFlag
@@ -50,10 +52,12 @@ class SupportedSearch:
     """
 
     def __init__(
-        self, ranks: Ranks, classes: ColumnClasses, null_ranks: Sequence[int], max_context: int, memory: int
-    ) -> None:
-        self._room = memory // 4
-        self.evidence = Evidence(ranks, null_ranks, min(memory // 4, _MOST_CACHED))
+        self, ranks: Ranks, classes: ColumnClasses, null_ranks: Sequence[int], max_context: int, memory: int,
+        parts: Sequence[SamplePart] = (),
+    ) -> None:  # fmt: skip
+        # Estimated bounds must all be used, or an outcome would depend on the memory.
+        self._room = math.inf if parts else memory // 4
+        self.evidence = Evidence(ranks, null_ranks, min(memory // 4, _MOST_CACHED), parts)
         self.stand_ins = StandIns.of(classes, ranks, null_ranks)
         ordered, grouping = (
             np.flatnonzero(self.evidence.varying & (stand_ins == np.arange(len(null_ranks))))
@@ -70,7 +74,7 @@ class SupportedSearch:
         constant = np.searchsorted(grouping, self.stand_ins.in_groups).astype(np.int32)
         self._sides = [constant[side] for side in target_fields(self._targets)[:2]]
         self._constants = slice(len(grouping))
-        step = max(1, _ROWS_PER_TASK // len(ranks), len(self._targets) // _MOST_TASKS)
+        step = max(1, _ROWS_PER_TASK // len(self.evidence.table.ranks), len(self._targets) // _MOST_TASKS)
         self._ranges = cut(range(len(grouping), len(self._targets)), step)
         self._counted: dict[Context | range, _Counted] = {}
 
@@ -95,23 +99,25 @@ class SupportedSearch:
             found.append(self._measure((), whole, self._count_alone(range(*numbers), stop), stop))
         else:
             first = tuple(self._columns[index] for index in numbers)
-            shared = self.evidence.partition(first)
+            shared: dict[Evidence, Partition] = {}
             for rest in combinations(self._columns[numbers[-1] + 1 :], size - len(first)):
                 stop.check()
-                context, partition = first, shared
+                if (evidence := self.evidence.for_context((*first, *rest))) not in shared:
+                    shared[evidence] = evidence.partition(first)
+                context, partition = first, shared[evidence]
                 for column in rest:
-                    partition = self.evidence.partition(context := (*context, column), partition)
+                    partition = evidence.partition(context := (*context, column), partition)
                 found.append(self._measure(context, partition, self._count(context, partition, stop), stop))
         rows = np.concatenate(found).astype("<i8")
         return Outcome(task, rows.tobytes(), len(rows))
 
     def _measure(self, context: Context, partition: Partition, counted: _Counted, stop: StopFlag) -> Array:
         """Return a row for each claim that is supported in a context, and one if the context is a key."""
-        targets = self._targets[counted.indices]
-        expected = self.evidence.expected(context, partition, targets, counted.tallies, stop)
+        targets, evidence = self._targets[counted.indices], self.evidence.for_context(context)
+        expected = evidence.expected(context, partition, targets, counted.tallies, stop)
         rows = np.column_stack([targets, counted.tallies[:, BAD_ROWS].astype(np.int64), expected])
         if len(context) > 1:
-            rows = np.vstack([rows, [KEY, *self.evidence.measure_key(context, partition)]])
+            rows = np.vstack([rows, [KEY, *evidence.measure_key(context, partition)]])
         rows = rows[rows[:, 2] > 0]
         return np.hstack([rows, np.tile(np.array(sorted(context), np.int64), (len(rows), 1))])
 
@@ -122,7 +128,7 @@ class SupportedSearch:
             bounds = np.minimum(*(self._varying_rows[side[indices]] for side in self._sides))
             whole = self.evidence.partition(())
             screen = Screen(self.evidence.table, whole, search_cost(2))
-            self._counted[part] = self._count_open(0, whole, screen, indices, bounds, stop)
+            self._counted[part] = self._count_open((), whole, screen, indices, bounds, stop)
         return self._counted[part]
 
     def _count(self, context: Context, partition: Partition, stop: StopFlag) -> _Counted:
@@ -136,18 +142,16 @@ class SupportedSearch:
         for indices, tallies in self._in_smaller_contexts(context, stop):
             bounds[indices] = np.minimum(bounds[indices], tallies[:, BAD_ROWS])
 
-        every, screen = (
-            np.arange(len(bounds)),
-            Screen(self.evidence.table, partition, search_cost(len(context) + 2)),
-        )
+        every = np.arange(len(bounds))
+        screen = Screen(self.evidence.for_context(context).table, partition, search_cost(len(context) + 2))
         fixed = self._count_open(
-            len(context), partition, screen, every[self._constants], bounds[self._constants], stop
+            context, partition, screen, every[self._constants], bounds[self._constants], stop
         )
         bounds[fixed.indices] = fixed.tallies[:, BAD_ROWS]
         for side in self._sides:
             bounds = np.minimum(bounds, bounds[side])
         rest = slice(self._constants.stop, None)
-        ordered = self._count_open(len(context), partition, screen, every[rest], bounds[rest], stop)
+        ordered = self._count_open(context, partition, screen, every[rest], bounds[rest], stop)
         counted = _Counted(*map(np.concatenate, zip(fixed, ordered, strict=True)))
         if len(context) < self._largest and self._room > 0:
             self._room -= 400 + 40 * len(counted.indices)
@@ -161,12 +165,13 @@ class SupportedSearch:
             if smaller in self._counted:
                 yield self._counted[smaller]
             elif self._room > 0:
-                self._counted[smaller] = self._count(smaller, self.evidence.partition(smaller), stop)
+                partition = self.evidence.for_context(smaller).partition(smaller)
+                self._counted[smaller] = self._count(smaller, partition, stop)
                 yield self._counted[smaller]
 
     def _count_open(
         self,
-        size: int,
+        context: Context,
         partition: Partition,
         screen: Screen,
         indices: Int64Array,
@@ -174,9 +179,10 @@ class SupportedSearch:
         stop: StopFlag,
     ) -> _Counted:
         """Count those of some targets that may be supported, given a bound on their expected violations."""
-        limits = self.evidence.most_violations(size, self._targets[indices], bounds)
+        limits = self.evidence.most_violations(len(context), self._targets[indices], bounds)
         chosen = np.flatnonzero((limits >= 0) & (bounds >= self._least[indices]))
         chosen = chosen[screen.plausible(self._targets[indices[chosen]], limits[chosen])]
-        tallies = self.evidence.count(partition, self._targets[indices[chosen]], limits[chosen], stop)
+        evidence = self.evidence.for_context(context)
+        tallies = evidence.count(partition, self._targets[indices[chosen]], limits[chosen], stop)
         finished = tallies[:, BAD_ROWS] <= limits[chosen]
         return _Counted(indices[chosen][finished], tallies[finished])

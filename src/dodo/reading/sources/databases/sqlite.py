@@ -7,6 +7,7 @@ the caller's connections when it closes the file, and so could cost them committ
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ def connect_sqlite(path: Path) -> Iterator[sqlite3.Connection]:
     with closing(sqlite3.connect(sqlite_uri(path.absolute(), "mode=ro"), uri=True)) as connection:
         # Python sees Ctrl-C only while its own code runs. SQLite then reports that it was interrupted.
         connection.set_progress_handler(lambda: 0, _STEPS_BETWEEN_SIGNALS)
+        connection.create_function("dodo_hash", 1, _hash, deterministic=True)  # for drawing a sample
         connection.execute("begin")
         try:
             yield connection
@@ -38,6 +40,10 @@ def connect_sqlite(path: Path) -> Iterator[sqlite3.Connection]:
             if str(error) == "interrupted":
                 raise KeyboardInterrupt from None
             raise
+
+
+def _hash(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(), digest_size=7).digest())
 
 
 def sqlite_table(connection: sqlite3.Connection, query: str, settings: ReadSettings) -> Any:

@@ -1,0 +1,1 @@
+"""Draws the sample on which the rules of a long table are proposed."""
