@@ -43,11 +43,11 @@ def _rank_by_counting(keys: pl.Series, least: int, greatest: int) -> NDArray[np.
     parts = [(dense[start : start + len(some)], some) for start, some in _slices(keys)]
     for offsets, some in parts:
         offsets[:] = (some.cast(pl.Int64) - least + 1).fill_null(0).to_numpy()
-        ranks[offsets] = 1
+        ranks.put(offsets, 1)
     ranks[0] = 0
     np.cumsum(ranks, out=ranks)
     for offsets, _ in parts:
-        offsets[:] = ranks[offsets]
+        offsets[:] = ranks.take(offsets)
     return dense
 
 
