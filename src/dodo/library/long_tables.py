@@ -18,9 +18,12 @@ from dodo.findings.sampling.by_queries import sample_by_queries
 from dodo.findings.sampling.sample import Sample, growth_of
 from dodo.library.search_run import SearchRun
 from dodo.notation.names import name_list
+from dodo.option_names import option
 from dodo.reading.options import ReadOptions, ReadSettings, command_arguments
 from dodo.reading.raw_table import chosen_columns
 from dodo.reading.sources.databases.database import database_of
+from dodo.reading.sources.dispatch import locate
+from dodo.reading.sources.files.columnar import require_room_by_footers
 from dodo.resources.budget import ReadingBudget, release_freed_memory
 from dodo.rules.rule import Rule
 from dodo.rules.rules_file import RulesFile
@@ -67,6 +70,8 @@ def opened_rows(
 def _read_if_it_fits(
     run: SearchRun, source: Any, reading: ReadOptions, stored: TableSettings | None
 ) -> RankedTable:
+    settings = ReadSettings.from_keywords(reading, ReadingBudget.share(run.how.memory))
+    require_room_by_footers(locate(source, settings), settings, _BYTES_FOR_A_ROW)
     table = run.read(source, reading, shows_rows=True, stored=stored)
     if run.how.memory is not None and can_be_queried(source, reading):
         release_freed_memory()
