@@ -1,8 +1,8 @@
-"""Maps a function over a stream on several threads, with few items in hand at any time."""
+"""Hands work to threads and waits for it, in bounded memory and so that Ctrl-C works."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -22,3 +22,10 @@ def map_ahead(function: Callable[[Item], Result], items: Iterable[Item], threads
                 yield coming.popleft().result()
         while coming:
             yield coming.popleft().result()
+
+
+def result_of(future: Future[Result]) -> Result:
+    """Wait for a result. Under Polars' signal handler, Ctrl-C does not end a wait that has no timeout."""
+    while not wait([future], timeout=0.1).done:
+        pass
+    return future.result()

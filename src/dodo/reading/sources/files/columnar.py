@@ -33,6 +33,7 @@ from dodo.reading.sources.typed.frames import (
 )
 from dodo.reading.sources.typed.typed_columns import from_arrow, from_polars, type_name
 from dodo.resources.spill import SpillStore
+from dodo.resources.threads import result_of
 
 _BATCH_BYTES = 8 << 20
 _WORTH_ENCODING, _REPEATS = 4096, 4  # rows, and rows for each value
@@ -123,7 +124,7 @@ class _ParquetColumns:
         with ThreadPoolExecutor(self._settings.budget.threads) as pool:
             try:
                 coming = {name: pool.submit(column, name) for name in silent}
-                return {name: coming[name].result() if name in coming else column(name) for name in chosen}
+                return {name: result_of(coming[name]) if name in coming else column(name) for name in chosen}
             finally:  # an error or Ctrl-C must not wait for whole columns
                 self._stopped.set()
                 pool.shutdown(cancel_futures=True)
