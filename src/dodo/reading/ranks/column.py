@@ -101,8 +101,9 @@ def _kept_values(
     size = cells.text_size * len(examples) // cells.value_count
     if size > NOT_WORTH_A_FILE and not settings.spill.reserve(size):
         return mapped_texts(cells, examples, null_rank, settings.spill)
-    kept = found.values_at(examples)
-    return compact(kept if null_rank is None else kept.scatter(null_rank, None))
+    # `Cells.gather` copies text, which then does not keep the whole column in memory.
+    kept = cells.gather(examples) if cells.text_size else found.values_at(examples)
+    return kept if null_rank is None else kept.scatter(null_rank, None)
 
 
 def _sort(
