@@ -38,7 +38,7 @@ def dbt_environment():
 
 @pytest.fixture(scope="session")
 def spark():
-    """A session on a cluster of two executors. It starts in each process that asks, so keep its tests together."""
+    """A session on a cluster of two executors. Each process starts its own, so keep the tests in one file."""
     from spark_cluster import local_spark
 
     require(find_spec("pyspark") and shutil.which("java"), "Spark needs the extra spark, and Java")

@@ -27,15 +27,17 @@ class DatabaseColumns:
 
     def __init__(self, opened: OpenSource, names: Sequence[str]) -> None:
         self._opened, self.table = opened, opened.table
-        self._remedy = f"check without {option('in_database', True)}"
-        if opened.settings.table or opened.settings.query:
+        self._remedy = opened.in_memory
+        if opened.spark:
+            self._remedy = f"cast it in the DataFrame, or {self._remedy}"
+        elif opened.settings.table or opened.settings.query:
             self._remedy = f"cast it in {option('query')}, or {self._remedy}"
         self._declared = {**opened.table.types, **dict.fromkeys(opened.table.label_orders, "category")}
         self._stored = self._stored_types(names)  # each is a key of `Dialect.types`, or "empty"
         self._types = {name: self._fitting_type(name) for name in names}
         self.table = self.table.with_types(self._types)
         exact = {name for name in names if self._stored[name] not in ("float", "number")}
-        if self.table.dialect.name == "duckdb":  # whose decimals have no NaN
+        if self.table.dialect.name in ("duckdb", "spark"):  # whose decimals have no NaN
             exact |= {name for name in names if self._stored[name] == "number"}
         self.table = replace(self.table, without_nan=exact)
         found = self._firsts([("1", read_value(self.table, name)) for name in names])
@@ -63,7 +65,7 @@ class DatabaseColumns:
             if self._opened.fetch(query.statement(f"SELECT * FROM {rows} LIMIT 1")).num_rows:
                 raise InputError(
                     f"{rule} has numbers that agree in more digits than the database can compare; "
-                    f"check without {option('in_database', True)}"
+                    f"{self._opened.in_memory}"
                 )
 
     def _require_utc(self, rule: Rule) -> None:
@@ -72,6 +74,10 @@ class DatabaseColumns:
         All rules share one session. PostgreSQL's has the server's zone, and DuckDB's the local one if any SQL
         of the check asks what time it is.
         """
+        if spark := self._opened.spark:
+            for expression in rule.expressions:
+                spark.require_no_zone(expression)
+            return
         names = (name for one in rule.expressions if one.assumes_utc for name in one.valued_columns)
         if name := next((name for name in names if self._stored[name] == "instant"), None):
             zone = self._opened.fetch("SELECT CURRENT_SETTING('TimeZone')").column(0)[0].as_py()
@@ -112,7 +118,13 @@ class DatabaseColumns:
             f"CASE WHEN {stored_value(table, one)} IS NOT NULL THEN {type_name(table, one)} END"
             for one in names
         ]
-        if table.dialect.name == "sqlite":
+        if spark := self._opened.spark:
+            ends = [
+                None if spark.type_names[one] == "void" else spark.type_names[one]
+                for one in names
+                for _ in range(2)
+            ]
+        elif table.dialect.name == "sqlite":
             ends = self._aggregates([f"{end}({one})" for one in typed for end in ("MIN", "MAX")])
         else:
             firsts = self._firsts([(type_name(table, name), stored_value(table, name)) for name in names])
@@ -141,7 +153,7 @@ class DatabaseColumns:
                 wanted = "its order of labels" if name in self.table.label_orders else declared
                 raise InputError(
                     f"the column {quote(name)} does not fit {wanted} in the database: it has "
-                    f"{json_text(cell[:40])}; mend it, or check without {option('in_database', True)}"
+                    f"{json_text(cell[:40])}; mend it, or {self._opened.in_memory}"
                 )
         return declared
 

@@ -52,6 +52,15 @@ class OpenSource:
     origin: RowOrigin | None = None  # of Parquet files, whose rows have numbers from 0
     spark: SparkSource | None = None  # of a PySpark DataFrame
 
+    @property
+    def in_memory(self) -> str:
+        """How to have the table checked in memory instead, for messages."""
+        return (
+            "check frame.toArrow() if that fits into memory"
+            if self.spark
+            else f"check without {option('in_database', True)}"
+        )
+
 
 def table_as_stored(table: SqlTable, stored: TableSettings, flags: ReadOptions) -> SqlTable:
     """Give a table the settings of a rules file. The caller's `flags` override them, a column at a time."""
@@ -84,7 +93,7 @@ def open_in_place(
     new: str | None,
     names: Collection[str] = (),
 ) -> Iterator[OpenSource]:
-    """Open a database, Parquet files or a Spark frame, to check rules with the `stored` settings of their file.
+    """Open a database, Parquet files or a Spark frame, for rules with the `stored` settings of their file.
 
     `names` are further columns that will be read.
     """
@@ -96,6 +105,11 @@ def open_in_place(
             raise InputError(f"{engine} takes columns as they are stored; leave out {option(keyword)}")
     source = locate(source, settings)
     if is_spark_frame(source):
+        for rule in (rule for rule in rules if rule.body.uses_row or FILE in rule.columns):
+            raise InputError(
+                f"the rows of a Spark DataFrame have no {'position' if rule.body.uses_row else 'file'}, so it "
+                f"cannot test {rule}; name a column instead, such as an id or the time of loading"
+            )
         yield _open_spark(SparkSource(source), stored, flags, settings)
         return
     if not isinstance(source, Database) and not (isinstance(source, Files) and source.are_parquet):

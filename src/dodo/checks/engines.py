@@ -1,6 +1,7 @@
 """Reads a source for a check, and chooses the engine that tests each rule."""
 
 import logging
+import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,6 +17,7 @@ from dodo.option_names import option
 from dodo.reading.options import ReadOptions, ReadSettings
 from dodo.reading.sources.databases.database import Database
 from dodo.reading.sources.dispatch import locate
+from dodo.reading.sources.files.columnar import require_room_by_footers
 from dodo.reading.sources.files.folder import Files
 from dodo.reading.stored import read_as_stored
 from dodo.resources.budget import ReadingBudget, release_freed_memory, used_memory
@@ -104,8 +106,12 @@ def _check_in_memory(
     source: Any, wanted: RulesFile, reading: ReadOptions, *, error: float | None, skip_nulls: bool,
     new: str | None, shown: list[str], memory: int | None, keeps_rows: bool,
 ) -> Verdicts:  # fmt: skip
-    rules, declared = wanted.rules, ReadSettings.from_keywords(reading).types
+    most = memory or 2 * default_memory()  # by default, all there is
+    rules, settings = wanted.rules, ReadSettings.from_keywords(reading, ReadingBudget.share(most))
     names = [*dict.fromkeys([*(name for rule in rules for name in rule.columns), *shown])]
+    settings, declared = replace(settings, columns=(*names,)), settings.types
+    if isinstance(source, str | os.PathLike):
+        require_room_by_footers(locate(source, settings), settings, _BYTES_FOR_A_ROW)
     try:
         table, cells = read_as_stored(
             source, names, wanted.settings, reading, memory=memory, new=new, keeps_cells=keeps_rows,
@@ -116,7 +122,7 @@ def _check_in_memory(
         if table.is_new is not None and not table.is_new.any():
             raise InputError(f"no row meets {option('new', new)}, so nothing would be compared")
         release_freed_memory()
-        budget = ReadingBudget.share(memory or 2 * default_memory())  # by default, all there is
+        budget = ReadingBudget.share(most)
         budget.require_memory(needed := _BYTES_FOR_A_ROW * table.rows, f"checking {table.rows:,} rows")
         return MemoryVerdicts(
             replace(table, memory=memory), rules, error=error, skip_nulls=skip_nulls, shown=shown, cells=cells,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -9,7 +10,16 @@ import pyarrow as pa
 
 from dodo.checks.database_columns import DatabaseColumns
 from dodo.checks.database_source import OpenSource
-from dodo.checks.verdicts import EXPLAINED_ROWS, Details, Example, RuleCheck, Verdicts, beside, examples_of
+from dodo.checks.verdicts import (
+    EXPLAINED_ROWS,
+    Details,
+    Example,
+    RuleCheck,
+    Verdicts,
+    beside,
+    examples_of,
+    free_name,
+)
 from dodo.errors import InputError
 from dodo.kinds.condition.in_memory import judged_violations
 from dodo.notation.names import FILE, printable, quote, require_columns
@@ -53,6 +63,12 @@ class DatabaseVerdicts(Verdicts):
             at: one.verdict.untested for at, one in enumerate(self._checked) if one.verdict.untested
         }
         self.rules, self.has_new_rows, self.files = rules, bool(opened.table.new), opened.files
+        if opened.spark:
+            violated = [rule for rule, one in zip(rules, self._checked, strict=True) if one.details.at_least]
+            self.spark_rows = partial(checker.spark_rows, violated, skip_nulls)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"spark_rows": None}  # which holds the session
 
     def verdict(self, place: int) -> RuleCheck:
         return self._checked[place].verdict
@@ -80,12 +96,15 @@ class _Checker:
         self, opened: OpenSource, rules: Sequence[Rule], shown: Sequence[str], keeps_rows: bool
     ) -> None:
         table, self._fetch, self._memory = opened.table, opened.fetch, opened.settings.budget.memory
-        sample = self._fetch(f"SELECT * FROM {table.source} AS t LIMIT 1")
+        self._spark = opened.spark  # some of whose types Arrow lacks
+        sample = self._fetch(f"SELECT {'1' if self._spark else '*'} FROM {table.source} AS t LIMIT 1")
         added = [*table.stored_names.values(), *([ROW_NUMBER] if table.has_row_numbers else [])]
-        every = [name for name in sample.column_names if name not in added]
+        every = (
+            [*self._spark.types] if self._spark else [name for name in sample.column_names if name not in added]
+        )
         needed = [*dict.fromkeys(name for rule in rules for name in rule.columns)]
         require_columns([name for name in (*needed, *shown) if name != FILE], every)
-        require_unreserved(every if keeps_rows or table.has_row_numbers else [*needed, *shown])
+        require_unreserved(every if keeps_rows or table.has_row_numbers or self._spark else [*needed, *shown])
         if not sample.num_rows:
             where = opened.settings.where
             which = "" if where is None else f" that meets {option('where', where)}"
@@ -135,6 +154,25 @@ class _Checker:
             rows if count else rows.clear(),
         )
 
+    def spark_rows(self, rules: Sequence[Rule], skip_nulls: bool) -> Any:
+        """Return a Spark DataFrame, not yet computed, of the rows in conflict with each of these rules."""
+        spark, table = self._spark, self._table
+        assert spark
+        columns = ", ".join(stored_value(table, name) for name in spark.types)
+        frames = [spark.query(f"SELECT '', {columns} FROM {table.source} AS t LIMIT 0")]
+        for rule in rules:
+            query = rule.query(table, skip_nulls)
+            step = query.conflicts(columns, [Key(value, False, True) for value in self._ties()])
+            # In hexadecimal digits, since a rule may have what Spark's SQL cannot quote.
+            text = f"CAST(UNHEX('{str(rule).encode().hex()}') AS STRING)"
+            frames.append(spark.query(query.statement(f"SELECT {text}, {columns} FROM {step} AS t")))
+        taken = [name.lower() for name in spark.types]
+        return reduce(lambda one, other: one.union(other), frames).toDF(free_name("rule", taken), *spark.types)
+
+    def _ties(self) -> list[str]:
+        """Write the columns to show as text, since not every type has an order."""
+        return [self._table.dialect.as_text(stored_value(self._table, name)) for name in self._shown]
+
     def _reported(self, rule: Rule) -> list[str]:
         return [name for name in dict.fromkeys([*self._shown, *rule.columns]) if name != FILE]
 
@@ -177,23 +215,28 @@ class _Checker:
         ]
         columns = ", ".join(selected) or "1 AS dodo_nothing"
         # Equal rows are neighbours and make no step, so where they are many, only one of each is sorted.
-        if (
-            table.keeps_order
-            and not query.is_exact
-            and not self._kept
-            and _repeats(self._fetch, table, columns)
+        # Spark could not spread them over its tasks.
+        if not (query.is_exact or self._kept) and (
+            self._spark or (table.keeps_order and _repeats(self._fetch, table, columns))
         ):
             columns = f"DISTINCT {columns}"
-        # As text, since not every type has an order.
-        ties = [table.dialect.as_text(stored_value(table, name)) for name in self._shown]
+        ties = self._ties()
         step = query.conflicts(columns, [Key(value, False, True) for value in ties])
         earlier = query.other_values()
         texts = [
-            one if name in self._typed else table.dialect.as_text(one)
+            self._spark.shown(name)
+            if self._spark
+            else one
+            if name in self._typed
+            else table.dialect.as_text(one)
             for name, one in zip(names, selected, strict=False)
         ]
         texts += map(table.dialect.as_text, earlier.values())
-        rows = query.statement(f"SELECT t.*, COUNT(*) OVER () AS dodo_conflicting FROM {step} AS t")
+        counted = "COUNT(*) OVER ()"
+        if self._spark:  # where that window would be one task
+            counted = str(self._fetch(query.statement(f"SELECT COUNT(*) FROM {step}")).column(0)[0].as_py())
+        ending = " LIMIT 0" if counted == "0" else ""
+        rows = query.statement(f"SELECT t.*, {counted} AS dodo_conflicting FROM {step} AS t{ending}")
         statement = f"SELECT {', '.join(['dodo_conflicting', *texts])} FROM ({rows}) AS t"
         # Without a full order, a database that works in parallel gives other examples in each run.
         if order := [

@@ -73,6 +73,7 @@ class Verdicts(ABC):
     untested: dict[int, str]
     has_new_rows: bool  # whether only those count
     files: tuple[Path, ...]  # that were read, and that no output may replace
+    spark_rows: Callable[[], Any] | None = None  # gives `violating_rows` of a Spark DataFrame, as another
 
     @abstractmethod
     def verdict(self, place: int) -> RuleCheck: ...

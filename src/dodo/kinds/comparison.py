@@ -14,7 +14,8 @@ from dodo.notation.names import own_spelling, quote
 from dodo.notation.tokens import OPTIONS, Tokens
 from dodo.notation.tolerance import Within
 from dodo.sql.columns import PLAIN_TYPES, SqlTable, read_value, sort_keys, stored_value, type_name
-from dodo.sql.expression import Expression, sql_name
+from dodo.sql.expression import Expression, sql_name, syntax
+from dodo.sql.spark_decimals import require_no_rounding
 from dodo.sql.steps import INEXACT_NUMBERS, Judged, Key, RuleQuery
 from dodo.tables.column_types import NUMBERS, TypedColumn, family_of, require_comparable
 from dodo.tables.joint_order import NULL, joint_ranks
@@ -137,6 +138,9 @@ class _ComparisonQuery(RuleQuery):
         table, dialect, names = self.table, self.dialect, [self._rule.left, self._rule.right]
         if len({str(table.label_orders.get(name)) for name in names}) > 1:
             raise InputError(f"{self._rule} cannot compare these columns; give both the same order of labels")
+        if table.digits:
+            left, right = map(syntax().column, names)
+            require_no_rounding(syntax().LTE(this=left, expression=right), table.digits)
         kinds = {"category" if name in table.label_orders else table.types.get(name) for name in names}
         if "timestamp" in kinds:
             table = table.with_types(dict.fromkeys(names, "timestamp"))

@@ -12,6 +12,7 @@ from dodo.notation.tokens import Tokens
 from dodo.notation.tolerance import Within
 from dodo.sql.columns import IS_NEW, SqlTable
 from dodo.sql.steps import Key, RuleQuery
+from dodo.sql.windows import Windows
 from dodo.tables.column_types import TypedColumn
 from dodo.tables.ranked import RankedTable
 from dodo.tables.row_keys import Numbers, RowKeys
@@ -98,6 +99,14 @@ class _UniqueQuery(RuleQuery):
     def conflicts(self, columns: str, ties: Sequence[Key]) -> str:
         key = self.values(self.names)
         # The history comes first. Some databases insist on an order anyway.
-        window = self.over(key, [Key(IS_NEW if self.table.new else key[0]), *ties])
-        numbered = self.extended(self.keyed_rows(columns), f"ROW_NUMBER() {window} AS dodo_copy")
-        return self.extended(numbered, where=self.and_new("dodo_copy > 1"))
+        order = [Key(IS_NEW if self.table.new else key[0]), *ties]
+        rows, is_copy = self.keyed_rows(columns), "dodo_copy > 1"
+        if Windows(self, key).is_spread:  # only the first rows of each task meet
+            rows = self.extended(rows, "SPARK_PARTITION_ID() AS dodo_task")
+            rows = self.extended(rows, f"ROW_NUMBER() {self.over([*key, 'dodo_task'], order)} AS dodo_own_copy")
+            key, is_copy = (
+                [*key, "CASE WHEN dodo_own_copy > 1 THEN dodo_task END"],
+                "(dodo_copy > 1 OR dodo_own_copy > 1)",
+            )
+        numbered = self.extended(rows, f"ROW_NUMBER() {self.over(key, order)} AS dodo_copy")
+        return self.extended(numbered, where=self.and_new(is_copy))

@@ -21,6 +21,7 @@ from dodo.reports.text.checks import checks_text
 from dodo.resources.budget import parse_size
 from dodo.results.destination import open_output
 from dodo.sql.expression import given_condition
+from dodo.sql.spark_frames import is_spark_frame
 from dodo.tables.table import Table
 
 log = logging.getLogger("dodo")
@@ -52,7 +53,12 @@ class CheckResult(Sequence[RuleCheck]):
 
         It is a pandas frame with the table's index if the table was one, and otherwise a Polars frame. `row`
         counts from 1. Unless the check wrote its `violations`, this reads the source again.
+
+        A Spark DataFrame gives another, not yet computed, with `rule` and the table's columns. For an order
+        rule it has the steps back.
         """
+        if self._verdicts.spark_rows:
+            return self._verdicts.spark_rows()
         return violating_rows_like(self._source, self._with_all_columns().violating_rows())
 
     def good_rows(self) -> Any:
@@ -61,6 +67,11 @@ class CheckResult(Sequence[RuleCheck]):
         A pandas, Polars or Arrow frame gives one of its own kind. Any other source gives a Polars frame of
         the rows that were read, so without those that `where` left out.
         """
+        if is_spark_frame(self._source):
+            raise InputError(
+                "good_rows() needs row numbers, which a Spark DataFrame lacks; if it has a key such as id, "
+                'write frame.join(result.violating_rows(), "id", "left_anti")'
+            )
         verdicts = self._with_all_columns()
         numbers = verdicts.violating_rows()["row"].to_numpy()
         return without_rows(self._source, numbers) if is_frame(self._source) else verdicts.other_rows(numbers)
@@ -112,7 +123,8 @@ def check(
     """Check rules on a table, and find the fewest rows whose removal would make each hold.
 
     Args:
-        source: A path, a database URL, a frame or a `Table`; `read_table` lists the kinds.
+        source: A path, a database URL, a frame or a `Table`; `read_table` lists the kinds. A PySpark
+            DataFrame is checked in Spark, as with `in_database`.
         *given: The rules, each as text such as "{van}: day -> km", "unique(id)" or "total = net + tax",
             a `Dependency`, a list or a `Result`.
         rules: The path of a file of rules or results, which may say how to read the table, or more rules.
@@ -149,6 +161,11 @@ def check(
     if (where := wanted.settings.where) and reading.get("where") is None and not isinstance(source, Table):
         log.info(f"the rules are about the rows where {where}; {option('where', 'true')} checks all rows")
         reading["where"] = stored_where(source, where)
+    if violations is not None and is_spark_frame(source):
+        raise InputError(
+            f"{option('violations')} would collect the rows from Spark; write the DataFrame that the result's "
+            "violating_rows() gives"
+        )
     format = None if violations is None else row_format(violations, "violations")
     run = partial(
         with_spelling, check_in_database if in_database else check_anywhere, source, wanted, reading,

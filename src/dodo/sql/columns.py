@@ -5,8 +5,9 @@ type is not known, as in an export without a rules file, the SQL asks the databa
 """
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from dodo.errors import InputError
 from dodo.notation.names import FILE, quote
@@ -19,6 +20,14 @@ PLAIN_TYPES = {"float": "number", "instant": "timestamp"}
 _SPACES = "".join(filter(str.isspace, map(chr, [*range(0x1C), *range(0x20, 0x3001)])))
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]*)?([eE][-+]?[0-9]+)?")
 _ISO_FORMATS = ("%Y-%m-%d", "%F", "%H:%M")
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How the windows on a table that is spread over machines are cut; see `windows.py`."""
+
+    ranges: int
+    fetch_once: Callable[[str], Any]  # runs a query, and keeps its Arrow table for the next time
 
 
 @dataclass(frozen=True)
@@ -41,6 +50,9 @@ class SqlTable:
     has_row_numbers: bool = False  # in the column ROW_NUMBER
     # Whether rows leave a subquery in its order. A sort and a window without one are then twice as fast.
     keeps_order: bool = False
+    spread: Spread | None = None
+    # Of a Spark DataFrame's decimals and integers, before and after the point.
+    digits: Mapping[str, tuple[int, int]] | None = None
 
     def with_types(self, types: Mapping[str, str]) -> "SqlTable":
         return replace(self, types={**self.types, **types})

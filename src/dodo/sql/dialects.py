@@ -28,6 +28,7 @@ class Dialect:
     double: str = "CAST(CAST({0} AS TEXT) AS DOUBLE)"  # by way of text, so that 0.1 stays 0.1 from any width
     decimal: str = ""  # turns a number into its exact decimal, or into null; the default is in `exact`
     decimal_digits: int = 17  # after the point
+    wide_integer: str = "bigint"  # an integer is multiplied by a 1 of this type, against overflow
     timestamp: str = "{0}"  # turns a date or a timestamp into what can be compared with both
     trimmed: str = "TRIM({0}, {1})"  # of the characters {1}
     partition: str = "{0}"  # turns a value into a term of PARTITION BY
@@ -166,8 +167,9 @@ _SPARK = Dialect(
         "timestamp": "timestamp,timestamp_ntz", "duration": "interval",
     },
     text="CAST(CAST(CAST({0} AS STRING) AS BINARY) AS STRING)",
-    ticks="CASE WHEN TYPEOF({0}) = 'timestamp' THEN UNIX_MICROS(CAST({0} AS TIMESTAMP)) "
-    "ELSE TIMESTAMPDIFF(MICROSECOND, TIMESTAMP_NTZ '1970-01-01', CAST({0} AS TIMESTAMP_NTZ)) END",
+    # TIMESTAMPDIFF would move a time that the session's zone skips in spring.
+    ticks="CASE WHEN TYPEOF({0}) = 'timestamp' THEN UNIX_MICROS(CAST({0} AS TIMESTAMP_LTZ)) ELSE CAST("
+    "CAST(CAST({0} AS TIMESTAMP_NTZ) - TIMESTAMP_NTZ '1970-01-01' AS DECIMAL(19, 6)) * 1000000 AS BIGINT) END",
     is_nan="CAST({0} AS STRING) = 'NaN'",
     double="CAST(CAST({0} AS STRING) AS DOUBLE)",
     trimmed="BTRIM({0}, {1})",

@@ -55,6 +55,8 @@ class FunctionRewrites:
         is_days = kind_of(time) == "date" and kind_of(step) != "interval"
         if is_days and self._name in ("duckdb", "postgres", "spark") and kind_of(step) == "integer":
             node.set("expression", exp.cast(step, "int"))
+        if self._name == "spark" and kind_of(time) == "date" and not is_days:  # or its hours would have a zone
+            node.set("this", self._raw(f"CAST({self._sql(time)} AS TIMESTAMP_NTZ)"))
         if self._name not in ("sqlite", "mysql"):
             kind = "date" if is_days else "timestamp" if kind_of(step) == "interval" else None
             return self._raw(self._sql(node), kind)
@@ -79,6 +81,42 @@ class FunctionRewrites:
         else:
             raise self._refusal(f"it has no interval of a {unit.lower()}")
         return self._raw(f"{moved} || SUBSTR({full}, 20)", "timestamp")
+
+    def _in_spark(self, node: Any) -> Any:
+        """Rewrite a function that only Spark lacks or means otherwise. Return None for any other node."""
+        exp, dialect = syntax(), self._table.dialect
+        if self._name != "spark" or not isinstance(node, exp.Func | exp.DPipe):
+            return None
+        if isinstance(node, exp.Concat | exp.DPipe) or (
+            isinstance(node, exp.Cast) and node.to.is_type(*exp.DataType.TEXT_TYPES)
+        ):
+            for part in [node.this] if isinstance(node, exp.Cast) else [*node.iter_expressions()]:
+                if self._table.digits is not None and kind_of(part) in ("number", "timestamp"):
+                    raise self._refusal(f"it may spell a {kind_of(part)} otherwise")
+                part.replace(self._raw(dialect.as_text(self._sql(part)), "text"))
+        if not isinstance(node.args.get("this"), exp.Expression):
+            return None
+        value, is_float = f"({self._sql(node.this)})", node.meta.get("is_float")
+        if isinstance(node, exp.TimeToUnix):  # its own drops fractions, and depends on the session's zone
+            return self._raw(f"{dialect.ticks.format(value)} / 1e6")
+        if isinstance(node, exp.IsInf):
+            return self._raw(f"ABS({value}) = CAST('Infinity' AS DOUBLE)")
+        if isinstance(node, exp.RegexpLike | exp.RegexpFullMatch):
+            if len([*node.iter_expressions()]) > 2:
+                raise self._refusal("it takes no options for a pattern", "write them into it, as in (?i)abc")
+            if isinstance(node, exp.RegexpFullMatch):
+                return self._raw(rf"{value} RLIKE ('\\A(?:' || {self._sql(node.expression)} || ')\\z')")
+        if is_float and isinstance(node, exp.Ceil | exp.Floor):  # which give an integer of 64 bits
+            return self._raw(f"CASE WHEN ABS({value}) < 1e18 THEN {self._sql(node)} ELSE {value} END")
+        if (
+            is_float
+            and isinstance(node, exp.Round)
+            and node.text("decimals") != "0"
+            and node.args.get("decimals")
+        ):
+            # Spark rounds the shortest decimal, and DuckDB the float, which for 2.675 lies below it.
+            raise self._refusal("it rounds a float's last place otherwise", "write within instead")
+        return None
 
     def _of_texts(self, node: Any) -> Any:
         """Rewrite a function of texts. Return None for any other node, as the next two methods do."""

@@ -137,9 +137,20 @@ class RuleQuery(ABC):
         keys += [f"t.{IS_NEW}"] if self.table.new and "t.*" not in columns else []
         return self.step([*columns, *keys] or ["1 AS dodo_nothing"], self.all_rows(), self.is_compared())
 
+    @property
+    def key_names(self) -> list[str]:
+        """The columns of `keyed_rows` that have sort keys."""
+        return [*self._expressions]
+
+    def sampled_keys(self, rows: int) -> str:
+        """Write a whole query for the sort keys of some of the rows that the rule compares."""
+        keys = ", ".join(f"{expression} AS {alias}" for alias, expression in self._expressions.items())
+        where = " AND ".join(filter(None, [self.table.where, self.is_compared()])) or "1 = 1"
+        return f"SELECT {keys} FROM {self.table.source} AS t WHERE {where} ORDER BY RANDOM() LIMIT {rows}"
+
     def distinct_keys(self) -> str:
         """Select each combination of sort keys once, with the number of its rows as `dodo_rows`."""
-        return self.grouped(self.keyed_rows(), [*self._expressions], "COUNT(*) AS dodo_rows")
+        return self.grouped(self.keyed_rows(), self.key_names, "COUNT(*) AS dodo_rows")
 
     def grouped(self, source: str, keys: Sequence[str], aggregates: str) -> str:
         """Select the distinct values of some columns of a step, and aggregates over their rows."""

@@ -11,6 +11,7 @@ from typing import Any
 from dodo.sql.columns import SqlTable, read_value
 from dodo.sql.expression import Expression, is_previous, syntax
 from dodo.sql.functions import TIMES, FunctionRewrites, kind_of
+from dodo.sql.spark_decimals import require_no_rounding
 
 _ISO_GLOB = "'[0-9][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]*'"
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
@@ -57,7 +58,10 @@ class Translation(FunctionRewrites):
         self._column, self._other_rows = column, other_rows
 
     def write(self, tree: Any) -> str:
-        return self._sql(self._rewritten(self._prepared(tree)))
+        tree = self._prepared(tree)
+        if self._table.digits is not None:
+            require_no_rounding(tree, self._table.digits)
+        return self._sql(self._rewritten(tree))
 
     def _prepared(self, tree: Any) -> Any:
         """Move filters into their aggregates, and turn `a - b < INTERVAL` into `a < b + INTERVAL`."""
@@ -114,7 +118,7 @@ class Translation(FunctionRewrites):
             value.replace(exp.Case().when(is_defined, value))
         if self._name == "duckdb":
             return node
-        for rewrite in (self._of_texts, self._of_times, self._function):
+        for rewrite in (self._in_spark, self._of_texts, self._of_times, self._function):
             if (rewritten := rewrite(node)) is not None:
                 return rewritten
         if not isinstance(node, exp.Predicate) or isinstance(node, exp.Is):
@@ -141,6 +145,8 @@ class Translation(FunctionRewrites):
         if is_distinct := isinstance(value, exp.Distinct):
             value = value.expressions[0]
         sql = None if value is None or isinstance(value, exp.Star) else self._sql(value)
+        if self._name == "spark" and isinstance(node, exp.Sum | exp.Avg) and kind_of(value) == "integer":
+            sql = self._widened(exp.paren(value))
         truth = f"CASE WHEN {sql} THEN 1 WHEN NOT ({sql}) THEN 0 END"
         if isinstance(node, exp.LogicalAnd | exp.LogicalOr):
             return self._raw(
@@ -166,8 +172,7 @@ class Translation(FunctionRewrites):
             if isinstance(node, exp.Div):
                 operand.replace(exp.cast(operand.copy(), "double"))
             elif kind_of(operand) == "integer" and self._name != "sqlite" and not _is_wide(operand):
-                # Times one, since a cast would round the floats that may stand for integers.
-                operand.replace(self._raw(f"{self._sql(operand)} * {self._sql(exp.cast('1', 'bigint'))}"))
+                operand.replace(self._raw(self._widened(operand)))
         if isinstance(node, exp.Div | exp.IntDiv | exp.Mod):
             node.set("expression", exp.Nullif(this=node.expression, expression=exp.Literal.number(0)))
         if isinstance(node, exp.Div):
@@ -182,6 +187,10 @@ class Translation(FunctionRewrites):
         is_whole = kinds == {"integer"} and not isinstance(node, exp.Div)
         node.meta.update(kind="integer" if is_whole else None if None in kinds else "number", is_wide=True)
         return node
+
+    def _widened(self, integer: Any) -> str:
+        """Multiply by one, since a cast would round the floats that may stand for integers."""
+        return f"{self._sql(integer)} * {self._sql(syntax().cast('1', self._table.dialect.wide_integer))}"
 
     def _day_step(self, node: Any) -> Any:
         """Let SQLite see by each value whether it is a date or a number."""

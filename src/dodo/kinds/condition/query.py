@@ -1,9 +1,10 @@
 """The query of a condition. Each `previous` and each aggregate becomes a window in a step of its own."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from dodo.errors import InputError
@@ -13,6 +14,7 @@ from dodo.sql.columns import IS_NEW, ROW_NUMBER, SqlTable, read_value, sort_keys
 from dodo.sql.expression import Expression, is_aggregate, is_previous, syntax
 from dodo.sql.steps import Judged, Key, RuleQuery
 from dodo.sql.translation import Translation, is_day_step
+from dodo.sql.windows import Call, Windows
 
 _SPARE_DIGITS = 8  # beyond those of `within`'s amount, up to which the error of floats is forgiven
 
@@ -36,6 +38,15 @@ class Parts:
         return any(item.column is None for item in self.order)
 
 
+@dataclass
+class _Layer:
+    """Windows that do not use each other, by the names of their columns."""
+
+    in_order: dict[str, Call] = field(default_factory=dict)
+    copies: dict[str, str] = field(default_factory=dict)  # each numbers the rows that have the same value
+    totals: dict[str, str] = field(default_factory=dict)
+
+
 class ConditionQuery(RuleQuery):
     def __init__(self, table: SqlTable, rule: Parts, skip_nulls: bool) -> None:
         super().__init__(table, rule.columns, rule.columns if skip_nulls else [], rule.uses_row)
@@ -53,9 +64,7 @@ class ConditionQuery(RuleQuery):
 
     def judged(self) -> Judged:
         looks_back = any(map(is_previous, self._rule.expression.tree().walk()))
-        rows = self._judged(
-            [f"t.{ROW_NUMBER}"], [], [f"LAG({ROW_NUMBER}) {{}} AS dodo_partner"] if looks_back else []
-        )
+        rows = self._judged([f"t.{ROW_NUMBER}"], [], looks_back)
         return Judged(rows, looks_back, {name: alias for name, alias in self._shown.items() if name[-1] == ")"})
 
     def other_values(self) -> dict[str, str]:
@@ -90,8 +99,8 @@ class ConditionQuery(RuleQuery):
                 faults.append(has_type("text"))
         return [*dict.fromkeys(faults)]
 
-    def _judged(self, columns: list[str], ties: Sequence[Key], windows: Sequence[str] = ()) -> str:
-        """Select some columns of the rows, and `dodo_holds`. `windows` are taken in the order of `previous`."""
+    def _judged(self, columns: list[str], ties: Sequence[Key], with_partner: bool = False) -> str:
+        """Select some columns of the rows, `dodo_holds`, and perhaps the number of the row before."""
         rule, table = self._rule, self.table
         terms, values = {}, []
         for number, name in enumerate(rule.expression.columns, 1):
@@ -104,30 +113,36 @@ class ConditionQuery(RuleQuery):
         context = self.values(rule.context)
         # Rows that tie even on the condition's own columns differ only in which of them is blamed.
         order = [*self.keys([*rule.order, *map(Item, terms)]), *([Key(IS_NEW)] if table.new else []), *ties]
-        in_order = self.over(context, [*order, *([Key(ROW_NUMBER)] if f"t.{ROW_NUMBER}" in columns else [])])
-        layers: list[list[str]] = [[window.format(in_order) for window in windows]]
+        order += [Key(ROW_NUMBER)] if f"t.{ROW_NUMBER}" in columns else []
+        windows = cache(partial(Windows, self, context, order))  # which may take a sample
+        layers = defaultdict[int, _Layer](_Layer)
+        if with_partner:
+            layers[0].in_order["dodo_partner"] = Call("LAG", ROW_NUMBER)
         aliases: dict[str, tuple[str, int]] = {}
 
-        def window(sql: str) -> str:
-            if sql not in aliases:
-                depth = max((at + 1 for alias, at in aliases.values() if alias in sql), default=0)
-                aliases[sql] = f"dodo_window_{len(aliases) + 1}_", depth
-                layers.extend([] for _ in range(depth + 1 - len(layers)))
-                layers[depth].append(f"{sql} AS {aliases[sql][0]}")
-            return aliases[sql][0]
+        def named(sql: str) -> tuple[str, _Layer]:
+            """Return the name of a window's column, and the layer after those of the windows that it uses."""
+            depth = max((at + 1 for alias, at in aliases.values() if alias in sql), default=0)
+            return aliases.setdefault(sql, (f"dodo_window_{len(aliases) + 1}_", depth))[0], layers[depth]
 
         def other_rows(call: str, value: str | None, is_distinct: bool) -> str:
-            if call == "LAG":
-                return window(f"LAG({value}) {in_order}")
-            if is_distinct and value:  # few databases have DISTINCT in a window
+            if call == "LAG" and value:
+                name, layer = named(f"LAG({value})")
+                layer.in_order[name] = Call(call, value)
+                return name
+            if is_distinct and windows().is_spread:
+                value = f"DISTINCT {value}"
+            elif is_distinct and value:  # few databases have DISTINCT in a window
                 exact = (
                     table.dialect.text.format(value)
                     if call == "COUNT" and table.dialect.name != "duckdb"
                     else value
                 )
-                copy = window(f"ROW_NUMBER() {self.over([*context, exact], [Key(value)])}")
-                value = f"CASE WHEN {copy} = 1 THEN {value} END"
-            return window(f"{call}({value or '*'}) {self.over(context)}")
+                name, layer = named(copy := f"ROW_NUMBER() {self.over([*context, exact], [Key(value)])}")
+                layer.copies[name], value = copy, f"CASE WHEN {name} = 1 THEN {value} END"
+            name, layer = named(total := f"{call}({value or '*'})")
+            layer.totals[name] = total
+            return name
 
         translation = Translation(table, terms.__getitem__, other_rows)
         holds = translation.write(_widened(rule.expression.tree(), rule.within))
@@ -137,8 +152,13 @@ class ConditionQuery(RuleQuery):
             for call in calls
             if not isinstance(call.parent, syntax().Filter)
         }
-        for layer in filter(None, layers):
-            rows = self.extended(rows, *layer)
+        for _, layer in sorted(layers.items()):
+            if layer.in_order:
+                rows = windows().in_order(rows, layer.in_order)
+            if layer.copies:
+                rows = self.extended(rows, *(f"{sql} AS {name}" for name, sql in layer.copies.items()))
+            if layer.totals:
+                rows = windows().totals(rows, layer.totals)
         return self.extended(rows, f"{holds} AS dodo_holds")
 
 

@@ -27,13 +27,14 @@ def count_violations(query: SidesQuery, fetch: Fetch, memory: int) -> tuple[int,
         value = _exact_text(query)
     else:
         rows, order, value = runs(query), [Key("dodo_place")], "CAST(dodo_rank AS BIGINT)"
-    groups = [*map(Key, query.context)]
+    groups, limit = [*map(Key, query.context)], f"LIMIT {most + 1}"
+    if query.table.spread:  # one task sorts them, and any of the values give a bound
+        rows, limit = query.step(["t.*"], rows, ending=limit), ""
     group = f"DENSE_RANK() {query.over([], groups)}" if groups else "1"
     found = fetch(
         query.statement(
             f"SELECT {group} AS dodo_group, {value} AS dodo_value, "
-            f"CAST(dodo_rows AS BIGINT) AS dodo_count FROM {rows} AS t {query.order_by(groups + order)} "
-            f"LIMIT {most + 1}"
+            f"CAST(dodo_rows AS BIGINT) AS dodo_count FROM {rows} AS t {query.order_by(groups + order)} {limit}"
         )
     )
     count = 0

@@ -15,6 +15,7 @@ from dodo.kinds.order.sides import Relation, Sides
 from dodo.option_names import option
 from dodo.sql.columns import SqlTable
 from dodo.sql.steps import EARLIER_ROWS, INEXACT_NUMBERS, ROWS_SO_FAR, Key, RuleQuery
+from dodo.sql.windows import Call, Windows
 
 _ROUNDS = 4  # of dropping runs, each of which makes the bound tighter and the query longer
 
@@ -53,7 +54,16 @@ def less_common_values(query: SidesQuery, columns: str) -> str:
     rows = query.keyed_rows(columns)
     if not (keys := query.keys(query.rule.constant_side)):
         return query.extended(rows, where="1 = 0")
-    same = query.over(query.context + [key.value for key in keys])
+    values, windows = [*dict.fromkeys(key.value for key in keys)], Windows(query, query.context)
+    if windows.is_spread:
+        sizes = query.grouped(rows, [*dict.fromkeys(query.context + values)], "COUNT(*) AS dodo_alike")
+        # Spark takes the first row in each task, before it brings a group together.
+        place = f"ROW_NUMBER() {query.over(query.context, [Key('dodo_alike', True), *keys])} AS dodo_place"
+        commonest = query.extended(query.extended(sizes, place), where="dodo_place = 1")
+        agrees = " AND ".join(f"t.{value} IS NOT DISTINCT FROM e.{value}" for value in values)
+        rows = windows.joined(rows, commonest, [f"({agrees}) AS dodo_agrees"], query.context)
+        return query.extended(rows, where="NOT dodo_agrees")
+    same = query.over(query.context + values)
     sized = query.extended(rows, f"COUNT(*) {same} AS dodo_alike")
     place = f"DENSE_RANK() {query.over(query.context, [Key('dodo_alike', True), *keys])} AS dodo_place"
     return query.extended(query.extended(sized, place), where="dodo_place > 1")
@@ -65,27 +75,28 @@ def steps_back(query: SidesQuery, columns: str, ties: Sequence[Key]) -> str:
     if not query.dialect.compares_as_it_sorts:
         rows = query.extended(rows, f"DENSE_RANK() {query.over([], keys)} AS dodo_rank")
         keys = [Key("dodo_rank", False, True)]
-    window, added, guards = query.over(query.context, order), [], []
+    calls, guards = {}, []
     if query.table.keeps_order:
-        rows = query.step(["t.*"], rows, ending=query.order_by([*map(Key, query.context), *order]))
-        window = "OVER ()"
-        added += [f"LAG({value}) {window} AS dodo_group_{at}" for at, value in enumerate(query.context)]
-        guards += [_same(value, f"dodo_group_{at}") for at, value in enumerate(query.context)]
+        calls = {f"dodo_group_{at}": Call("LAG", value) for at, value in enumerate(query.context)}
+        guards = [_same(call.value, name) for name, call in calls.items()]
     steps, tied = [], ""
     for number, (value, descending, nulls_first) in enumerate(keys, 1):
         before = f"dodo_before_{number}"
-        added.append(f"LAG({value}) {window} AS {before}")
+        calls[before] = Call("LAG", value)
         null, filled = (value, before) if nulls_first else (before, value)
         step = f"{value} {'>' if descending else '<'} {before} OR {null} IS NULL AND {filled} IS NOT NULL"
         steps.append(f"{tied}({step})")
         tied += f"{_same(value, before)} AND "
     if not all(key.nulls_first for key in keys):  # a group's first row would seem to follow a null
-        added.append(f"ROW_NUMBER() {window} AS dodo_place")
-        guards.append("dodo_place > 1")
+        calls["dodo_follows"] = Call("LAG", "1")
+        guards.append("dodo_follows = 1")
+    if query.table.keeps_order:
+        rows = query.step(["t.*"], rows, ending=query.order_by([*map(Key, query.context), *order]))
+        rows = Windows(query, []).in_order(rows, calls)
+    else:
+        rows = Windows(query, query.context, order).in_order(rows, calls)
     where = "\n    OR ".join(steps)
-    return query.extended(
-        query.extended(rows, *added), where=" AND ".join([*guards, f"({where})"]) if guards else where
-    )
+    return query.extended(rows, where=" AND ".join([*guards, f"({where})"]) if guards else where)
 
 
 def runs(query: SidesQuery) -> str:
@@ -94,18 +105,19 @@ def runs(query: SidesQuery) -> str:
     `dodo_place` counts the rows of the group up to a run's end in their order, and `dodo_rank` by their key.
     """
     context, order = query.context, row_order(query)
-    placed = query.extended(
-        query.distinct_keys(),
-        f"SUM(dodo_rows) {query.over(context, order, ROWS_SO_FAR)} AS dodo_end",
-        f"SUM(dodo_rows) {query.over(context, _rising(query) + order, ROWS_SO_FAR)} AS dodo_key_end",
-    )
+    forward, summed = Windows(query, context, order), Call("SUM", "dodo_rows")
+    placed = forward.in_order(query.distinct_keys(), {"dodo_end": summed})
+    placed = Windows(query, context, _rising(query) + order).in_order(placed, {"dodo_key_end": summed})
     shifted = query.extended(placed, "dodo_key_end - dodo_end AS dodo_shift")
-    alike = query.over([*context, "dodo_shift"], [Key("dodo_end")], ROWS_SO_FAR)
+    alike = [*context, *forward.range, "dodo_shift"]  # a run may be cut anywhere
+    so_far = query.over(alike, [Key("dodo_end")], ROWS_SO_FAR)
     merged = query.grouped(
-        query.extended(shifted, f"dodo_end - SUM(dodo_rows) {alike} AS dodo_run"),
-        [*context, "dodo_shift", "dodo_run"],
+        query.extended(shifted, f"dodo_end - SUM(dodo_rows) {so_far} AS dodo_run"),
+        [*alike, "dodo_run"],
         "SUM(dodo_rows) AS dodo_rows, MAX(dodo_end) AS dodo_place, MAX(dodo_key_end) AS dodo_rank",
     )
+    if forward.is_spread and not context:
+        return merged
     counted = query.extended(merged, f"COUNT(*) {query.over(context)} AS dodo_runs")
     return query.extended(counted, where="dodo_runs > 1")
 

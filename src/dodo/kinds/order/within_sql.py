@@ -8,7 +8,8 @@ from decimal import Decimal
 from fractions import Fraction
 
 from dodo.kinds.order.sql import SidesQuery, row_count, row_order
-from dodo.sql.steps import EARLIER_ROWS, Key
+from dodo.sql.steps import Key
+from dodo.sql.windows import Call, Windows
 
 _FLOAT_ERROR = "1e-15"  # times the size of some floats, which is more than the error of their difference
 
@@ -44,9 +45,8 @@ def within_bounds(query: SidesQuery) -> list[str]:
     order, key = row_order(query), measured_key(query)
     rows, is_late, is_early = conflicting_keys(query)
     bounds, every = [row_count(rows, is_late), row_count(rows, is_early)], rows
-    neighbour = "ROWS BETWEEN 1 PRECEDING AND 1 PRECEDING"
-    rows, falls = _with_limit(query, rows, order, key, "dodo_before", neighbour)
-    rows, rises = _with_limit(query, rows, [*map(Key.reversed, order)], key.reversed(), "dodo_after", neighbour)
+    rows, falls = _with_limit(query, rows, order, key, "dodo_before", True)
+    rows, rises = _with_limit(query, rows, [*map(Key.reversed, order)], key.reversed(), "dodo_after", True)
     rows = query.extended(rows, where=f"CASE WHEN {falls}\n    OR {rises} THEN 0 ELSE 1 END = 1")
     rows, is_late = _with_limit(query, rows, order, key, "dodo_last_limit")
     return [*bounds, f"{row_count(every)} - {row_count(rows)} + {row_count(rows, is_late)}"]
@@ -58,18 +58,20 @@ def measured_key(query: SidesQuery) -> Key:
 
 
 def _with_limit(
-    query: SidesQuery, rows: str, order: list[Key], key: Key, limit: str, frame: str = EARLIER_ROWS
+    query: SidesQuery, rows: str, order: list[Key], key: Key, limit: str, of_neighbour: bool = False
 ) -> tuple[str, str]:
     """Add the furthest of the earlier values as the column `limit`, and write the condition for a late row."""
-    (value, descending, nulls_first), window = key, query.over(query.context, order, frame)
+    value, descending, nulls_first = key
     high, low = (value, limit) if descending else (limit, value)
-    added = [f"{'MIN' if descending else 'MAX'}({value}) {window} AS {limit}"]
+    calls = {limit: Call("LAG" if of_neighbour else "MIN" if descending else "MAX", value)}
     around_null = f"{value} IS NULL AND {limit} IS NOT NULL"
     if not nulls_first:
-        added.append(f"COUNT(CASE WHEN {value} IS NULL THEN 1 END) {window} AS {limit}_nulls")
+        calls[f"{limit}_nulls"] = Call(
+            "LAG" if of_neighbour else "COUNT", f"CASE WHEN {value} IS NULL THEN 1 END"
+        )
         around_null = f"{value} IS NOT NULL AND {limit}_nulls > 0"
     is_far = f"CASE WHEN {low} < {high} THEN NOT COALESCE({_is_near(query, high, low)}, 1 = 0) ELSE 1 = 0 END"
-    return query.extended(rows, *added), f"{is_far}\n    OR {around_null}"
+    return Windows(query, query.context, order).in_order(rows, calls), f"{is_far}\n    OR {around_null}"
 
 
 def _is_near(query: SidesQuery, high: str, low: str) -> str:
