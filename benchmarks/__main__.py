@@ -13,6 +13,7 @@ from benchmarks import (
     scaling,
     searching,
     sorting,
+    spark,
     suggesting,
 )
 from benchmarks.real_tables import REAL
@@ -32,6 +33,7 @@ SECTIONS = {
     "check": checking.check,
     "conditions": checking.conditions,
     "in-database": checking.in_database,
+    "spark": spark.spark,
     "approximate": checking.approximate,
     "suggest": suggesting.suggest,
     "known-laws": suggesting.known_laws,

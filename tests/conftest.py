@@ -39,7 +39,7 @@ def dbt_environment():
 @pytest.fixture(scope="session")
 def spark():
     """A session on a cluster of two executors. Each process starts its own, so keep the tests in one file."""
-    from spark_cluster import local_spark
+    from benchmarks.spark import local_spark
 
     require(find_spec("pyspark") and shutil.which("java"), "Spark needs the extra spark, and Java")
     with local_spark() as session:

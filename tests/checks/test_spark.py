@@ -65,19 +65,23 @@ def shuffled_rows(spark):
 
 
 def test_no_task_gets_most_of_the_table(spark, tmp_path):
-    """`one` is constant, so a window over its groups would be as bad as a window over none."""
+    """`one` is constant, so a window over its groups would be as bad as a window over none.
+
+    Spark's own count of the rows that each task read shows skew too, which a plan would not.
+    """
     rows, random = 6000, np.random.default_rng(0)
     b = np.arange(rows) // 2
-    b[random.choice(rows, 12)] = random.choice(rows // 2, 12)
     b[2000:2600] -= 200  # a block that spans ranges
-    frame = pl.DataFrame({"a": range(rows), "b": b, "flag": np.arange(rows) == 7}).cast(pl.Int64)
+    c = b.copy()  # under `within`, each value in conflict is fetched, so this has no typos
+    b[random.choice(rows, 12)] = random.choice(rows // 2, 12)
+    frame = pl.DataFrame({"a": range(rows), "b": b, "c": c, "flag": np.arange(rows) == 7}).cast(pl.Int64)
     frame = frame.with_columns(one=pl.lit(1, pl.Int64)).sample(fraction=1, shuffle=True, seed=0)
     for part, some in enumerate(frame.iter_slices(rows // 4)):
         some.write_parquet(tmp_path / f"{part}.parquet")
     table = spark.read.parquet(str(tmp_path))
     rules = [
         "one, a ~ b",
-        "{one}: a -> b within 3",
+        "{one}: a -> c within 3",
         "[] -> flag",
         "unique(flag)",
         "b <= a",
