@@ -6,9 +6,12 @@ import statistics
 import subprocess
 import time
 from dataclasses import dataclass, replace
+from functools import partial
+
+import psutil
 
 import dodo
-from benchmarks.measure import discover_command, median, once, print_table, start_up
+from benchmarks.measure import DODO, discover_command, median, once, print_table, start_up
 from benchmarks.tables import TABLES, WORK
 from dodo.claims.column_classes import ColumnClasses
 from dodo.kernels.stop import StopFlag
@@ -44,18 +47,25 @@ def resuming(arguments):
         path.unlink(missing_ok=True)
         return command
 
-    whole = median([once(afresh()) for _ in range(arguments.runs)]).seconds
-
-    def resumed():
-        with subprocess.Popen([*map(str, afresh())], stdout=subprocess.DEVNULL) as run:
-            time.sleep(0.7 * whole)
+    def trial():
+        whole = once(afresh())
+        # By CPU time, which other work on the machine does not stretch.
+        with psutil.Popen([*map(str, afresh())], stdout=subprocess.DEVNULL) as run:
+            while run.status() != psutil.STATUS_ZOMBIE and sum(run.cpu_times()[:2]) < 0.7 * whole.cpu:
+                time.sleep(0.01)
             run.kill()
-        return once(command)
+        return whole, once(command), once(command)
 
-    rest = median([resumed() for _ in range(arguments.runs)]).seconds
-    header = ["Table", "Whole, s", "Resumed, s", "Ratio"]
+    start_up()
+    whole, rest, finished = map(median, zip(*(trial() for _ in range(arguments.runs)), strict=True))
+    rows = [
+        [label, *(getattr(one, field) for one in (whole, rest, finished))]
+        for label, field in (("Seconds", "seconds"), ("CPU seconds", "cpu"))
+    ]
     print_table(
-        "Resuming after a kill at 70% of the time", header, [["nycflights13", whole, rest, rest / whole]]
+        "Resuming nycflights13 after a kill at 70% of its CPU time",
+        ["Measure", "Whole", "Resumed", "With no task left", "Resumed, as a share of whole"],
+        [[*row, row[2] / row[1]] for row in rows],
     )
 
 
@@ -80,6 +90,11 @@ def lineitem(scale):
 def digits(columns):
     table = dodo.read_table(TABLES["digits"].path, columns=[f"column_{number}" for number in range(columns)])
     return Job(f"{columns} columns of digits, contexts of 2", table, SearchOptions(max_context=2))
+
+
+def letter():
+    table = dodo.read_table(TABLES["letter"].path, no_header=True)
+    return Job("letter, `--error 0.01`", table, SearchOptions(error=0.01))
 
 
 class Timer(logging.Handler):
@@ -135,8 +150,15 @@ def two_peers(arguments):
 def eight_peers(arguments):
     """The busiest peer's CPU time against one peer's, which is all that two cores can show of eight nodes."""
     tiny = Job("iris", dodo.read_table(TABLES["iris"].path, no_header=True), SearchOptions())
-    jobs = [flights(), lineitem("0.5"), lineitem("1"), digits(arguments.digit_columns)]
-    dodo.discover(jobs[0].table, max_context=1)
+    makers = {
+        "nycflights13": flights,
+        "lineitem_0.5": partial(lineitem, "0.5"),
+        "lineitem_1": partial(lineitem, "1"),
+        "digits": partial(digits, arguments.digit_columns),
+        "letter": letter,
+    }
+    jobs = [make() for name, make in makers.items() if name in (arguments.tables or makers)]
+    once([DODO, "compile"])
 
     def busiest(job, count):
         peers = on_cluster(nodes, job, replace(DEFAULT, nodes=count))[1]

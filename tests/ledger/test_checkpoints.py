@@ -13,11 +13,13 @@ import pytest
 from gated import wait_for
 from samples import endless_frame, frame_of, numbered
 from stored_runs import LONGER_ROWS, ROWS, STORED, STORED_RUNS
+from strategies import force
 
 import dodo
 from dodo.claims.column_classes import ColumnClasses
 from dodo.ledger import packing
 from dodo.ledger.ledger import Ledger
+from dodo.searches.exact.search import ExactSearch
 from dodo.searches.parts import list_targets
 from dodo.searches.tasks import Outcome
 
@@ -86,6 +88,22 @@ def test_stored_checkpoints_resume(name, table, tmp_path, caplog):
     assert "tasks are done" in caplog.text
     assert "and 0 wait" not in caplog.text
     assert sorted(numbered(result)) == sorted(expected())
+
+
+@pytest.mark.slow
+def test_stored_hints_reach_the_pool(table, tmp_path, monkeypatch):
+    force(monkeypatch, "long table")
+    pooled, prepare = [], ExactSearch.prepare
+
+    def watched(search):
+        prepare(search)
+        pooled.append(len(search._validator.pool.pairs))
+
+    monkeypatch.setattr(ExactSearch, "prepare", watched)
+    options, expected = STORED_RUNS["complete"]
+    result = dodo.discover(table, checkpoint=shutil.copy(STORED / "complete-hints-3.dodo", tmp_path), **options)
+    assert sorted(numbered(result)) == sorted(expected())
+    assert pooled[0] > 0  # the sample has one row, and so no pair
 
 
 @pytest.mark.parametrize(

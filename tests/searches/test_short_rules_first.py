@@ -27,7 +27,7 @@ def test_an_endless_search_takes_one_size_at_a_time():
     children = first_of_size_four(SearchOptions().search(quads(200, 40), 1 << 30))
     assert {(part.smallest, part.region.largest) for part in children} == {(4, 4), (5, 40)}
     children = first_of_size_four(SearchOptions(error=0.01).search(quads(200, 30), 1 << 30))
-    assert [(part.smallest, part.region.largest) for part in children] == [(5, 30)]
+    assert [(part.smallest, part.region) for part in children] == [(5, Region(22, 8))]
 
 
 def test_a_quick_search_takes_the_larger_sizes_together():

@@ -3,6 +3,7 @@
 from samples import numbered
 
 from dodo.resources import budget
+from dodo.searches.approximate import search as approximate
 from dodo.searches.exact import all_pairs, sampled_pairs
 from dodo.searches.exact import search as exact
 from dodo.validation import relevance, validator
@@ -25,6 +26,11 @@ STRATEGIES = {
 def force(monkeypatch, strategy):
     for setting in STRATEGIES[strategy]:
         monkeypatch.setattr(*setting)
+
+
+def cut_approximate_search(monkeypatch, free_columns):
+    monkeypatch.setattr(approximate, "_ROWS_PER_REGION", 1)
+    monkeypatch.setattr(approximate, "_FEWEST_FREE_COLUMNS", free_columns)
 
 
 def assert_same(result, expected, seed=None):

@@ -5,12 +5,17 @@ import re
 import shlex
 
 import definitions
+import numpy as np
 import polars as pl
 import pytest
 from samples import frame_of, numbered, random_rows
+from strategies import cut_approximate_search
 
 import dodo
+from dodo.claims.column_classes import ColumnClasses
+from dodo.kernels.stop import StopFlag
 from dodo.searches.approximate import search as approximate
+from dodo.searches.parts import Part
 
 
 def as_rule(kind, context, left, right, opposite):
@@ -27,6 +32,7 @@ def test_approximate_search_equals_the_definition(monkeypatch):
             (0, 10, 15, 25)[seed % 4],
             (None, None, 1)[seed % 3],
         )
+        cut_approximate_search(monkeypatch, (10, 1, 2, 3, 1)[seed % 5])
         result = dodo.discover(frame_of(rows), error=percent / 100, max_context=bound)
         expected = definitions.complete_search(rows, bound, definitions.tolerating(percent * len(rows) // 100))
         assert sorted(numbered(result)) == sorted(expected), seed
@@ -36,13 +42,44 @@ def test_approximate_search_equals_the_definition(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.exactness
-def test_deep_contexts():
+def test_deep_contexts(monkeypatch):
     chance = random.Random(2)
     rows = [[chance.randrange(2) for _ in range(8)] for _ in range(40)]
     result = dodo.discover(frame_of(rows), error=0.05, threads=3)
     assert max(len(one.context) for one in result) >= 5
     assert set(numbered(result)) == definitions.complete_search(rows, None, definitions.tolerating(2))
     assert list(result) == list(dodo.discover(frame_of(rows), error=0.05, threads=1))
+    for free_columns, growth in ((1, 4), (5, 4), (5, 0)):
+        cut_approximate_search(monkeypatch, free_columns)
+        monkeypatch.setattr(approximate, "_GROWTH", growth)
+        assert sorted(map(repr, dodo.discover(frame_of(rows), error=0.05))) == sorted(map(repr, result))
+
+
+@pytest.mark.slow
+@pytest.mark.exactness
+def test_outcomes_are_the_same_with_candidates_kept_shared_or_lost(monkeypatch):
+    cut_approximate_search(monkeypatch, 2)
+    counted, count_claims = [], approximate.count_claims
+    monkeypatch.setattr(approximate, "count_claims", lambda *given: counted.append(count_claims(*given)))
+    deep = np.random.default_rng(0).integers(0, 2, (60, 8)).tolist()
+    for rows in [*(random_rows(seed, most_rows=30, most_columns=9) for seed in range(25)), deep]:
+        ranks = dodo.read_table(frame_of(rows))._ranked.ranks
+        keeping, told, forgetting = searches = [
+            approximate.ApproximateSearch(ranks, ColumnClasses(ranks), None, 2, memory)
+            for memory in (1 << 20, 1 << 20, -1)
+        ]
+        for search in searches:
+            search.prepare()
+        tasks, outcomes = sorted(keeping.roots()), []
+        for task in tasks:
+            outcomes.append(keeping.run(task, StopFlag()))
+            told.learn(keeping.news() or [])
+        assert [forgetting.run(task, StopFlag()) for task in tasks] == outcomes
+    assert counted
+    assert max(len(Part.decode(task).region.required) for task in tasks) == 6
+    counted.clear()
+    assert [told.run(task, StopFlag()) for task in tasks[::-1]] == outcomes[::-1]
+    assert not counted
 
 
 @pytest.mark.slow
@@ -112,5 +149,6 @@ def test_small_tasks_and_little_memory_change_nothing(monkeypatch):
     expected = [sorted(map(repr, dodo.discover(frame, error=0.15))) for frame in frames]
     monkeypatch.setattr(approximate, "FIRST_ROOM", 1)
     monkeypatch.setattr(approximate, "TASK_WORDS", 1)
+    cut_approximate_search(monkeypatch, 4)
     assert [sorted(map(repr, dodo.discover(frame, error=0.15, memory="10kB"))) for frame in frames] == expected
     assert sum(map(len, expected)) > 200

@@ -3,16 +3,23 @@
 No single pair of rows refutes such a claim, so there is no pool. Error only falls as a context grows, so the
 search walks the contexts depth first, each after all its subsets, and groups the rows once for every target
 that is still open there.
+
+A task covers the contexts that have just certain ones of the first columns. Its walk gives *candidates*, which
+need each of their other columns. A candidate is minimal if it also fails without each required column.
 """
 
+from collections import deque
 from dataclasses import replace
+from itertools import combinations
+from math import comb
+from typing import NamedTuple
 
 import numpy as np
 
-from dodo.claims.claims import Claims, words_for
-from dodo.claims.column_classes import ColumnClasses
+from dodo.claims.claims import FIXED, Claims, column_set, target_fields, words_for
+from dodo.claims.column_classes import ColumnClasses, SearchColumn
 from dodo.claims.expansion import Expansion
-from dodo.kernels.arrays import Array, Ranks
+from dodo.kernels.arrays import Array, BoolArray, Ranks
 from dodo.kernels.stop import StopFlag
 from dodo.searches.approximate.context_walk import (
     FAILURES,
@@ -20,41 +27,95 @@ from dodo.searches.approximate.context_walk import (
     NOT_REPORTED,
     FoundClaims,
     WalkPath,
+    WalkScratch,
     WalkTable,
+    count_claims,
+    may_hold,
     walk_contexts,
 )
 from dodo.searches.decoding import ClaimDecoder
-from dodo.searches.parts import Part, bands, cut, largest_context, list_targets
+from dodo.searches.parts import Part, Region, bands, cut, largest_context, list_targets
 from dodo.searches.tasks import Outcome, Task
-from dodo.validation.counting import CountScratch, CountTable, SharedScratch
+from dodo.validation.counting import CountTable
+from dodo.validation.partitions import Partition
 
 FIRST_ROOM = 1 << 18  # for contexts found
 TASK_WORDS = 1 << 22  # a task whose claims take more words than this is cut into smaller ones
-_TARGETS_PER_TASK = 64  # they share the grouping of the rows
+_TARGETS_PER_TASK = 64  # and twice as many for each of the first columns that cut the contexts
+_MOST_TARGETS_PER_TASK = 512
+_MOST_CUTTING_COLUMNS, _FEWEST_FREE_COLUMNS = 8, 10
+_ROWS_PER_REGION = 1 << 24  # in all its contexts together
 _GROWTH = 4
 _FEWEST_TARGETS = 16
 _TASKS_PER_SIZE = 1024
+_MOST_UNSHARED = 16  # since a local run never asks for news
+
+
+class Candidates(NamedTuple):
+    """All that a walk found for some targets in a region, of any size that the region has."""
+
+    targets: range
+    region: Region
+    claims: Claims
 
 
 class ApproximateSearch:
-    """A `Search` whose tasks are `Part`s, and whose claims may each be violated by `allowed` rows."""
+    """A `Search` whose tasks are `Part`s, and whose claims may each be violated by `allowed` rows.
 
-    def __init__(self, ranks: Ranks, classes: ColumnClasses, max_context: int | None, allowed: int) -> None:
-        self.ranks, self.allowed = ranks, allowed
+    It keeps candidates for later tasks in `memory` bytes.
+    """
+
+    def __init__(
+        self,
+        ranks: Ranks,
+        classes: ColumnClasses,
+        max_context: int | None,
+        allowed: int,
+        memory: int = 64 << 20,
+    ) -> None:
+        self.ranks, self.allowed, self._memory = ranks, allowed, memory
         self.classes = classes
         self.targets = list_targets(self.classes)
         self.expansion = Expansion(self.classes)
         self.decoder = ClaimDecoder(self.classes, len(ranks))
         self.largest = largest_context(self.classes, max_context)
+        # For each target, a column from which on all together make it hold, and one from which on they do not.
+        self._holds_from = np.full(len(self.targets), -1, np.int32)
+        self._fails_from = np.full(len(self.targets), classes.count, np.int32)
+        self._known: dict[tuple[range, int, tuple[SearchColumn, ...]], Candidates] = {}
+        self._unshared: deque[Candidates] = deque(maxlen=_MOST_UNSHARED)
 
     def roots(self) -> list[Task]:
-        tasks = min(len(self.targets) // _TARGETS_PER_TASK + 1, _TASKS_PER_SIZE)
-        step = max(_FEWEST_TARGETS, -(-len(self.targets) // max(2, tasks)))
-        return [
-            Part(smallest, targets, band).encode()
-            for smallest, band in bands(self.largest)
-            for targets in cut(range(len(self.targets)), step)
+        return [part.encode() for smallest, band in bands(self.largest) for part in self._band(smallest, band)]
+
+    def _band(self, smallest: int, band: Region) -> list[Part]:
+        """Cut a band of context sizes into parts, with a region for each subset of the first columns."""
+        columns, count = self._free(band).tolist(), len(self.targets)
+        contexts = sum(comb(len(columns), size) for size in range(min(band.largest, 32) + 1))
+        cutting = min(
+            (contexts * len(self.ranks) // _ROWS_PER_REGION).bit_length(),
+            (_TASKS_PER_SIZE * _MOST_TARGETS_PER_TASK // count // 2).bit_length(),
+            max(0, len(columns) - _FEWEST_FREE_COLUMNS),
+            _MOST_CUTTING_COLUMNS,
+        )
+        # With `largest` as low as it can be, ids put regions with fewer required columns first.
+        regions = [
+            Region(
+                min(band.largest, size + len(columns) - cutting), columns[cutting] if cutting else 0, required
+            )
+            for size in range(min(cutting, band.largest) + 1)
+            for required in combinations(columns[:cutting], size)
         ]
+        tasks = min(count // min(_TARGETS_PER_TASK << cutting, _MOST_TARGETS_PER_TASK) + 1, _TASKS_PER_SIZE)
+        step = max(_FEWEST_TARGETS, -(-count // max(tasks, 1 if cutting else 2)))
+        return [
+            Part(max(smallest, len(region.required)), targets, region)
+            for targets in cut(range(count), step)
+            for region in regions
+        ]
+
+    def _free(self, region: Region) -> Array:
+        return region.first_free + np.flatnonzero(self.classes.in_contexts[region.first_free :])
 
     def prepare(self) -> None:
         classes = self.classes
@@ -64,20 +125,18 @@ class ApproximateSearch:
 
     def run(self, task: Task, stop: StopFlag) -> Outcome:
         """Find a part's claims, and pack their counts of violations in front of them."""
-        part, classes, rows = Part.decode(task), self.classes, len(self.ranks)
-        targets = self.targets[part.targets.start : part.targets.stop]
-        scratch = CountScratch.with_room(int(classes.distinct.max()), rows)
-        shared = SharedScratch.with_room(rows, self.ranks.shape[1], scratch.tally)
+        part, classes = Part.decode(task), self.classes
+        region, size = part.region, part.smallest
+        scratch = WalkScratch.with_room(self._table.counted, len(part.targets), stop.cell)
+        table, targets = self._table._replace(free=self._free(region)), self._targets_in(part, scratch, stop)
 
-        def walk(depth: int) -> tuple[FoundClaims, Array] | None:
-            """Return the claims up to a size and the failures at each size, unless the claims are too many."""
+        def walk(largest: int) -> tuple[FoundClaims, Array] | None:
+            """Return the candidates up to a size and the failures at each size, unless they are too many."""
             room, words = FIRST_ROOM, words_for(classes.count)
             while room == FIRST_ROOM or room * (3 + words) <= TASK_WORDS or len(part.targets) == 1:
-                path = WalkPath.at_root(rows, len(targets), depth, words)
+                path = self._path(region.required, len(targets), largest - len(region.required))
                 found = FoundClaims.with_room(room, len(targets), classes.count)
-                count = walk_contexts(
-                    self._table, targets, self.allowed, path, scratch, shared, found, stop.cell
-                )
+                count = walk_contexts(table, targets, self.allowed, path, scratch, found, stop.cell)
                 stop.check()
                 if count != NO_ROOM:
                     return FoundClaims._make(field[:count] for field in found), path.levels[:, FAILURES]
@@ -85,19 +144,75 @@ class ApproximateSearch:
             return None
 
         # While each size costs several times the one before, it is done alone, so a stopped run has it whole.
-        depth, size = part.region.largest, part.smallest
-        if size < depth and len(self._table.free) - size >= _GROWTH * size:
-            shorter = walk(size - 1)
-            if shorter and shorter[1][-1] >= _GROWTH * shorter[1][-2]:
-                depth = size
-        if (walked := walk(depth)) is None:
+        if size < region.largest and len(self._table.free) - size >= _GROWTH * size:
+            is_new = size - 1 <= len(region.required)  # there are no two smaller sizes to compare
+            if is_new or ((shorter := walk(size - 1)) and shorter[1][-1] >= _GROWTH * shorter[1][-2]):
+                region = replace(region, largest=size)
+        if (walked := walk(region.largest)) is None:
             return Outcome(task, children=tuple(child.encode() for child in part.smaller(classes)))
         found, failures = walked
-        rest = [replace(part, smallest=size + 1)] if depth < part.region.largest and failures[-1] else []
+        rest = [replace(part, smallest=size + 1)] if region != part.region and failures[-1] else []
 
-        claims, violations = Claims(targets[found.places], found.contexts), found.violations
+        claims, violations = Claims(targets[found.places], found.contexts.copy()), found.violations
+        if region.first_free:
+            self._unshared.append(candidates := Candidates(part.targets, region, claims))
+            self.learn([candidates])
         counts = self.expansion.counts(claims)
-        order = claims.order(found.places)
-        order = order[((violations != NOT_REPORTED) & (claims.sizes() >= size) & (counts > 0))[order]]
+        kept = np.flatnonzero((violations != NOT_REPORTED) & (claims.sizes() >= size) & (counts > 0))
+        for column in region.required:
+            some = Candidates(part.targets, region, claims[kept])
+            kept = kept[~self._hold_without(some, column, scratch, stop)]
+        order = kept[claims[kept].order(found.places[kept])]
         packed = violations[order].astype("<i8").tobytes() + claims[order].to_bytes()
         return Outcome(task, packed, int(counts[order].sum()), tuple(child.encode() for child in rest))
+
+    def news(self) -> list[Candidates] | None:
+        return [self._unshared.popleft() for _ in range(len(self._unshared))] or None
+
+    def learn(self, news: list[Candidates]) -> None:
+        for one in news:
+            size = one.claims.targets.nbytes + one.claims.contexts.nbytes
+            if size <= self._memory:
+                self._memory -= size
+                self._known[one.targets, one.region.first_free, one.region.required] = one
+
+    def _hold_without(
+        self, candidates: Candidates, column: SearchColumn, scratch: WalkScratch, stop: StopFlag
+    ) -> BoolArray:
+        """Say for each candidate whether it also holds without one of its required columns."""
+        targets, region, claims = candidates
+        others = tuple(other for other in region.required if other != column)
+        known = self._known.get((targets, region.first_free, others))
+        if known is not None and known.region.largest >= region.largest - 1:
+            # It still needs each free column then, so it holds just if it is a candidate of that region.
+            without = Claims(claims.targets, claims.contexts ^ column_set([column], self.classes.count))
+            places = Claims.join([without, known.claims]).distinct()[1]
+            return np.isin(places[: len(claims)], places[len(claims) :])
+        table, counts = self._table._replace(free=self._free(region)), np.empty(len(claims), np.int64)
+        path = self._path(others, 0, region.largest - len(region.required))
+        count_claims(table, claims.targets, claims.contexts, self.allowed, path, scratch, counts, stop.cell)
+        stop.check()
+        return counts <= self.allowed
+
+    def _path(self, required: tuple[SearchColumn, ...], targets: int, deepest: int) -> WalkPath:
+        classes, groups = self.classes, Partition.whole(len(self.ranks))
+        for column in required:
+            groups = groups.refined(self.ranks, classes.positions[column], classes.distinct[column])
+        return WalkPath.at(column_set(required, classes.count), groups, targets, deepest)
+
+    def _targets_in(self, part: Part, scratch: WalkScratch, stop: StopFlag) -> Array:
+        """Return a part's targets, less the `~` of a required column and some that fail in all its region."""
+        region, places = part.region, np.arange(part.targets.start, part.targets.stop)
+        left, right, relation = target_fields(self.targets[places])
+        is_required = np.isin(self.classes.stand_ins, region.required)
+        places = places[(relation == FIXED) | ~(is_required[left] | is_required[right])]
+        if region.largest < 2:
+            return self.targets.take(places)
+        first, whole = min((region.first_free, *region.required)), Partition.whole(len(self.ranks))
+        later, holds = self._free(Region(0, first)), self._holds_from[places] >= first
+        for index in np.flatnonzero(~holds & (first < self._fails_from[places])):
+            stop.check()
+            target = int(self.targets[places[index]])
+            holds[index] = may_hold(self._table, target, whole, (0, 1), later, self.allowed, scratch)
+            (self._holds_from if holds[index] else self._fails_from)[places[index]] = first
+        return self.targets.take(places[holds])
