@@ -154,9 +154,8 @@ class ApproximateSearch:
         rest = [replace(part, smallest=size + 1)] if region != part.region and failures[-1] else []
 
         claims, violations = Claims(targets[found.places], found.contexts.copy()), found.violations
-        if region.first_free:
-            self._unshared.append(candidates := Candidates(part.targets, region, claims))
-            self.learn([candidates])
+        if region.first_free and self._keep(candidates := Candidates(part.targets, region, claims)):
+            self._unshared.append(candidates)
         counts = self.expansion.counts(claims)
         kept = np.flatnonzero((violations != NOT_REPORTED) & (claims.sizes() >= size) & (counts > 0))
         for column in region.required:
@@ -170,11 +169,18 @@ class ApproximateSearch:
         return [self._unshared.popleft() for _ in range(len(self._unshared))] or None
 
     def learn(self, news: list[Candidates]) -> None:
-        for one in news:
-            size = one.claims.targets.nbytes + one.claims.contexts.nbytes
-            if size <= self._memory:
-                self._memory -= size
-                self._known[one.targets, one.region.first_free, one.region.required] = one
+        for candidates in news:
+            self._keep(candidates)
+
+    def _keep(self, candidates: Candidates) -> bool:
+        """Keep candidates for later tasks, and say whether there was room."""
+        targets, region, claims = candidates
+        size = claims.targets.nbytes + claims.contexts.nbytes
+        if size > self._memory:
+            return False
+        self._memory -= size
+        self._known[targets, region.first_free, region.required] = candidates
+        return True
 
     def _hold_without(
         self, candidates: Candidates, column: SearchColumn, scratch: WalkScratch, stop: StopFlag
@@ -206,13 +212,14 @@ class ApproximateSearch:
         left, right, relation = target_fields(self.targets[places])
         is_required = np.isin(self.classes.stand_ins, region.required)
         places = places[(relation == FIXED) | ~(is_required[left] | is_required[right])]
+        targets: Array = self.targets[places]
         if region.largest < 2:
-            return self.targets.take(places)
+            return targets
         first, whole = min((region.first_free, *region.required)), Partition.whole(len(self.ranks))
         later, holds = self._free(Region(0, first)), self._holds_from[places] >= first
         for index in np.flatnonzero(~holds & (first < self._fails_from[places])):
             stop.check()
-            target = int(self.targets[places[index]])
+            target = int(targets[index])
             holds[index] = may_hold(self._table, target, whole, (0, 1), later, self.allowed, scratch)
             (self._holds_from if holds[index] else self._fails_from)[places[index]] = first
-        return self.targets.take(places[holds])
+        return targets[holds]
