@@ -33,7 +33,7 @@ class OrderQuery(SidesQuery):
         if self.is_exact or not conflicts:
             return conflicts, True
         count, is_whole = count_violations(self, fetch, memory)
-        return count if self.rule.within else max(count, conflicts), is_whole
+        return max(count, 1 if self.rule.within else conflicts), is_whole
 
     def fitting_types(self, name: str) -> dict[str, str | None]:
         fitting = super().fitting_types(name)
