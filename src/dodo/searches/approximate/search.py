@@ -222,4 +222,5 @@ class ApproximateSearch:
             target = int(targets[index])
             holds[index] = may_hold(self._table, target, whole, (0, 1), later, self.allowed, scratch)
             (self._holds_from if holds[index] else self._fails_from)[places[index]] = first
-        return targets[holds]
+        kept: Array = targets[holds]
+        return kept
