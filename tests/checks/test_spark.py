@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
+import long_table
 import numpy as np
 import polars as pl
 import pytest
@@ -200,3 +201,14 @@ def test_a_check_of_another_source_does_not_import_pyspark(tmp_path):
     script = f"import dodo, sys; dodo.check({str(path)!r}, 'a > 0', in_database=True); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split()
     assert "dodo.checks.spark_source" in modules and "pyspark" not in modules
+
+
+def test_suggest_gives_the_list_of_the_table_in_memory_and_no_task_gets_most_of_it(spark):
+    frame = long_table.sales().drop("tax", "gross").rename({"shelf": "${shelf}"})
+    spread = in_spark(spark, frame).selectExpr("*", "array(net) AS parts", "make_ym_interval(1) AS wait")
+    unjoined = {"spark.sql.adaptive.enabled": "false", "spark.sql.shuffle.partitions": "4"}
+    with settings(spark, unjoined), shuffled_rows(spark) as rows:
+        found = dodo.suggest(spread, sample=long_table.SAMPLE)
+    assert long_table.counts(found) == long_table.counts(dodo.suggest(frame))
+    assert sum(one.violations for one in found) == 3 and found.constants == ["currency"]
+    assert max(rows) < 0.7 * long_table.ROWS

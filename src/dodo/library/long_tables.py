@@ -27,7 +27,7 @@ from dodo.reading.sources.files.columnar import require_room_by_footers
 from dodo.resources.budget import ReadingBudget, release_freed_memory
 from dodo.rules.rule import Rule
 from dodo.rules.rules_file import RulesFile
-from dodo.sql.columns import require_unreserved
+from dodo.sql.columns import require_unreserved, stored_value
 from dodo.sql.spark_frames import is_spark_frame
 from dodo.tables.ranked import RankedTable
 from dodo.tables.settings import TableSettings
@@ -128,17 +128,22 @@ def _queried(
 
 
 def _chosen_schema(opened: OpenSource, settings: ReadSettings) -> Any:
-    """Return the Arrow schema of the columns that the settings choose, less those that have no order."""
-    schema = opened.fetch(f"SELECT * FROM {opened.table.source} AS t LIMIT 1").schema
-    own_names = {stored: name for name, stored in opened.table.stored_names.items()}
-    schema = pa.schema([field.with_name(own_names.get(field.name, field.name)) for field in schema])
-    fields = [schema.field(position) for position in chosen_columns(schema.names, settings).values()]
-    require_unreserved(field.name for field in fields)
-    if nested := [field.name for field in fields if pa.types.is_nested(field.type)]:
-        log.warning(f"{name_list(nested)} cannot be ordered, so no rule will name that")
-    if len(nested) == len(fields):
+    """Return the Arrow schema of the columns that the settings choose, less those that queries cannot order."""
+    table, types = opened.table, opened.spark.types if opened.spark else {}
+    every = [*types] or opened.fetch(f"SELECT * FROM {table.source} AS t LIMIT 0").column_names
+    require_unreserved(chosen := [*chosen_columns(every, settings)])
+    # Arrow lacks some of Spark's types.
+    names = [name for name in chosen if types.get(name, "other") not in (None, "duration")]
+    values = ", ".join(stored_value(table, name) for name in names)
+    found = opened.fetch(f"SELECT {values} FROM {table.source} AS t LIMIT 1").schema if names else ()
+    fields = [
+        one.with_name(name) for name, one in zip(names, found, strict=True) if not pa.types.is_nested(one.type)
+    ]
+    if not fields:
         raise InputError(f"{opened.name} has no column that can be ordered")
-    return pa.schema([field for field in fields if field.name not in nested])
+    if others := [name for name in chosen if name not in pa.schema(fields).names]:
+        log.warning(f"queries cannot order {name_list(others)}, so no rule will name that")
+    return pa.schema(fields)
 
 
 def _fetched(opened: OpenSource, query: str, names: list[str]) -> Any:

@@ -52,7 +52,7 @@ class SearchOptions:
     def bytes_per_row(self) -> int:
         """What one task needs for each row of the table, to group and to sort them."""
         if self.error:  # it keeps the groups of every level of its walk, though the deep ones are small
-            return 24 + 8 * min(6, 6 if self.max_context is None else self.max_context + 1)
+            return 32 + 8 * min(6, 6 if self.max_context is None else self.max_context + 1)
         return 24 if self.null_ranks is None else 44
 
     def search(self, ranks: Array, memory: int, classes: ColumnClasses | None = None) -> Search:
@@ -72,7 +72,7 @@ class SearchOptions:
         if allowed := allowed_violations(self.error, len(ranks)):
             from dodo.searches.approximate.search import ApproximateSearch
 
-            return ApproximateSearch(ranks, classes, self.max_context, allowed)
+            return ApproximateSearch(ranks, classes, self.max_context, allowed, memory)
         from dodo.searches.exact.search import ExactSearch
 
         return ExactSearch(ranks, classes, self.max_context, memory)
