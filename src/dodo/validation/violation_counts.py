@@ -27,7 +27,8 @@ class TargetScratch(NamedTuple):
     """The working space for counting the violations of many targets."""
 
     entries: Int64Array  # those that have a column of the 64 targets
-    by_columns: WordRows  # (a byte of an entry's steps, side): the targets with one of its columns on that side
+    by_cell: WordRows  # (column of those entries, side): the targets that have it on that side
+    by_columns: WordRows  # (side, a byte of an entry's steps): the same for any of the byte's columns
     opposite: Words  # just one word: the targets whose columns must move apart
     of_subsets: Words  # for each subset of a small group, the targets that its rows violate
     of_sizes: Words  # for each size, the targets that every subset of that size violates
@@ -43,7 +44,8 @@ class TargetScratch(NamedTuple):
         entries = min(entries_for(width), 2 * 64)
         return cls(
             entries=np.empty(entries, np.int64),
-            by_columns=np.empty((entries * 2 * _BYTE_VALUES, 2), np.uint64),
+            by_cell=np.empty((entries * CELLS_AT_ONCE, 2), np.uint64),
+            by_columns=np.empty((2, entries * 2 * _BYTE_VALUES), np.uint64),
             opposite=np.empty(1, np.uint64),
             of_subsets=np.zeros(1 << _SMALL_GROUP, np.uint64),
             of_sizes=np.empty(_SMALL_GROUP + 1, np.uint64),
@@ -187,7 +189,7 @@ def _try_subsets(
 @inner_kernel
 def _fill_lookup(positions: Int64Array, targets: Int32Array, scratch: TargetScratch) -> int:
     """Prepare `_violated` for some targets, and return how many entries they use."""
-    entries, by_columns, opposite = scratch.entries, scratch.by_columns, scratch.opposite
+    entries, by_cell, by_columns, opposite = scratch[:4]
     used, opposite[0] = int64(0), ZERO
     for place in range(len(targets)):
         left, right, relation = split_target(int64(targets[place]))
@@ -201,14 +203,18 @@ def _fill_lookup(positions: Int64Array, targets: Int32Array, scratch: TargetScra
             if slot == used:
                 entries[slot] = entry
                 used += 1
-                for index in range(2 * slot * _BYTE_VALUES, 2 * used * _BYTE_VALUES):
-                    by_columns[index, _LEFT] = by_columns[index, _RIGHT] = ZERO
-            by_columns[(2 * slot + cell // 8) * _BYTE_VALUES + (1 << cell % 8), side] |= bit(place)
-    for start in range(0, 2 * used * _BYTE_VALUES, _BYTE_VALUES):
-        for byte in range(_BYTE_VALUES):
-            lowest, others = uint32(start + (byte & -byte)), uint32(start + (byte & byte - 1))
-            for side in range(2):
-                by_columns[uint32(start + byte), side] = by_columns[lowest, side] | by_columns[others, side]
+                for index in range(CELLS_AT_ONCE):
+                    by_cell[slot * CELLS_AT_ONCE + index, _LEFT] = ZERO
+                    by_cell[slot * CELLS_AT_ONCE + index, _RIGHT] = ZERO
+            by_cell[slot * CELLS_AT_ONCE + cell, side] |= bit(place)
+    for half in range(2 * used):
+        for side in range(2):
+            row = by_columns[side, half * _BYTE_VALUES :]
+            row[0] = ZERO
+            for cell in range(8):
+                chosen, lower, upper = by_cell[8 * half + cell, side], row[: 1 << cell], row[1 << cell :]
+                for byte in range(len(lower)):
+                    upper[byte] = lower[byte] | chosen
     return int(used)
 
 
@@ -231,7 +237,7 @@ def _violated(
             start = (2 * slot + half) * _BYTE_VALUES
             rises = uint32(start + (steps >> 8 * half & 255))
             falls = uint32(start + (steps >> CELLS_AT_ONCE + 8 * half & 255))
-            left_up, right_up = left_up | by_columns[rises, _LEFT], right_up | by_columns[rises, _RIGHT]
-            left_down, right_down = left_down | by_columns[falls, _LEFT], right_down | by_columns[falls, _RIGHT]
+            left_up, right_up = left_up | by_columns[_LEFT, rises], right_up | by_columns[_RIGHT, rises]
+            left_down, right_down = left_down | by_columns[_LEFT, falls], right_down | by_columns[_RIGHT, falls]
     apart, together = left_up & right_down | left_down & right_up, left_up & right_up | left_down & right_down
     return apart & ~opposite | together & opposite

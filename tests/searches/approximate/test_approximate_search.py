@@ -77,6 +77,7 @@ def test_outcomes_are_the_same_with_candidates_kept_shared_or_lost(monkeypatch):
         assert [forgetting.run(task, StopFlag()) for task in tasks] == outcomes
     assert counted
     assert max(len(Part.decode(task).region.required) for task in tasks) == 6
+    told.run(tasks[-1], StopFlag())  # it counts which targets hold in the empty context
     counted.clear()
     assert [told.run(task, StopFlag()) for task in tasks[::-1]] == outcomes[::-1]
     assert not counted

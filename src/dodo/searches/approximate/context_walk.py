@@ -28,7 +28,7 @@ NO_ROOM = -1  # in place of a count of contexts
 # among the free columns), the place after the next to add, and how many claims were found before it. Later
 # columns go first, and so do subsets. The last adds up the open targets of every context of its size.
 _FIRST, _LAST, _OPEN, _ADDED, _NEXT, _FOUND_BEFORE, FAILURES = range(7)
-_CONTEXTS_PER_LOOK = 4
+_CONTEXTS_PER_LOOK = 4  # looking ahead for one target costs about as much as so many contexts
 
 
 class WalkTable(NamedTuple):

@@ -34,7 +34,7 @@ from dodo.searches.approximate.context_walk import (
     walk_contexts,
 )
 from dodo.searches.decoding import ClaimDecoder
-from dodo.searches.parts import Part, Region, bands, cut, largest_context, list_targets
+from dodo.searches.parts import SINGLE_SIZES, Part, Region, bands, cut, largest_context, list_targets
 from dodo.searches.tasks import Outcome, Task
 from dodo.validation.counting import CountTable
 from dodo.validation.partitions import Partition
@@ -71,7 +71,7 @@ class ApproximateSearch:
         classes: ColumnClasses,
         max_context: int | None,
         allowed: int,
-        memory: int = 64 << 20,
+        memory: int,
     ) -> None:
         self.ranks, self.allowed, self._memory = ranks, allowed, memory
         self.classes = classes
@@ -82,6 +82,7 @@ class ApproximateSearch:
         # For each target, a column from which on all together make it hold, and one from which on they do not.
         self._holds_from = np.full(len(self.targets), -1, np.int32)
         self._fails_from = np.full(len(self.targets), classes.count, np.int32)
+        self._everywhere: dict[range, BoolArray] = {}
         self._known: dict[tuple[range, int, tuple[SearchColumn, ...]], Candidates] = {}
         self._unshared: deque[Candidates] = deque(maxlen=_MOST_UNSHARED)
 
@@ -96,7 +97,7 @@ class ApproximateSearch:
             (contexts * len(self.ranks) // _ROWS_PER_REGION).bit_length(),
             (_TASKS_PER_SIZE * _MOST_TARGETS_PER_TASK // count // 2).bit_length(),
             max(0, len(columns) - _FEWEST_FREE_COLUMNS),
-            _MOST_CUTTING_COLUMNS,
+            _MOST_CUTTING_COLUMNS if smallest >= SINGLE_SIZES else 0,  # most short contexts have none of them
         )
         # With `largest` as low as it can be, ids put regions with fewer required columns first.
         regions = [
@@ -206,12 +207,25 @@ class ApproximateSearch:
             groups = groups.refined(self.ranks, classes.positions[column], classes.distinct[column])
         return WalkPath.at(column_set(required, classes.count), groups, targets, deepest)
 
+    def _hold_everywhere(self, places: range, scratch: WalkScratch, stop: StopFlag) -> BoolArray:
+        """Say for each target of a range whether it holds in the empty context."""
+        if places not in self._everywhere:
+            targets, counts = self.targets[places.start : places.stop], np.empty(len(places), np.int64)
+            contexts = np.zeros((len(places), words_for(self.classes.count)), np.uint64)
+            path = self._path((), 0, 0)
+            count_claims(self._table, targets, contexts, self.allowed, path, scratch, counts, stop.cell)
+            stop.check()
+            self._everywhere[places] = counts <= self.allowed
+        return self._everywhere[places]
+
     def _targets_in(self, part: Part, scratch: WalkScratch, stop: StopFlag) -> Array:
-        """Return a part's targets, less the `~` of a required column and some that fail in all its region."""
+        """Return a part's targets, less some that are certain to have no minimal context in its region."""
         region, places = part.region, np.arange(part.targets.start, part.targets.stop)
         left, right, relation = target_fields(self.targets[places])
         is_required = np.isin(self.classes.stand_ins, region.required)
         places = places[(relation == FIXED) | ~(is_required[left] | is_required[right])]
+        if region.required:
+            places = places[~self._hold_everywhere(part.targets, scratch, stop)[places - part.targets.start]]
         targets: Array = self.targets[places]
         if region.largest < 2:
             return targets
