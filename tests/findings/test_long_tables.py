@@ -10,6 +10,7 @@ import pytest
 from long_table import ROWS, SAMPLE, counts, meters, sales
 from postgresql_server import postgresql  # noqa: F401
 from samples import frame_of
+from stored_runs import STORED
 
 import dodo
 from dodo.findings.sampling import sample as sampling
@@ -143,8 +144,18 @@ def test_a_checkpoint_goes_on_as_it_began(whole, tmp_path, monkeypatch):
     with pytest.raises(dodo.InputError, match="other options"):
         dodo.suggest(FRAME, sample=2 * SAMPLE, checkpoint=tmp_path / "sampled.dodo")
     dodo.suggest(FRAME, checkpoint=tmp_path / "whole.dodo")
-    shutil.copy(tmp_path / "whole.dodo", tmp_path / "copy.dodo")
-    assert str(dodo.suggest(FRAME, sample=SAMPLE, checkpoint=tmp_path / "copy.dodo")) == str(whole)
+    assert str(dodo.suggest(FRAME, sample=SAMPLE, checkpoint=tmp_path / "whole.dodo")) == str(whole)
+
+
+def test_the_stored_checkpoint_of_a_sample_resumes(tmp_path, caplog):
+    rows = pl.int_range(6000, eager=True)  # by arithmetic, since the checkpoint needs this table for ever
+    part = rows * rows % 1999
+    frame = pl.DataFrame({"part": part, "bin": part * part % 37, "day": rows // 9, "week": rows // 63})
+    shutil.copy(STORED / "suggest-sampled-3.dodo", tmp_path / "run.dodo")
+    with caplog.at_level("INFO", "dodo"):
+        found = dodo.suggest(frame, sample=600, checkpoint=tmp_path / "run.dodo")
+    assert "resuming from" in caplog.text and "{part}: [] -> bin" in found
+    assert str(found) == str(dodo.suggest(frame, sample=600))
 
 
 def test_a_part_has_small_groups_whole_and_a_share_of_the_large():

@@ -59,8 +59,9 @@ def suggested_limits(laws: Laws) -> list[str]:
     if not laws.weighed_all:
         notes.append("There were so many candidates that only the best were weighed.")
     if laws.sampled_rows:
+        size = round(laws.sampled_rows, 2 - len(str(laws.sampled_rows)))
         notes.append(
-            f"The rules were proposed on samples of about {laws.sampled_rows:,} rows, and counted on all rows. "
+            f"The rules were proposed on samples of about {size:,} rows, and counted on all rows. "
             "A sample may miss a rule that is about few rows, or about small groups of two columns."
         )
     if laws.queried_rows:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from dodo.checks.database_source import OpenSource
 from dodo.errors import InputError
 from dodo.findings.roles import is_time
-from dodo.findings.sampling.sample import Sample, columns_with_parts, joined
+from dodo.findings.sampling.sample import Sample, columns_with_parts, hashes, joined
 from dodo.sql.columns import stored_value
 from dodo.tables.ranked import Column, RankedTable
 from dodo.tables.subset import with_rows, without_last_column
@@ -40,8 +40,8 @@ def sample_by_queries(
     """Sample the columns of an Arrow schema in a table of so many rows. `read` ranks the result of a query."""
     values, size = [stored_value(opened.table, name) for name in schema.names], rows // growth
     columns = [*map(_rough_column, schema)]
-    source, is_first, hashes = _first_part(opened, values, size, growth)
-    large = columns_with_parts(columns, hashes, growth)
+    source, is_first, codes = _first_part(opened, values, size, growth)
+    large = columns_with_parts(columns, codes, growth)
     clocks = [position for position, column in enumerate(columns) if is_time(column)][:_MOST_CLOCKS]
     conditions = [
         is_first,
@@ -72,12 +72,12 @@ def _first_part(
             f"SELECT {number} AS dodo_number, {', '.join(selected)} FROM {rows} AS t "
             f"WHERE {is_first} LIMIT {2 * size + 100}"
         )
-        numbers, *hashes = (column.to_numpy() for column in found.columns)
+        numbers, *codes = (column.to_numpy() for column in found.columns)
         if growth == 1 or len(np.unique(numbers)) >= _EXPECTED_SHARE * max(size, len(numbers)):
             break
     if not len(numbers):
         raise InputError(f"the sample of {opened.name} has no row; ask for a larger one")
-    return rows, is_first, hashes
+    return rows, is_first, codes
 
 
 def _hash(opened: OpenSource, *values: str) -> str:
@@ -116,7 +116,7 @@ def _sample_in(marked: RankedTable, with_parts: list[str], clocks: list[str], gr
     kept, table = marked.values[-1], without_last_column(marked)
     assert kept is not None
     # A database that works in parallel delivers the rows in any order.
-    weights = np.random.default_rng(0).integers(1 << 62, size=len(marked.columns))
+    weights = hashes(len(marked.columns), seed=0).view(np.int64)
     order = np.argsort(sum(ranks * weight for ranks, weight in zip(marked.ranks.T, weights, strict=True)))
     marks, table = kept.cast(pl.Int64).to_numpy()[marked.ranks[order, -1]], with_rows(table, order)
     first, *others = (np.flatnonzero(marks >> bit & 1) for bit in range(1 + len(with_parts) + len(clocks)))

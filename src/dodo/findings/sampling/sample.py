@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from dodo.evidence.measure import Context, SamplePart, part_for
 from dodo.findings.roles import label_rank
+from dodo.kernels.arrays import BoolArray
 from dodo.tables.ranked import Column, RankedTable
 from dodo.tables.row_keys import Numbers
 from dodo.tables.subset import with_rows
@@ -85,12 +86,24 @@ def joined(table: RankedTable, first: Numbers, small_groups: Mapping[int, Number
 
 
 def sample_of(table: RankedTable, growth: int) -> Sample:
-    """Draw a sample of a table in memory. It is the same every time."""
-    random = np.random.default_rng(0)
-    first = np.sort(random.choice(table.rows, max(1, table.rows // growth), replace=False, shuffle=False))
+    """Draw a sample of a table in memory. A checkpoint holds outcomes for it, so it must never change."""
+    first = np.flatnonzero(_are_drawn(table.rows, growth, seed=0))
     small_groups = {}
     for position, large in columns_with_parts(table.columns, [*table.ranks[first].T], growth).items():
-        is_drawn = random.random(table.columns[position].distinct + 1, np.float32) < 1 / growth
+        is_drawn = _are_drawn(table.columns[position].distinct + 1, growth, seed=position + 1)
         is_drawn[large] = False
         small_groups[position] = np.flatnonzero(is_drawn[table.ranks[:, position]])
     return joined(table, first, small_groups, growth)
+
+
+def hashes(count: int, seed: int) -> NDArray[np.uint64]:
+    """Return well mixed numbers. NumPy does not promise that its random ones stay the same."""
+    mixed = np.arange(count, dtype=np.uint64) + np.uint64((seed << 32) + 1)
+    for _ in range(2):
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(32)
+    return mixed
+
+
+def _are_drawn(count: int, growth: int, seed: int) -> BoolArray:
+    return hashes(count, seed) < np.uint64((1 << 64) // growth)
