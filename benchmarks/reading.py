@@ -4,7 +4,7 @@ import sys
 
 from benchmarks import measure
 from benchmarks.measure import OUTPUT, once, print_table, repeated
-from benchmarks.release import RELEASED_OUTPUT, same_output, times
+from benchmarks.release import RELEASED_OUTPUT, ratios, same_output, times
 from benchmarks.tables import TABLES, lineitem_parquet
 
 DODO = "import sys, dodo; dodo.read_table(sys.argv[1])"
@@ -45,15 +45,18 @@ def reading_parquet(arguments):
 
     def rows():
         # `schema` reads and ranks the whole table, and does nothing more.
-        yield "`schema`", *times(*([program, "schema", path] for program in programs), once, arguments.runs), ""
+        schemas = ([program, "schema", path] for program in programs)
+        yield "`schema`", *ratios(*times(*schemas, once, arguments.runs)), ""
         ours, theirs = (
             [program, "discover", path, "--threads", 2, "-o", output]
             for program, output in zip(programs, (OUTPUT, RELEASED_OUTPUT), strict=True)
         )
         for program in programs:
             once([program, "compile"])
-        yield "`discover`", *times(ours, theirs, once, arguments.runs), same_output()
+        yield "`discover`", *ratios(*times(ours, theirs, once, arguments.runs)), same_output()
 
     print_table(
-        "lineitem at scale 1, from Parquet", ["Command", "This, s", "Released, s", "Ratio", "Same"], rows()
+        "lineitem at scale 1, from Parquet",
+        ["Command", "This, s", "Released, s", "Ratio", "Of CPU time", "Same"],
+        rows(),
     )

@@ -140,3 +140,8 @@ def test_the_library_names_keywords_where_the_command_names_flags(refusal, file)
     ):
         dodo.discover(file("a\n1\n"), max_length=3)
     assert "use --max-context, or add --algorithm ocd" in refusal("discover", file("a\n1\n"), "--max-length", 3)
+
+
+def test_a_result_has_the_metadata_of_the_stored_ones():
+    stored = dodo.load(STORED / "complete-1.parquet").metadata
+    assert dodo.discover(pl.DataFrame({"a": [1, 2]})).metadata.keys() == stored.keys()

@@ -51,7 +51,7 @@ class RunningResults:
     def __init__(self, table: RankedTable, options: SearchOptions, decoder: Decoder, ledger: Ledger) -> None:
         self._table, self._options, self._decoder, self._ledger = table, options, decoder, ledger
         settings = {"format": RULES_FORMAT, **table.settings.to_json(), **asdict(options)}
-        del settings["null_ranks"]
+        del settings["null_ranks"], settings["parts"]  # only `suggest` has them
         self.heading = Heading(table.name, table.names, settings, has_errors=options.error is not None)
 
     @property
