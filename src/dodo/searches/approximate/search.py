@@ -159,9 +159,7 @@ class ApproximateSearch:
             self._unshared.append(candidates)
         counts = self.expansion.counts(claims)
         kept = np.flatnonzero((violations != NOT_REPORTED) & (claims.sizes() >= size) & (counts > 0))
-        for column in region.required:
-            some = Candidates(part.targets, region, claims[kept])
-            kept = kept[~self._hold_without(some, column, scratch, stop)]
+        kept = kept[self._are_minimal(Candidates(part.targets, region, claims[kept]), scratch, stop)]
         order = kept[claims[kept].order(found.places[kept])]
         packed = violations[order].astype("<i8").tobytes() + claims[order].to_bytes()
         return Outcome(task, packed, int(counts[order].sum()), tuple(child.encode() for child in rest))
@@ -183,23 +181,36 @@ class ApproximateSearch:
         self._known[targets, region.first_free, region.required] = candidates
         return True
 
-    def _hold_without(
-        self, candidates: Candidates, column: SearchColumn, scratch: WalkScratch, stop: StopFlag
-    ) -> BoolArray:
-        """Say for each candidate whether it also holds without one of its required columns."""
+    def _are_minimal(self, candidates: Candidates, scratch: WalkScratch, stop: StopFlag) -> BoolArray:
+        """Say for each candidate whether it fails without each of its required columns.
+
+        The candidates of other regions answer first, since the rows take far longer.
+        """
         targets, region, claims = candidates
-        others = tuple(other for other in region.required if other != column)
-        known = self._known.get((targets, region.first_free, others))
-        if known is not None and known.region.largest >= region.largest - 1:
-            # It still needs each free column then, so it holds just if it is a candidate of that region.
-            without = Claims(claims.targets, claims.contexts ^ column_set([column], self.classes.count))
-            places = Claims.join([without, known.claims]).distinct()[1]
-            return np.isin(places[: len(claims)], places[len(claims) :])
-        table, counts = self._table._replace(free=self._free(region)), np.empty(len(claims), np.int64)
-        path = self._path(others, 0, region.largest - len(region.required))
-        count_claims(table, claims.targets, claims.contexts, self.allowed, path, scratch, counts, stop.cell)
-        stop.check()
-        return counts <= self.allowed
+        required, is_minimal = region.required, np.ones(len(claims), bool)
+
+        def known(others: tuple[SearchColumn, ...]) -> Candidates | None:
+            found = self._known.get((targets, region.first_free, others))
+            is_whole = found and found.region.largest >= region.largest - len(required) + len(others)
+            return found if is_whole else None
+
+        parents = [*combinations(required, len(required) - 1)] if required else []
+        unknown = [others for others in parents if not known(others)]
+        earlier = [one for size in range(len(required) - 1) for one in combinations(required, size) if unknown]
+        for other in filter(None, map(known, [*parents, *reversed(earlier)])):
+            # With fewer required columns it still needs each free one, so if it holds it is a candidate.
+            some, dropped = claims[is_minimal], {*required} - {*other.region.required}
+            without = Claims(some.targets, some.contexts ^ column_set([*dropped], self.classes.count))
+            places = Claims.join([without, other.claims]).distinct()[1]
+            is_minimal[is_minimal] = ~np.isin(places[: len(some)], places[len(some) :])
+        table = self._table._replace(free=self._free(region))
+        for others in unknown:
+            some, counts = claims[is_minimal], np.empty(np.count_nonzero(is_minimal), np.int64)
+            path = self._path(others, 0, region.largest - len(required))
+            count_claims(table, some.targets, some.contexts, self.allowed, path, scratch, counts, stop.cell)
+            stop.check()
+            is_minimal[is_minimal] = counts > self.allowed
+        return is_minimal
 
     def _path(self, required: tuple[SearchColumn, ...], targets: int, deepest: int) -> WalkPath:
         classes, groups = self.classes, Partition.whole(len(self.ranks))
