@@ -78,7 +78,6 @@ parser.add_argument("--gigabytes", type=int, default=16, help="for Desbordante")
 parser.add_argument(
     "--digit-columns", type=int, default=500, help="enough to keep one peer busy for over a minute"
 )
-parser.add_argument("--plot", metavar="FILE", help="draw the comparison with Desbordante, as SVG")
 arguments = parser.parse_args()
 if unknown := set(arguments.sections) - set(SECTIONS):
     parser.error(f"there is no section {unknown.pop()}")

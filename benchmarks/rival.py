@@ -6,9 +6,6 @@ import sys
 from dataclasses import astuple
 from importlib.metadata import version
 
-import matplotlib
-from matplotlib.figure import Figure
-
 from benchmarks.measure import Measure, once, print_table, ranks_file
 from benchmarks.searching import COUNTED, HERE, checked_run
 from benchmarks.tables import WORK
@@ -35,8 +32,6 @@ def ending(measure):
 
 
 def desbordante(arguments):
-    times = []
-
     def rows():
         for name in arguments.tables or [name for name in COUNTED if "shuffled" not in name]:
             theirs = desbordante_run(name, arguments)
@@ -45,29 +40,7 @@ def desbordante(arguments):
             ratio = (
                 "over " * bool(theirs.code) + f"{theirs.seconds / ours.seconds:.3g}" if end != "failed" else ""
             )
-            if end != "failed":
-                times.append((name, ours.seconds, theirs.seconds, theirs.code == 0))
             yield name, ours.seconds, ours.megabytes, theirs.seconds, theirs.megabytes, end, ratio
 
     header = ["Table", "DODO, s", "MB", "Desbordante, s", "MB", "Its end", "Times as fast"]
     print_table("Beside Desbordante", header, rows())
-    if arguments.plot:
-        plot(times, arguments.plot)
-
-
-def plot(times, path):
-    names, ours, theirs, finished = zip(*times, strict=True)
-    figure = Figure((7, 1 + 0.5 * len(names)), layout="constrained")
-    axes = figure.add_subplot(xscale="log", xlabel="Seconds of the whole process, start-up included")
-    for shift, label, seconds in ((-0.2, "DODO", ours), (0.2, "Desbordante", theirs)):
-        bars = axes.barh([place + shift for place in range(len(names))], seconds, 0.38, label=label)
-        ends = ["" if done or label == "DODO" else ", unfinished" for done in finished]
-        axes.bar_label(
-            bars, [f" {value:.3g}{end}" for value, end in zip(seconds, ends, strict=True)], fontsize=8
-        )
-    axes.set_yticks(range(len(names)), names)
-    axes.invert_yaxis()
-    axes.margins(x=0.25)
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
-    with matplotlib.rc_context({"svg.fonttype": "none"}):
-        figure.savefig(path, metadata={"Date": None})
