@@ -1,20 +1,20 @@
+# ruff: noqa: F811 (fixtures are imported)
 import random
-import shutil
+import re
+import shlex
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import product
 
 import numpy as np
 import polars as pl
 import pytest
-from conftest import require
-from playwright.sync_api import sync_playwright
+from browser import browser, laws_of, opened  # noqa: F401
+from postgresql_server import PASSWORD, postgresql  # noqa: F401
 from samples import endless_frame
 
 import dodo
-from dodo.findings.facts import KeyFact
-from dodo.findings.short_list import Laws, checked
 from dodo.reports.html import rule_list
-from dodo.reports.html.page import suggestions_page
 from dodo.rules.parser import parse_rule
 
 pytestmark = pytest.mark.slow
@@ -31,50 +31,6 @@ FRAME = pl.DataFrame(
 )
 
 
-@pytest.fixture(scope="module")
-def browser():
-    require(program := shutil.which("chromium"), "Chromium is not installed")
-    with sync_playwright() as playwright:
-        quiet = [
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--disable-sync",
-            "--disable-quic",
-        ]
-        yield playwright.chromium.launch(executable_path=program, args=quiet)
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Opens the report on some results or laws, which must log nothing and load nothing but local pages."""
-    events, pages = [], []
-
-    def opened(found, **device):
-        path = tmp_path / "report.html"
-        if isinstance(found, Laws):
-            path.write_text(suggestions_page(found), "utf-8")
-        else:
-            found.write(path)
-        assert path.stat().st_size < 5_000_000
-        pages.append(page := browser.new_page(**device))
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, events.append)
-        page.on("request", lambda request: request.url.endswith(".html") or events.append(request.url))
-        page.goto(path.as_uri())
-        return page
-
-    yield opened
-    for page in pages:
-        page.close()
-    assert events == []
-
-
-def laws_of(frame, *rules):
-    table = dodo.suggest(frame, max_context=0)._laws.table
-    fact = KeyFact((0,), violations=1, expected=100)
-    return Laws(table, [checked(table, parse_rule(rule), fact) for rule in rules], [], 2)
-
-
 def search(page, query):
     page.fill("#search", query)
     return page.locator("#rules code").all_text_contents()
@@ -86,21 +42,28 @@ def test_the_page_in_a_browser(options, opened):
     assert (page.locator("script").count(), page.locator("img, b").count()) == (1, 0)
     assert SCRIPT in page.locator("h3 var").all_text_contents()
     headlines = page.locator("article code").all_text_contents()
-    assert page.locator("article svg").count() == sum("is not null" not in rule for rule in headlines) > 1
-    assert ("201" in page.locator("tr.bad th").all_text_contents()) == (options is None or "error" in options)
+    drawn = [rule for rule in headlines if "is not null" not in rule and "unique" not in rule]
+    assert page.locator("article figure").count() == len(drawn) > 0
+    assert ("row 201" in page.locator("tr.bad th span").all_text_contents()) == (
+        options is None or "error" in options
+    )
     for rule in headlines:
-        assert any(rule.startswith(found) for found in search(page, rule)), rule
+        assert any(found.startswith(rule) for found in search(page, rule)), rule
     assert {"a ~ b", "[] -> b"} <= set(page.locator("dt").all_text_contents())
     assert ("dodo suggest" if options is None else "dodo discover") in page.inner_text("#settings")
 
 
-def test_the_search_matches_whole_names_and_is_right_after_back(opened, tmp_path):
+def test_the_search_matches_as_one_types_and_is_right_after_back(opened, tmp_path):
     page = opened(result := dodo.discover(FRAME))
+    assert page.locator("#search").bounding_box()["y"] < 300
     everything = search(page, "")
     assert set(map(str, result)) <= set(everything)
-    assert search(page, "wee") == []
-    for query, name in (("WEEK", "week"), ("week day", "week day"), ('"week day"', "week day")):
-        matching = [rule for rule in everything if name in parse_rule(rule).columns]
+    assert page.inner_text("#found summary").startswith(f"{len(everything)} rules:")
+    assert search(page, "eek") == []
+    for query, start in (("WEE", "week"), ("week da", "week day"), ('"week day"', "week day")):
+        matching = [
+            rule for rule in everything if any(one.startswith(start) for one in parse_rule(rule).columns)
+        ]
         assert search(page, query) == matching != []
     assert page.inner_text("#matches") == f"{len(matching)} of the {len(everything)} rules listed here match."
 
@@ -112,36 +75,103 @@ def test_the_search_matches_whole_names_and_is_right_after_back(opened, tmp_path
     assert page.locator("#rules code").all_text_contents() == matching
 
 
+def test_the_search_minds_the_direction(opened):
+    rules = ["a -> b", "b -> c", "a <-> d", "{b}: a ~ e desc", "a <= d"]
+    frame = pl.DataFrame({"a": range(9), "b": [0, 0, 1] + [2] * 6, "c": 0, "d": range(9), "e": range(9, 0, -1)})
+    page = opened(laws_of(frame, *rules))
+    for query, places in {
+        "a -> b": [0], "b -> a": [], "-> b": [0], "b ->": [1], "d -> a": [2], "a -": [0, 2, 3, 4],
+        "e ~ a desc": [3], "a ~ b desc": [], "{b}:": [3], "d >= a": [4], "d <= a": [],
+    }.items():  # fmt: skip
+        assert search(page, query) == [rules[place] for place in places], query
+
+
+@pytest.mark.parametrize("error", [None, 0.01])
+def test_a_copied_rule_passes_a_check(error, opened):
+    found = dodo.suggest(FRAME) if error is None else dodo.discover(FRAME, error=error)
+    page = opened(found, permissions=["clipboard-read", "clipboard-write"])
+    assert dodo.check(FRAME, search(page, ""))
+    rule = next(one for one in search(page, "week") if " except " in one)
+    page.locator("#rules li", has_text=" except ").first.get_by_role("button").click()
+    page.wait_for_selector("text=Copied")
+    assert page.evaluate("navigator.clipboard.readText()") == rule
+
+
 def test_the_search_says_what_it_cannot_count(opened, monkeypatch):
     monkeypatch.setattr(rule_list, "_RULES", 5)
-    page = opened(result := dodo.discover(FRAME))
+    page = opened(dodo.discover(FRAME))
+    count = len(search(page, ""))
     search(page, "van")
-    assert f"The {len(result) - 5} left out cannot be searched" in page.inner_text("#matches")
+    assert f"of the {count} rules listed here" in page.inner_text("#matches")
+    assert "others may match" in page.inner_text("#matches")
+    assert page.inner_text("#found summary").startswith(f"{count} rules:")
 
 
-@pytest.mark.parametrize("rule", ["{group}: [] -> b", "{group}: a ~ c skip nulls", "unique(d)", "a <= d"])
-@pytest.mark.parametrize("step", [97, 11])
-def test_bad_rows_are_plotted_with_their_partners_and_cuts_are_stated(rule, step, opened):
-    rows = range(3000)
-    frame = pl.DataFrame(
-        {
-            "group": [n // 50 for n in rows],
-            "a": rows,
-            "b": [-n if n % step == 5 else n // 50 for n in rows],
-            "c": [-n if n % step == 5 else None if n % step == 7 else n for n in rows],
-            "d": [n - 1 if n % step == 5 else n for n in rows],
-        }
+def test_bad_rows_have_their_key_their_counts_and_their_numbering(opened, tmp_path):
+    seats = [100] * 5 + [90] * 2 + [50, 51]
+    pl.DataFrame({"tail": [f"N{n}" for n in range(9)], "model": [*"AAAAAAABB"], "seats": seats}).write_csv(
+        tmp_path / "planes.csv"
     )
-    page = opened(laws_of(frame, rule))
-    (check,) = dodo.check(frame, rule)
-    assert page.locator("path.bad").all_text_contents() == [f"row {row}" for row in check.rows[:200]]
-    assert page.locator("tr.bad th").all_text_contents() == [*map(str, check.rows[:50])]
-    partners = {f"row {text.split()[-1]}" for text in page.locator("tr.partner th").all_text_contents()}
-    assert bool(partners) == ("<=" not in rule)
-    assert partners <= set(page.locator("path.partner").all_text_contents())
-    card = page.inner_text("article")
-    assert (f"first 200 of the {check.violations} bad rows" in card) == (step == 11)
-    assert (f"Left out: {check.violations - 50} further" in card) == (step == 11)
+    page = opened(laws_of(tmp_path / "planes.csv", "{model}: [] -> seats"))
+    lines = [" ".join(text.split()) for text in page.locator("tr.bad, tr.partner").all_inner_texts()]
+    assert lines[:2] == [f"row {n} conflicts with 5 rows N{n - 1} A 90" for n in (6, 7)]
+    assert re.fullmatch(r"such as row \d which conflicts with 2 N\d A 100", lines[2])
+    assert "conflicts with 1 row; a tie" in lines[3] and len(lines) == 5
+    assert "row 6 is line 7" in page.inner_text("article")
+    groups = [" ".join(text.split()) for text in page.locator("table.groups tbody tr").all_inner_texts()]
+    assert groups == ["A 100 5", "90 2", "B 50 1 a tie", "51 1 a tie"]
+
+
+@pytest.mark.parametrize("name", ["suggest", "discover", "check"])
+def test_a_page_names_files_and_rows_in_them_but_no_folder_and_its_hints_run(
+    name, opened, command, tmp_path, monkeypatch
+):
+    (folder := tmp_path / "home" / "feed").mkdir(parents=True)
+    rows = pl.int_range(6000, eager=True)
+    frame = pl.DataFrame({"id": rows, "it's": (rows // 10).set(rows % 110 == 105, 9999), "note": rows % 7})
+    frame[:100].write_csv(folder / "1.csv")
+    frame[100:].write_csv(folder / "2.csv")
+    more = {"suggest": [], "discover": ["--error", 0.01], "check": ['id -> "it\'s"']}[name]
+    command(name, folder, *more, "--exclude", "note", "--null", "n/a", "-o", tmp_path / "page.html")
+    assert str(tmp_path) not in (tmp_path / "page.html").read_text()
+    page = opened(tmp_path / "page.html")
+    assert page.locator("tr.bad th span").first.inner_text() == "feed/2.csv, row 6"
+    assert page.locator("path.bad title").first.text_content() == "feed/2.csv, row 6"
+    assert name == "check" or "--exclude=note" in page.inner_text("#settings")
+    monkeypatch.chdir(folder.parent)
+    for hint in (hints := page.locator("kbd").all_text_contents()):
+        program, *arguments = shlex.split(hint)
+        assert program == "dodo" and "--null=n/a" in arguments and command(*arguments).code in (0, 1)
+    assert hints and pl.read_csv("bad.csv").height == 54
+
+
+def test_no_page_has_a_password(postgresql, opened, command, tmp_path):
+    FRAME.select("week", "van", day=pl.int_range(300)).write_database("days", postgresql, engine="adbc")
+    as_parameter = postgresql.replace(f":{PASSWORD}", "") + f"?password={PASSWORD}"
+    for url, (name, *more) in product(
+        (postgresql, as_parameter),
+        (["suggest"], ["suggest", "--in-database"], ["discover"], ["check", "day -> van"],
+         ["check", "day -> van", "--in-database"]),
+    ):  # fmt: skip
+        assert command(name, url, *more, "--table", "days", "-o", tmp_path / "page.html").code in (0, 1)
+        assert "127.0.0.1" in opened(tmp_path / "page.html").inner_text("#settings")
+        assert PASSWORD not in (tmp_path / "page.html").read_text()
+
+
+def test_the_page_of_a_check_says_what_fails_warns_holds_and_was_not_tested(opened, command, tmp_path):
+    FRAME.select("week", "van", day=pl.int_range(300), empty=pl.lit(None, pl.Int64)).write_parquet(
+        path := tmp_path / "t.parquet"
+    )
+    rules = ["unique(day)", "van < 2 warn", "day -> week", "empty > 0"]
+    for chosen, outcome, code in ((2, "Passed", 0), (3, "Failed", 1), (4, "Failed", 2)):
+        ran = command("check", path, *rules[:chosen], "-o", tmp_path / "page.html")
+        page = opened(tmp_path / "page.html")
+        assert ran.code == code and "WARN  van < 2" in ran.out
+        assert page.inner_text("#verdict") == f"{outcome}. {ran.out.splitlines()[-1]}"
+    assert page.locator("article > div > p > code").all_text_contents() == [rules[2], rules[1]]
+    assert page.locator(".verdicts code").all_text_contents() == [rules[3], rules[0]]
+    assert command("check", path, rules[0], "-o", path, "--format", "html").code == 2
+    assert pl.read_parquet(path).height == 300
 
 
 def test_long_names_and_timestamps_are_whole_and_readable_on_a_dark_phone(opened):
@@ -149,7 +179,7 @@ def test_long_names_and_timestamps_are_whole_and_readable_on_a_dark_phone(opened
     times = [datetime(2026, 1, 1) + timedelta(seconds=n) for n in range(300)]
     frame = pl.DataFrame(dict(zip(names, [times, FRAME["week"], [n // 100 for n in range(300)]], strict=True)))
     page = opened(dodo.suggest(frame), viewport={"width": 360, "height": 740}, color_scheme="dark")
-    axes = " ".join(page.locator(".axis").all_text_contents())
+    axes = " ".join(page.locator(".axis, .ticks").all_text_contents())
     assert all(words in axes for words in [*names, "2026-01-01 00:00:00", "2026-01-01 00:04:59"])
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     sizes = "all => all.map(one => parseFloat(getComputedStyle(one).fontSize))"
@@ -166,7 +196,10 @@ def test_values_that_were_not_kept_are_shown_by_rank(opened):
 def test_a_stopped_search_claims_nothing(opened):
     stopped = replace(laws_of(FRAME), stopped=True, searched_up_to=-1)
     for found in (dodo.discover(endless_frame(), time_limit=0.2), stopped):
-        lead = opened(found).inner_text("#lead")
+        page = opened(found)
+        lead, banner = page.inner_text("#lead"), page.locator("#stopped")
+        assert "stopped" in banner.inner_text() and page.title().startswith("Incomplete")
+        assert banner.bounding_box()["y"] < page.locator("#lead").bounding_box()["y"] < 200
         assert ("may still have some" in lead, "none found" in lead) == (True, False)
 
 
@@ -201,5 +234,5 @@ def test_the_page_of_a_feed_has_its_wrong_cells_and_conditions(tmp_path):
     )
     dodo.suggest(frame.with_columns(frame["total"].clone().scatter(7, -4)), output=tmp_path / "feed.html")
     page = (tmp_path / "feed.html").read_text()
-    assert f"<tr><th>8</th><td><var>total</var></td><td>-4</td><td>{net[7] + tax[7]}</td>" in page
+    assert f"<tr><th>row 8</th><td>7</td><td><var>total</var></td><td>-4</td><td>{net[7] + tax[7]}</td>" in page
     assert ("previous(so_far) + &quot;&lt;net&gt;&quot;" in page, "<net>" in page) == (True, False)

@@ -55,12 +55,17 @@ def with_spelling(
         raise InputError(f"{error}{hint}\n  {text}\n  {' ' * (found.start() if found else 0)}^") from None
 
 
-def check_anywhere(source: Any, wanted: RulesFile, reading: ReadOptions, **options: Any) -> Verdicts:
-    """Check in memory or, if Parquet files or a database's table do not fit there, by queries."""
+def check_anywhere(
+    source: Any, wanted: RulesFile, reading: ReadOptions, plots: bool, **options: Any
+) -> Verdicts:
+    """Check in memory or, if Parquet files or a database's table do not fit there, by queries.
+
+    `plots` need the ranks of every rule's columns.
+    """
     if is_spark_frame(source):
         return check_in_database(source, wanted, reading, **options)
     try:
-        return _check_if_it_fits(source, wanted, reading, **options)
+        return (_check_in_memory if plots else _check_if_it_fits)(source, wanted, reading, **options)
     except NoRoomError as refusal:
         cause = str(refusal)  # the exception would keep what was read alive
     if not can_be_queried(source, reading):

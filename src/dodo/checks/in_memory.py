@@ -160,6 +160,9 @@ class MemoryVerdicts(Verdicts):
     def details(self, place: int) -> Details:
         return details_of(self._table, self.rules[place], self._count(place).found, EXPLAINED_ROWS, self._shown)
 
+    def in_memory(self, place: int) -> tuple[RankedTable, bool, Violations]:
+        return self._table, self._skip_nulls, self._count(place).found
+
     def violating_rows(self) -> pl.DataFrame:
         table, origin = self._table, self._table.origin
         rows, partners, counts = [np.empty(0, np.int64)], [pl.Series(dtype=pl.Int64)], []

@@ -16,6 +16,7 @@ from dodo.notation.names import printable
 from dodo.option_names import option
 from dodo.rules.rule import Rule
 from dodo.tables.origin import RowOrigin
+from dodo.tables.ranked import RankedTable
 
 EXPLAINED_ROWS = 5  # of each rule, which a report shows
 
@@ -80,6 +81,10 @@ class Verdicts(ABC):
 
     @abstractmethod
     def details(self, place: int) -> Details: ...
+
+    def in_memory(self, place: int) -> tuple[RankedTable, bool, Violations] | None:
+        """If a rule was checked in memory, return the table, the option `skip_nulls` and the violations."""
+        return None
 
     def violating_rows(self) -> pl.DataFrame:
         """Return a row for each violation, rule by rule. Only a check that was asked to keep rows has them."""
@@ -146,3 +151,7 @@ class JoinedVerdicts(Verdicts):
     def details(self, place: int) -> Details:
         engine, at = self._sources[place]
         return engine.details(at)
+
+    def in_memory(self, place: int) -> tuple[RankedTable, bool, Violations] | None:
+        engine, at = self._sources[place]
+        return engine.in_memory(at)

@@ -125,7 +125,6 @@ _takes_rules = with_options(
 
 
 def _print(lines: Iterable[str]) -> None:
-    # A closed pipe must not turn a failed check into a passed one.
     with suppress(BrokenPipeError), open_output(sys.stdout.buffer, ()) as sink:
         sink.writelines(f"{line}\n".encode() for line in lines)
 
@@ -150,30 +149,31 @@ def schema(source: str, format: str, **options: Any) -> int:
 @click.option("--violations", metavar="FILE", help="Write every bad row to a .csv, .jsonl or .parquet file.")
 @click.option("--in-database", is_flag=True, help="Check by queries, in a database or on Parquet files.")
 @click.option("--memory", metavar="SIZE", help="For the whole process, such as 4GB.  [default: half of all]")
-@_format_option
+@click.option(
+    "--format",
+    type=click.Choice(["text", "jsonl", "html"]),
+    help="html is a page to pass on.  [default: by the ending of -o, else text]",
+)
+@click.option("-o", "--output", metavar="FILE", help="Write the report here. The text is printed all the same.")
 @reads_a_table
-def check(source: str, rule: tuple[str, ...], format: str, **options: Any) -> int:
+def check(source: str, rule: tuple[str, ...], output: str | None, **options: Any) -> int:
     """Check rules on TABLE and show the rows that break them, counted from 1. Exits 1 if one fails.
 
     \b
     dodo check trips.csv '{van}: day -> km' '#row -> day'
     dodo check trips/ --rules trips.rules --new "day = '2025-03-01'"
+    dodo check trips.csv --rules trips.rules -o today.html
     dodo check fleet.duckdb --table trips --rules trips.rules --in-database
     """
-    fields = ["rule", "holds", "warn", "compared", "violations", "rows"]
+    output = None if output == "-" else output
+    printed = "text" if output else options.pop("format") or "text"
 
     def show(result: "dodo.CheckResult") -> None:
-        records = (
-            _record(
-                one,
-                [*fields, *(name for name in ("conflicting", "untested") if getattr(one, name) is not None)],
-            )
-            for one in result
-        )
-        _print([str(result)] if format == "text" else records)
+        with suppress(BrokenPipeError):  # a closed pipe must not turn a failed check into a passed one
+            result.write(sys.stdout.buffer, format=printed)
 
     try:
-        result = dodo.check(source, *rule, **_given(options))
+        result = dodo.check(source, *rule, output=output, **_given(options))
     except UntestedRulesError as error:
         if not all(one.untested for one in error.result):
             show(error.result)

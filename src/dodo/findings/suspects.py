@@ -72,8 +72,9 @@ class Suspect:
         return None
 
     @property
-    def breaks_a_series(self) -> bool:
-        return any(isinstance(one.vote.fact, CounterFact) for one in self.blames)
+    def broken_counter(self) -> str | None:
+        """The rule of a counter that points at the cell."""
+        return next((one.vote.rule for one in self.blames if isinstance(one.vote.fact, CounterFact)), None)
 
 
 def cell_text(table: RankedTable, row: int, position: int) -> str | None:

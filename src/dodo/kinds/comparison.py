@@ -8,7 +8,7 @@ import numpy as np
 
 from dodo.errors import InputError
 from dodo.kinds.condition.condition import Condition
-from dodo.kinds.kind import Kind, Namer, Plot, Violations
+from dodo.kinds.kind import Kind, Namer, Plot, Shape, Violations
 from dodo.notation.items import Item
 from dodo.notation.names import own_spelling, quote
 from dodo.notation.tokens import OPTIONS, Tokens
@@ -99,7 +99,7 @@ class Comparison(Kind):
         return f"within a row, {name(self.left)} {verb} {name(self.right)}"
 
     def plot(self) -> Plot:
-        return Plot((Item(self.left),), (Item(self.right),), has_one_scale=True)
+        return Plot(Shape.COMPARED, (Item(self.left),), (Item(self.right),))
 
 
 class _ComparisonQuery(RuleQuery):

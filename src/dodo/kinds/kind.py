@@ -6,9 +6,11 @@ A kind is the body of a rule. Checks and reports add the options that all kinds 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from dodo.claims.reduction import SetBased
 from dodo.notation.items import Item
@@ -38,13 +40,25 @@ class Violations:
     are_blocks: bool = False  # most of them are in order with their neighbours
 
 
-class Plot(NamedTuple):
-    """The axes of a rule's plot."""
+class Shape(Enum):
+    """The ways to draw a rule."""
 
+    DOTS = auto()  # some columns against others
+    COMPARED = auto()  # two columns on one scale
+    STEPS = auto()  # consecutive rows, joined by a line; without an axis `up`, each group is a level line
+    SIDES = auto()  # the values of `Kind.sides` on one scale
+    LIMIT = auto()  # the left of those, and a line for the right, which is constant
+    GROUP_VALUES = auto()  # no plot, but a table of the values that `up` has in some groups
+
+
+class Plot(NamedTuple):
+    """How to draw a rule. Where the axis is one of its `sides`, the columns only say which rows to keep."""
+
+    shape: Shape
     across: tuple[Item, ...]
     up: tuple[Item, ...]
     groups: tuple[str, ...] = ()  # the columns whose groups get colours of their own
-    has_one_scale: bool = False  # for two columns that are compared with each other
+    sides: tuple[str, ...] = ()  # as text
 
 
 def folded_names(names: Iterable[str]) -> list[str]:
@@ -122,9 +136,22 @@ class Kind(ABC):
     def sentence(self, name: Namer) -> str:
         """Say in plain words what it means, as a clause. No other word than a name may need HTML escapes."""
 
-    @abstractmethod
-    def plot(self) -> Plot:
-        """Say what to plot."""
+    def plot(self) -> Plot | None:
+        """Say what to draw, if a picture can show it."""
+        return None
+
+    def sides(self, table: RankedTable, rows: Numbers, wanted: Numbers) -> pl.DataFrame | None:
+        """If it compares two computed numbers or times, return `row`, `left` and `right` for `wanted` rows."""
+        return None
+
+    def conflict_counts(self, table: RankedTable, rows: Numbers, wanted: list[int]) -> list[int] | None:
+        """If pairs of rows violate it, count the `rows` that each `wanted` row conflicts with."""
+        return None
+
+    @property
+    def key_columns(self) -> list[str]:
+        """The columns that it says identify a row."""
+        return []
 
     @property
     def typed_columns(self) -> list[str]:

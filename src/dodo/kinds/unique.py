@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dodo.kinds.kind import Kind, Namer, Plot, Violations
+from dodo.kinds.kind import Kind, Namer, Violations
 from dodo.notation.items import Item
 from dodo.notation.names import FILE, listed, name_list
 from dodo.notation.tokens import Tokens
@@ -90,9 +90,13 @@ class Unique(Kind):
         columns = listed([*map(name, self.columns)])
         return f"no two rows have the same {'combination of ' if len(self.columns) > 1 else ''}{columns}"
 
-    def plot(self) -> Plot:
-        first, *others = map(Item, self.names)
-        return Plot((first,), tuple(others)) if others else Plot((Item(None),), (first,))
+    def conflict_counts(self, table: RankedTable, rows: Numbers, wanted: list[int]) -> list[int]:
+        key = RowKeys(table, rows).of(map(Item, self.names))[0]
+        return [int(np.count_nonzero(key == own)) - 1 for own in key[np.searchsorted(rows, wanted)]]
+
+    @property
+    def key_columns(self) -> list[str]:
+        return self.columns
 
 
 class _UniqueQuery(RuleQuery):

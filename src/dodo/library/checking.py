@@ -4,36 +4,63 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, Unpack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+import polars as pl
 
 from dodo.checks.engines import check_anywhere, check_in_database, with_spelling
 from dodo.checks.verdicts import RuleCheck, Verdicts
 from dodo.errors import CheckFailed, InputError, UntestedRulesError
+from dodo.library.check_run import check_run
+from dodo.library.formats import output_format, require_different
 from dodo.library.frames import is_frame, violating_rows_like, without_rows
 from dodo.library.given_rules import gather_rules, rule_files
-from dodo.notation.names import split_names
+from dodo.notation.names import json_text, split_names
 from dodo.notation.tolerance import checked_error
 from dodo.option_names import option
 from dodo.reading.options import ReadOptions
 from dodo.reading.sources.databases.database import database_of
+from dodo.reports.html.source import CheckRun
 from dodo.reports.row_files import row_format, write_rows
 from dodo.reports.text.checks import checks_text
 from dodo.resources.budget import parse_size
-from dodo.results.destination import open_output
+from dodo.results.destination import Output, open_output
 from dodo.sql.expression import given_condition
 from dodo.sql.spark_frames import is_spark_frame
 from dodo.tables.table import Table
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 log = logging.getLogger("dodo")
+_FORMATS = ("text", "jsonl", "html")
+_FIELDS: dict[str, pl.DataType] = {
+    "rule": pl.String(),
+    **dict.fromkeys(("holds", "warn"), pl.Boolean()),
+    **dict.fromkeys(("compared", "violations"), pl.Int64()),
+    "rows": pl.List(pl.Int64),
+    "conflicting": pl.Int64(),
+    "untested": pl.String(),
+}
+_RARE = ("conflicting", "untested")  # a record has these only if they apply
 _CAUSES = 5  # that a refusal names
 
 
 class CheckResult(Sequence[RuleCheck]):
     """A `RuleCheck` for each rule, in order. It is true if they all hold, and `str()` gives the report."""
 
-    def __init__(self, verdicts: Verdicts, source: Any, check_again: Callable[[], Verdicts] | None) -> None:
+    def __init__(
+        self,
+        verdicts: Verdicts,
+        source: Any,
+        check_again: Callable[[], Verdicts] | None,
+        run: CheckRun,
+        inputs: Sequence[Path],
+    ) -> None:
         """`check_again` keeps all the columns. It is None if these verdicts have them already."""
         self._verdicts, self._source, self._check_again = verdicts, source, check_again
+        self._run, self._inputs = run, inputs
 
     @property
     def holds(self) -> bool:
@@ -76,6 +103,39 @@ class CheckResult(Sequence[RuleCheck]):
         numbers = verdicts.violating_rows()["row"].to_numpy()
         return without_rows(self._source, numbers) if is_frame(self._source) else verdicts.other_rows(numbers)
 
+    def to_polars(self) -> pl.DataFrame:
+        """Return a row for each rule, with the fields of a `RuleCheck`."""
+        return pl.DataFrame([{name: getattr(one, name) for name in _FIELDS} for one in self], _FIELDS)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return that frame for pandas."""
+        return self.to_polars().to_pandas()
+
+    def write(self, output: Output, *, format: str | None = None) -> None:
+        """Write the report to a path, in the format that its ending names, or to a binary file."""
+        format = output_format(output, format, _FORMATS)
+        with open_output(output, self._inputs) as sink:
+            sink.writelines(text.encode() for text in self._texts(format))
+
+    def _texts(self, format: str) -> Iterable[str]:
+        if format == "jsonl":
+            records = ({name: getattr(one, name) for name in _FIELDS} for one in self)
+            return (
+                json_text({name: one for name, one in record.items() if one is not None or name not in _RARE})
+                + "\n"
+                for record in records
+            )
+        if format == "text":
+            return [f"{self}\n"]
+        from dodo.reports.html.check_page import check_page  # most checks need not wait for this import
+
+        return [check_page(self._verdicts, self._run)]
+
+    def _repr_html_(self) -> str:
+        from dodo.reports.html.check_page import check_in_notebook
+
+        return check_in_notebook(self._verdicts, self._run)
+
     def _with_all_columns(self) -> Verdicts:
         if self._source is None:
             raise InputError("a result that was pickled has no source; ask for its rows before that")
@@ -116,6 +176,8 @@ def check(
     new: str | None = None,
     show: str | Sequence[str] | None = None,
     violations: str | os.PathLike[str] | None = None,
+    output: Output | None = None,
+    format: str | None = None,
     in_database: bool = False,
     memory: int | str | None = None,
     **reading: Unpack[ReadOptions],
@@ -134,6 +196,8 @@ def check(
             own violations are set aside, and only they are blamed and counted.
         show: More columns to show in the report, such as an id, as a list or as "a,b".
         violations: The path of a .csv, .jsonl or .parquet file, which gets a row for each violation.
+        output: A path or a binary file to write the report to, such as a page to pass on.
+        format: "text", "jsonl" or "html". The default goes by the path's ending.
         in_database: Whether to check by queries, in PostgreSQL, SQLite or DuckDB, which also reads Parquet.
             The table may then be larger than memory. Each verdict has `conflicting`, the number of rows that
             its query returned, and None for `rows`.
@@ -166,18 +230,28 @@ def check(
             f"{option('violations')} would collect the rows from Spark; write the DataFrame that the result's "
             "violating_rows() gives"
         )
-    format = None if violations is None else row_format(violations, "violations")
+    rows_format = None if violations is None else row_format(violations, "violations")
+    format = output_format(output, format, _FORMATS)
+    require_different(output=output, violations=violations)
+    shown = split_names(show) if isinstance(show, str) else [*(show or ())]
+    engine = check_in_database if in_database else partial(check_anywhere, plots=format == "html")
     run = partial(
-        with_spelling, check_in_database if in_database else check_anywhere, source, wanted, reading,
+        with_spelling, engine, source, wanted, reading,
         error=checked_error(wanted.error if error is None else error), skip_nulls=skip_nulls, new=new,
-        shown=split_names(show) if isinstance(show, str) else [*(show or ())],
-        memory=None if memory is None else parse_size(memory),
+        shown=shown, memory=None if memory is None else parse_size(memory),
     )  # fmt: skip
     verdicts = run(keeps_rows=violations is not None)
-    if violations is not None and format:
-        with open_output(violations, [*verdicts.files, *rule_files(rules)], "violations") as sink:
-            write_rows(verdicts.violating_rows(), format, sink)
-    result = CheckResult(verdicts, source, partial(run, keeps_rows=True) if violations is None else None)
+    inputs = [*verdicts.files, *rule_files(rules)]
+    if violations is not None and rows_format:
+        with open_output(violations, inputs, "violations") as sink:
+            write_rows(verdicts.violating_rows(), rows_format, sink)
+    options = {"new": new, "error": error, "skip_nulls": skip_nulls, "in_database": in_database}
+    again = partial(run, keeps_rows=True) if violations is None else None
+    result = CheckResult(
+        verdicts, source, again, check_run(source, reading, given, rules, shown, options), inputs
+    )
+    if output is not None:
+        result.write(output, format=format)
     if causes := [
         *dict.fromkeys(cause for at, cause in verdicts.untested.items() if not verdicts.rules[at].warn)
     ]:

@@ -34,3 +34,13 @@ def output_format(output: Output | None, format: str | None, choices: Sequence[s
     if isinstance(output, str | os.PathLike) and (format == "rules" or Path(output).suffix.lower() == ".rules"):
         require_unedited(Path(output).expanduser())
     return format
+
+
+def require_different(**files: object) -> None:
+    """Refuse options that name one file, since one would overwrite the other."""
+    seen: dict[Path, str] = {}
+    for name, file in files.items():
+        if isinstance(file, str | os.PathLike):
+            other = seen.setdefault(Path(file).expanduser().resolve(), name)
+            if other != name:
+                raise InputError(f"{option(other)} and {option(name)} both name {file}; give each its own file")

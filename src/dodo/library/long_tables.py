@@ -19,7 +19,7 @@ from dodo.findings.sampling.sample import Sample, growth_of
 from dodo.library.search_run import SearchRun
 from dodo.notation.names import name_list
 from dodo.option_names import option
-from dodo.reading.options import ReadOptions, ReadSettings, command_arguments
+from dodo.reading.options import ReadOptions, ReadSettings, column_flags, command_arguments
 from dodo.reading.raw_table import chosen_columns
 from dodo.reading.sources.databases.database import database_of
 from dodo.reading.sources.dispatch import locate
@@ -86,7 +86,8 @@ def _queried(
 ) -> tuple[AllRows, Sample]:  # fmt: skip
     how, flags = run.how, cast(ReadOptions, {key: one for key, one in reading.items() if key in FOR_QUERIES})
     with open_in_place(source, [], stored or TableSettings(), flags, how.memory, None) as opened:
-        schema = _chosen_schema(opened, ReadSettings.from_keywords(reading))
+        schema = _chosen_schema(opened, given := ReadSettings.from_keywords(reading))
+    name = "table" if is_spark_frame(source) else locate(source, given).name
     with open_in_place(source, [], stored or TableSettings(), flags, how.memory, None, schema.names) as opened:
         if durations := [name for name in schema.names if name in opened.durations]:
             log.warning(f"queries do not know the unit of {name_list(durations)}, so no rule will name that")
@@ -102,7 +103,8 @@ def _queried(
             else:
                 table = run.read(_fetched(opened, query, schema.names), options, shows_rows=True, stored=stored)
             return replace(
-                table, name=opened.name, files=opened.files, arguments=command_arguments(source, reading),
+                table, name=name, files=opened.files, arguments=command_arguments(source, reading),
+                column_flags=column_flags(given),
                 settings=replace(table.settings, where=reading.get("where") or ""),
                 has_given_settings=table.has_given_settings or reading.get("where") is not None,
             )  # fmt: skip

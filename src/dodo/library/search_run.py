@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, Self
@@ -16,7 +16,7 @@ from dodo.kernels.compiling import importing_numba
 from dodo.kernels.stop import StopFlag
 from dodo.ledger.ledger import Ledger, StoredOutcome
 from dodo.option_names import is_command, option
-from dodo.reading.options import ReadOptions
+from dodo.reading.options import ReadOptions, command_arguments
 from dodo.reading.read import as_table
 from dodo.reading.stored import read_whole_as_stored
 from dodo.resources.budget import LEEWAY, Budget, parse_size
@@ -102,7 +102,8 @@ class SearchRun:
         with importing_numba() if how.memory is None else nullcontext():
             if stored is None:
                 return as_table(source, reading, values, how.threads, how.memory, shows_rows, deadline)
-            return read_whole_as_stored(source, stored, reading, how.memory)
+            table = read_whole_as_stored(source, stored, reading, how.memory)
+        return replace(table, arguments=table.arguments or command_arguments(source, reading))
 
     def resumes(self, table: RankedTable, options: SearchOptions) -> bool:
         """Say whether the checkpoint has been begun by this search of this table."""

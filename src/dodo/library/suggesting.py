@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import polars as pl
 from numpy.typing import NDArray
@@ -20,13 +20,13 @@ from dodo.findings.suspects import Suspect, suspects_in
 from dodo.findings.update import update_of
 from dodo.library.checking import stored_where
 from dodo.library.discovery import Interrupted
-from dodo.library.formats import output_format
+from dodo.library.formats import output_format, require_different
 from dodo.library.long_tables import opened_rows
 from dodo.library.search_run import RunOptions, SearchRun
 from dodo.notation.names import json_text
 from dodo.option_names import option
 from dodo.reading.options import ReadOptions
-from dodo.reports.html.page import suggestions_page
+from dodo.reports.html.page import suggestions_in_notebook, suggestions_page
 from dodo.reports.row_files import row_format, write_rows
 from dodo.reports.suspects import suspects_frame
 from dodo.reports.text.suggestions import laws_as_rules_file, suggestions_text
@@ -41,11 +41,18 @@ from dodo.searches.options import SearchOptions
 from dodo.searches.supported.search import SupportedSearch
 from dodo.tables.table import Table, public_table
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 log = logging.getLogger("dodo")
 _FORMATS = ("text", "rules", "jsonl", "html")
 _WIDE_TABLE = 200  # columns, beyond which contexts have one column by default
 _LEAST_SAMPLE = 100  # rows
-_FIELDS = ("rule", "compared", "violations", "expected", "rows")
+_FIELDS: dict[str, pl.DataType] = {
+    "rule": pl.String(),
+    **dict.fromkeys(("compared", "violations", "expected"), pl.Int64()),
+    "rows": pl.List(pl.Int64),
+}
 
 
 @dataclass(frozen=True)
@@ -130,6 +137,18 @@ class Suggestions(Sequence[Suggestion]):
         format = output_format(output, format, _FORMATS)
         with open_output(output, self._laws.table.files) as sink:
             sink.write(self._text(format).encode())
+
+    def to_polars(self) -> pl.DataFrame:
+        """Return a row for each rule, with the fields of a `Suggestion`. `dodo.check` takes it as rules."""
+        types = {**_FIELDS, **({"settings": pl.String()} if self._laws.table.has_given_settings else {})}
+        return pl.DataFrame([*map(self._record, self)], types)
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Return that frame for pandas."""
+        return self.to_polars().to_pandas()
+
+    def _repr_html_(self) -> str:
+        return suggestions_in_notebook(self._laws, self._suspects)
 
     def _text(self, format: str) -> str:
         if format == "jsonl":
@@ -230,7 +249,7 @@ def suggest(
 
     suspects_format = None if suspects is None else row_format(suspects, "suspects")
     kept = None if update is None else EditedRulesFile(Path(update).expanduser())
-    _require_different(output=output, suspects=suspects, update=update, checkpoint=checkpoint)
+    require_different(output=output, suspects=suspects, update=update, checkpoint=checkpoint)
 
     stored = None if kept is None else kept.settings
     if stored and reading.get("where") is not None:
@@ -283,16 +302,6 @@ def _needs_memory(what: str) -> InputError:
         f"{what} needs the table in memory, and this one is only queried; take a part of it that fits, such "
         "as a month, or check the rules and ask for their violations"
     )
-
-
-def _require_different(**files: object) -> None:
-    """Refuse options that name one file, since one would overwrite the other."""
-    seen: dict[Path, str] = {}
-    for name, file in files.items():
-        if isinstance(file, str | os.PathLike):
-            other = seen.setdefault(Path(file).expanduser().resolve(), name)
-            if other != name:
-                raise InputError(f"{option(other)} and {option(name)} both name {file}; give each its own file")
 
 
 def _update(file: EditedRulesFile, suggestions: Suggestions, all_rows: AllRows) -> str:

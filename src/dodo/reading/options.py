@@ -237,6 +237,12 @@ def command_arguments(source: object, options: ReadOptions) -> tuple[str, ...]:
     return tuple(arguments)
 
 
+def column_flags(settings: ReadSettings) -> tuple[str, ...]:
+    """Return the arguments with which a command chooses the same columns."""
+    chosen = {"columns": settings.columns, "exclude": settings.exclude}
+    return tuple(f"{flag(name)}={','.join(map(quote, names))}" for name, names in chosen.items() if names)
+
+
 def _listed(value: Any) -> list[str]:
     return [] if value is None else [value] if isinstance(value, str) else [str(item) for item in value]
 

@@ -9,7 +9,7 @@ from dodo.errors import InputError
 from dodo.notation.names import json_text
 from dodo.option_names import option
 from dodo.reading.appearance import looks_like_value, looks_like_year
-from dodo.reading.options import ReadOptions, ReadSettings, command_arguments
+from dodo.reading.options import ReadOptions, ReadSettings, column_flags, command_arguments
 from dodo.reading.ranks.column import RankedColumn
 from dodo.reading.ranks.matrix import rank_table
 from dodo.reading.raw_table import MOST_ROWS, RawTable, log, require_room
@@ -168,7 +168,7 @@ def rank_source(
     return RankedTable(
         source.name, columns, ranks, values, stored, source.files, arguments, scales, source_names,
         raw.origin, raw.is_new, tuple(doubts), tuple(raw.names), frozenset(settings.types),
-        has_given_settings=_changes_values(settings),
+        has_given_settings=_changes_values(settings), column_flags=column_flags(settings),
     )  # fmt: skip
 
 

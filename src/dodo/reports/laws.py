@@ -49,13 +49,8 @@ def suggested_verdict(laws: Laws) -> str:
 
 def suggested_limits(laws: Laws) -> list[str]:
     """Return a sentence for each reason why `suggest` may have left out a rule."""
-    notes, size = [], laws.searched_up_to
-    if laws.left_out:
-        notes.append(f"--top left out {counted(laws.left_out, 'more rule')}.")
-    if laws.stopped and laws.laws:
-        notes.append("The search was stopped early, so rules may be missing.")
-    if laws.stopped and size is not None and size >= 0:
-        notes.append(f"It had finished the contexts of up to {counted(size, 'column')}.")
+    notes = [f"--top left out {counted(laws.left_out, 'more rule')}."] if laws.left_out else []
+    notes += stop_notes(laws)
     if not laws.weighed_all:
         notes.append("There were so many candidates that only the best were weighed.")
     if laws.sampled_rows:
@@ -73,6 +68,14 @@ def suggested_limits(laws: Laws) -> list[str]:
             f"{printable(str(rule))}: {printable(cause)}."
         )
     return notes
+
+
+def stop_notes(laws: Laws) -> list[str]:
+    """Say that `suggest` was stopped, if it was, and how far it had got."""
+    notes, size = ["The search was stopped early, so rules may be missing."], laws.searched_up_to
+    if size is not None and size >= 0:
+        notes.append(f"It had finished the contexts of up to {counted(size, 'column')}.")
+    return notes if laws.stopped else []
 
 
 def too_dirty(laws: Laws) -> list[str]:

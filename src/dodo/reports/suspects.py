@@ -54,8 +54,8 @@ def suspects_evidence(table: RankedTable, suspect: Suspect) -> str:
         text = f"{rows} {_have(most)} {usual}, and {own:,} {_have(own)} {value}"
         if counts.is_tie[entry]:
             text = f"a tie: {rows} {_have(most)} one value, and as many another"
-    elif suspect.breaks_a_series:
-        text = f"the rows before and after it keep {rules[0]}, and it does not"
+    elif counter := suspect.broken_counter:
+        text = f"the rows before and after it keep {counter}, and it does not"
     if rivals := [quote(table.columns[one].name) for one in sorted(suspect.rivals)]:
         text = f"a tie, since {listed(rivals)} could as well be wrong: {text}"
     return text

@@ -57,6 +57,7 @@ class RankedTable:
     declared: frozenset[str] = frozenset()  # the columns whose type was given
     memory: int | None = None  # the budget of a check, if one was given
     has_given_settings: bool = False  # whether options chose rows, or changed values or their order
+    column_flags: tuple[str, ...] = ()  # with which a command chooses the same columns
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Pickling may make the ranks writable, and Numba would then compile every kernel again.

@@ -5,17 +5,19 @@ from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
+import polars as pl
+
 from dodo.errors import InputError
-from dodo.kinds.condition.in_memory import false_rows
+from dodo.kinds.condition.in_memory import both_sides, false_rows
 from dodo.kinds.condition.query import ConditionQuery, Parts
 from dodo.kinds.condition.sentences import sentence
-from dodo.kinds.kind import Kind, Namer, Plot, Violations, folded_names
+from dodo.kinds.kind import Kind, Namer, Plot, Shape, Violations, folded_names
 from dodo.notation.items import Item, side_text
 from dodo.notation.names import name_list, quote
 from dodo.notation.tokens import Tokens
 from dodo.notation.tolerance import Within
 from dodo.sql.columns import SqlTable
-from dodo.sql.expression import Expression, is_previous, syntax
+from dodo.sql.expression import Expression, is_aggregate, is_previous, syntax
 from dodo.sql.steps import RuleQuery
 from dodo.tables.column_types import NUMBERS, TypedColumn, require_comparable, require_measurable
 from dodo.tables.ranked import RankedTable
@@ -168,9 +170,24 @@ class Condition(Parts, Kind):
     def sentence(self, name: Namer) -> str:
         return sentence(self, name)
 
-    def plot(self) -> Plot:
-        named = [*map(Item, self.expression.columns)]
-        if self.order and named:
-            return Plot(tuple(Item(item.column) for item in self.order), tuple(named[:1]), self.context)
-        first, *others = [*named, *map(Item, self.context)] or [Item(None)]
-        return Plot((others[0] if others else Item(None),), (first,))
+    def plot(self) -> Plot | None:
+        named, ordering = (
+            tuple(map(Item, self.expression.columns)),
+            tuple(Item(one.column) for one in self.order),
+        )
+        if ordering and {*named} <= {*ordering}:
+            return Plot(Shape.STEPS, ordering, (), self.context)
+        if ordering and len(named) == 1:
+            return Plot(Shape.STEPS, ordering, named, self.context)
+        if not (sides := self.side_trees()):
+            return None
+        texts = tuple(one.sql("duckdb", normalize_functions="lower") for one in sides)
+        if sides[1].find(syntax().Column, syntax().AggFunc):
+            return Plot(Shape.SIDES, named[-1:], named[:1], sides=texts)
+        return Plot(Shape.LIMIT, tuple(map(Item, self.context)) or (Item(None),), named[:1], sides=texts)
+
+    def sides(self, table: RankedTable, rows: Numbers, wanted: Numbers) -> pl.DataFrame | None:
+        if not (trees := self.side_trees()):
+            return None
+        looks_around = any(is_previous(node) or is_aggregate(node) for one in trees for node in one.walk())
+        return both_sides(table, rows if looks_around else wanted, wanted, self)

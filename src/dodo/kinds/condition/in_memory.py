@@ -13,6 +13,7 @@ import polars as pl
 import pyarrow as pa
 
 from dodo.errors import InputError
+from dodo.kinds.condition.query import ConditionQuery, Parts
 from dodo.kinds.kind import Violations
 from dodo.notation.names import printable, quote
 from dodo.option_names import option
@@ -29,6 +30,13 @@ from dodo.tables.ranked import RankedTable
 from dodo.tables.row_keys import Numbers
 
 _BATCH = 1 << 17  # rows
+_IS_PLOTTED = (
+    pa.types.is_integer,
+    pa.types.is_floating,
+    pa.types.is_decimal,
+    pa.types.is_date,
+    pa.types.is_timestamp,
+)
 _NOTED = 5  # violations, for which the values of aggregates are fetched
 
 
@@ -46,6 +54,24 @@ def false_rows(
     """Return the violations among some rows, by a query that judges each."""
     with _in_duckdb(table, rows, names, expression) as (sql_table, fetch):
         return judged_violations(query(sql_table), fetch, explained)[1]
+
+
+def both_sides(table: RankedTable, rows: Numbers, wanted: Numbers, rule: Parts) -> pl.DataFrame | None:
+    """Evaluate a comparison's sides among some rows. Return those of the `wanted`, if they can be plotted."""
+    numbers = ", ".join(map(str, wanted.tolist()))
+    try:
+        with _in_duckdb(table, rows, rule.columns, rule.expression) as (sql_table, fetch):
+            query = ConditionQuery(sql_table, rule, skip_nulls=False)
+            found = fetch(  # a list gives both one type
+                query.statement(
+                    f'SELECT {ROW_NUMBER} AS "row", [dodo_side_0, dodo_side_1][1] AS "left", '
+                    f'[dodo_side_0, dodo_side_1][2] AS "right" FROM {query.with_sides()} AS t '
+                    f"WHERE {ROW_NUMBER} IN ({numbers}) ORDER BY 1"
+                )
+            )
+    except InputError:  # DuckDB compares some types that it cannot make one
+        return None
+    return pl.DataFrame(found) if any(test(found.schema.field("left").type) for test in _IS_PLOTTED) else None
 
 
 def judged_violations(query: RuleQuery, fetch: Fetch, explained: int) -> tuple[int, Violations]:

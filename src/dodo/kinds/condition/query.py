@@ -37,6 +37,12 @@ class Parts:
     def uses_row(self) -> bool:
         return any(item.column is None for item in self.order)
 
+    def side_trees(self) -> list[Any]:
+        """Return the two sides if the condition is one comparison, and else nothing."""
+        exp, tree = syntax(), self.expression.tree().unnest()
+        is_comparison = isinstance(tree, exp.EQ | exp.NEQ | exp.LT | exp.LTE | exp.GT | exp.GTE)
+        return [tree.this, tree.expression] if is_comparison else []
+
 
 @dataclass
 class _Layer:
@@ -66,6 +72,10 @@ class ConditionQuery(RuleQuery):
         looks_back = any(map(is_previous, self._rule.expression.tree().walk()))
         rows = self._judged([f"t.{ROW_NUMBER}"], [], looks_back)
         return Judged(rows, looks_back, {name: alias for name, alias in self._shown.items() if name[-1] == ")"})
+
+    def with_sides(self) -> str:
+        """Select each row's number, and the two sides of a comparison as `dodo_side_0` and `dodo_side_1`."""
+        return self._judged([f"t.{ROW_NUMBER}"], [], sides=self._rule.side_trees())
 
     def other_values(self) -> dict[str, str]:
         return self._shown
@@ -99,7 +109,9 @@ class ConditionQuery(RuleQuery):
                 faults.append(has_type("text"))
         return [*dict.fromkeys(faults)]
 
-    def _judged(self, columns: list[str], ties: Sequence[Key], with_partner: bool = False) -> str:
+    def _judged(
+        self, columns: list[str], ties: Sequence[Key], with_partner: bool = False, sides: Sequence[Any] = ()
+    ) -> str:
         """Select some columns of the rows, `dodo_holds`, and perhaps the number of the row before."""
         rule, table = self._rule, self.table
         terms, values = {}, []
@@ -146,6 +158,9 @@ class ConditionQuery(RuleQuery):
 
         translation = Translation(table, terms.__getitem__, other_rows)
         holds = translation.write(_widened(rule.expression.tree(), rule.within))
+        written = [
+            f"{translation.write(syntax().paren(one))} AS dodo_side_{at}" for at, one in enumerate(sides)
+        ]
         calls = [one for one in rule.expression.tree().walk() if is_previous(one) or is_aggregate(one)]
         self._shown = {
             _caption(call): translation.write(syntax().paren(call))
@@ -159,7 +174,7 @@ class ConditionQuery(RuleQuery):
                 rows = self.extended(rows, *(f"{sql} AS {name}" for name, sql in layer.copies.items()))
             if layer.totals:
                 rows = windows().totals(rows, layer.totals)
-        return self.extended(rows, f"{holds} AS dodo_holds")
+        return self.extended(rows, f"{holds} AS dodo_holds", *written)
 
 
 def _caption(call: Any) -> str:

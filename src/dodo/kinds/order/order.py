@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from dodo.claims.reduction import SetBased
 from dodo.errors import InputError
 from dodo.kinds.condition.condition import Condition
-from dodo.kinds.kind import Kind, Namer, Plot, Violations, folded_names
+from dodo.kinds.kind import Kind, Namer, Plot, Shape, Violations, folded_names
 from dodo.kinds.order.query import OrderQuery
 from dodo.kinds.order.sides import Relation, Sides
-from dodo.kinds.order.violations import find_violations
+from dodo.kinds.order.violations import conflict_counts, find_violations
 from dodo.notation.items import Item
 from dodo.notation.names import listed
 from dodo.notation.tokens import Tokens
@@ -109,11 +109,16 @@ class Order(Sides, Kind):
             found += [SetBased(context + right, item) for item in left]
         return found
 
-    def plot(self) -> Plot:
-        # Without a left side, the context is an axis.
-        across = self.left or tuple(map(Item, self.context)) or (Item(None),)
-        across, up = (tuple(Item(item.column) for item in side) for side in (across, self.right))
-        return Plot(across, up, self.context if self.left else ())
+    def plot(self) -> Plot | None:
+        across, up, constant = (
+            tuple(Item(item.column) for item in side) for side in (self.left, self.right, self.constant_side)
+        )
+        if self.compares_neighbours:
+            return Plot(Shape.DOTS, across or (Item(None),), up, self.context)
+        return Plot(Shape.GROUP_VALUES, (), constant, self.context) if constant and not self.uses_row else None
+
+    def conflict_counts(self, table: RankedTable, rows: Numbers, wanted: list[int]) -> list[int] | None:
+        return None if self.within else conflict_counts(table, self, rows, wanted)
 
     def sentence(self, name: Namer) -> str:
         context = listed([*map(name, self.context)])

@@ -76,6 +76,20 @@ def find_violations(table: RankedTable, rule: Sides, rows: Numbers | None, expla
     return Violations(violating, partners, set_aside, step, are_blocks=bool(are_blocks))
 
 
+def conflict_counts(table: RankedTable, rule: Sides, rows: Numbers, wanted: list[int]) -> list[int]:
+    """Count for each `wanted` row the `rows` with which it violates a rule that has no `within`."""
+    keys, counts = RowKeys(table, rows), []
+    group, left, right = (keys.of(side)[0] for side in (map(Item, rule.context), rule.left, rule.right))
+    for place in np.searchsorted(rows, wanted):
+        members = np.flatnonzero(group == group[place])
+        across, up = (np.sign(side[members].astype(np.int64) - side[place]) for side in (left, right))
+        is_conflict = across != up if rule.relation == Relation.EQUIVALENT else across * up < 0
+        if rule.relation == Relation.ORDERS:
+            is_conflict |= (across == 0) & (up != 0)
+        counts.append(int(np.count_nonzero(is_conflict)))
+    return counts
+
+
 def _is_kernel_worth_it(table: RankedTable) -> bool:
     """Loading Numba takes as long as counting a million rows without it, and may not fit into the budget."""
     if "numba" in sys.modules:

@@ -1,23 +1,41 @@
-"""Each law has a card, with its sentence, its evidence, its plot and its bad rows."""
+"""Each rule has a card, with its sentence, its evidence, its plot and its bad rows."""
 
-from itertools import islice, zip_longest
+from collections.abc import Iterable
 
+from dodo.findings.roles import label_rank
 from dodo.findings.short_list import Law, Laws
 from dodo.reports.html import markup
-from dodo.reports.html.plot import plot
-from dodo.reports.html.plotted_rows import PlottedRows, plotted_rows
+from dodo.reports.html.bad_rows import bad_rows, queried_rows
+from dodo.reports.html.checked_rule import CheckedRule
+from dodo.reports.html.plot import figure
+from dodo.reports.html.source import Source
 from dodo.reports.laws import caveat, evidence
 from dodo.reports.wording import counted
+from dodo.rules.rule import Rule
 from dodo.tables.ranked import RankedTable
 
-_PLOTS = 60
-_OPEN_ROWS, _LISTED_ROWS = 3, 50
-_BYTES = 2_000_000
+PLOTS, CARD_BYTES = 60, 2_000_000
+
+
+def card(place: int, rule: Rule, remark: str, rows: str = "", picture: str = "") -> str:
+    """Write a card. `rows` and `picture` are HTML."""
+    return (
+        f'<article id="rule{place + 1}">{picture}<div><h3>{rule.sentence(markup.name)}</h3>'
+        f"<p><code>{markup.text(str(rule))}</code></p>{markup.note(remark)}{rows}</div></article>"
+    )
+
+
+def key_columns(table: RankedTable, rules: Iterable[Rule]) -> list[str]:
+    """Return the columns by which a reader can find a row: the shortest key, or one without repeats."""
+    keys = [key for rule in rules if not rule.where and (key := rule.body.key_columns)]
+    unique = [[one.name] for one in table.columns if one.distinct == table.rows and label_rank(one) < 2]
+    return min([*keys, *unique[:1]], key=len, default=[])
 
 
 def cards(laws: Laws) -> tuple[str, int]:
     """Write the cards of the best laws, those with bad rows first. Also return how many there was room for."""
-    written = markup.fitting((_card(laws, law, place) for place, law in enumerate(laws.laws)), _BYTES)
+    key = key_columns(laws.table, (law.rule for law in laws.laws))
+    written = markup.fitting((_card(laws, law, place, key) for place, law in enumerate(laws.laws)), CARD_BYTES)
     parts = []
     for is_broken, heading, kind in (
         (True, "Rules that some rows break", "broken"),
@@ -26,55 +44,26 @@ def cards(laws: Laws) -> tuple[str, int]:
         chosen = [
             one
             for one, law in zip(written, laws.laws, strict=False)
-            if bool(law.violations and not law.fact.is_guard) == is_broken
+            if bool(law.violations) == is_broken and not law.fact.is_guard
         ]
         if chosen:
             parts.append(f'<h2>{heading}</h2><div class="{kind}">{"".join(chosen)}</div>')
-    if len(written) > _PLOTS:
-        parts.append(markup.note(f"Left out: the plots and bad rows of all but the best {_PLOTS} rules."))
+    if guards := [one for one, law in zip(written, laws.laws, strict=False) if law.fact.is_guard]:
+        parts.append(f'<h2>Rules about missing values and signs</h2><div class="exact">{"".join(guards)}</div>')
+    if len(written) > PLOTS:
+        parts.append(markup.note(f"Left out: the plots and bad rows of all but the best {PLOTS} rules."))
     if left_out := len(laws.laws) - len(written):
         parts.append(markup.note(f"Left out for lack of room: {counted(left_out, 'more rule')}."))
     return "".join(parts), len(written)
 
 
-def _card(laws: Laws, law: Law, place: int) -> str:
-    table = laws.table
-    words = (
-        f"<h3>{law.rule.sentence(markup.name)}</h3><p><code>{markup.text(str(law.rule))}</code></p>"
-        f"{markup.note(f'{evidence(law, laws.rows)} {caveat(law)}'.strip())}"
-    )
-    figure = ""
-    if place < _PLOTS and not (law.fact.is_guard or laws.queried_rows):
-        shown = plotted_rows(table, law)
-        words, figure = words + _bad_rows(table, law, shown), plot(table, law, shown)
-    return f'<article id="rule{place + 1}"><div>{words}</div>{figure}</article>'
-
-
-def _bad_rows(table: RankedTable, law: Law, shown: PlottedRows) -> str:
-    if not shown.bad:
-        return ""
-    names = law.rule.columns
-    head = f"<thead><tr><th>Row</th>{''.join(f'<th>{markup.text(name)}</th>' for name in names)}</tr></thead>"
-
-    def line(kind: str, label: str, row: int, beside: int | None) -> str:
-        cells = "".join(f"<td>{markup.value(table, name, row, beside)}</td>" for name in names)
-        return f'<tr class="{kind}"><th>{label}{table.origin.numbers(row)}</th>{cells}</tr>'
-
-    def grid(lines: list[str]) -> str:
-        return f'<div class="scrolls"><table>{head}{"".join(lines)}</table></div>'
-
-    pairs = [
-        line("bad", "", row, partner)
-        + ("" if partner is None else line("partner", f"{law.found.partner_role} ", partner, row))
-        for row, partner in islice(zip_longest(shown.bad, shown.partners), _LISTED_ROWS)
-    ]
-    parts = [grid(pairs[:_OPEN_ROWS])]
-    if more := pairs[_OPEN_ROWS:]:
-        parts.append(f"<details><summary>{counted(len(more), 'more bad row')}</summary>{grid(more)}</details>")
-    if left_out := law.violations - len(pairs):
-        parts.append(
-            markup.note(
-                f"Left out: {counted(left_out, 'further bad row')}. dodo check --format jsonl lists all."
-            )
-        )
-    return "".join(parts)
+def _card(laws: Laws, law: Law, place: int, key: list[str]) -> str:
+    remark, source = f"{evidence(law, laws.rows)} {caveat(law)}".strip(), Source.of(laws.table)
+    if place >= PLOTS or law.fact.is_guard:
+        return card(place, law.rule, remark)
+    call = f"dodo.check(table, {str(law.rule)!r}).violating_rows()"
+    hint = source.hint("check", str(law.rule), "--violations", "bad.csv", call=call)
+    if law.queried:
+        return card(place, law.rule, remark, queried_rows(source, law.queried, hint))
+    checked = CheckedRule(source, laws.table, law.rule, law.found)
+    return card(place, law.rule, remark, bad_rows(checked, key, hint), figure(checked))

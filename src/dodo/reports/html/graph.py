@@ -8,6 +8,7 @@ from dodo.reports.html import markup
 from dodo.reports.wording import counted
 
 _ARROWS, _BYTES = 60, 100_000
+_REMARKS = {"reversed": "one rises where the other falls", "nearly": "a few rows break it"}
 _ARROW = {Topic.ORDERS: "→", Topic.ALIKE: "↔"}
 
 
@@ -27,8 +28,10 @@ def graph(laws: Laws) -> str:
         branches = "".join(tree(law.rule.columns[1], _arrow(law)) for law in leaving.pop(column, []))
         return f"<li><span>{arrow}{markup.name(column)}</span>{branches and f'<ul>{branches}</ul>'}</li>"
 
+    used = {word for law in arrows[: len(room)] for word in _remarks(law)}
     trees = [tree(column) for column in sorted(leaving, key=goals.__contains__) if column in leaving]
     words = "Sorting by a column also sorts by those that it points to. A double arrow works both ways."
+    words += "".join(f' "{word}": {meaning}.' for word, meaning in _REMARKS.items() if word in used)
     if left_out := len(arrows) - len(room):
         words += f" Left out: {counted(left_out, 'more arrow')}."
     return (
@@ -36,7 +39,10 @@ def graph(laws: Laws) -> str:
     )
 
 
-def _arrow(law: Law) -> str:
+def _remarks(law: Law) -> list[str]:
     applying = {"reversed": law.fact.compatible and law.fact.compatible[2], "nearly": law.violations}
-    remarks = [remark for remark, applies in applying.items() if applies]
-    return f'<span class="arrow">{_ARROW[law.fact.topic]} <small>{", ".join(remarks)}</small></span>'
+    return [remark for remark, applies in applying.items() if applies]
+
+
+def _arrow(law: Law) -> str:
+    return f'<span class="arrow">{_ARROW[law.fact.topic]} <small>{", ".join(_remarks(law))}</small></span>'

@@ -1,6 +1,7 @@
 """Users' names and values become HTML here, and nowhere else."""
 
 import html
+import re
 from collections.abc import Iterable
 
 from dodo.notation.names import printable
@@ -22,6 +23,11 @@ def note(plain: str) -> str:
     return f'<p class="note">{text(plain)}</p>' if plain else ""
 
 
+def hint(plain: str, command: str) -> str:
+    """Write a note that ends in a command."""
+    return f'<p class="note">{text(plain)} <kbd>{text(command)}</kbd></p>'
+
+
 def fitting(parts: Iterable[str], room: int) -> list[str]:
     """Return the first parts that together have at most so many bytes."""
     kept = []
@@ -32,7 +38,9 @@ def fitting(parts: Iterable[str], room: int) -> list[str]:
     return kept
 
 
-def value(table: RankedTable, column: str | None, row: int, beside: int | None = None) -> str:
+def value(
+    table: RankedTable, column: str | None, row: int, beside: int | None = None, length: int = _LONGEST_VALUE
+) -> str:
     """Write a row's value. A long one is cut so that it still differs from that of the row `beside` it."""
     if column is None:
         return str(table.origin.numbers(row))
@@ -43,7 +51,10 @@ def value(table: RankedTable, column: str | None, row: int, beside: int | None =
     if table.values[position] is None:
         return f"<i>rank {rank:,}</i>"
     other = None if beside is None else table.value(position, int(table.ranks[beside, position]))
-    return text(shortened(table.value(position, rank) or "", other or "")) or "<i>empty text</i>"
+    own = table.value(position, rank) or ""
+    if table.columns[position].type == "timestamp":
+        own = re.sub(r"(?<=:\d\d)\.0+(?!\d)", "", own)  # a fraction of a second that is none
+    return text(shortened(own, other or "", length)) or "<i>empty text</i>"
 
 
 def shortened(plain: str, other: str = "", length: int = _LONGEST_VALUE) -> str:

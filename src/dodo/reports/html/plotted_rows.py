@@ -4,50 +4,94 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dodo.checks.in_memory import chosen_rows, count_violations
-from dodo.findings.short_list import Law
-from dodo.kinds.kind import Plot
+from dodo.kinds.kind import Plot, Shape
 from dodo.notation.items import Item
-from dodo.tables.ranked import RankedTable
-from dodo.tables.row_keys import Numbers, RowKeys
+from dodo.reports.html.checked_rule import CheckedRule
+from dodo.tables.row_keys import Key, Numbers, RowKeys
 
 _BAD_ROWS, _ORDINARY_ROWS, _GROUPS = 200, 400, 4
+_STEPS = 100  # rows of each group of a series
+_FEW_VALUES = 100  # of an axis, up to which each is shown
 _SAMPLE = 20_000  # rows, by which the groups are chosen
 
 
 @dataclass(frozen=True)
 class PlottedRows:
-    bad: list[int]
-    partners: list[int]  # a conflicting row for each bad one, or none if the rule compares within a row
-    ordinary: list[Numbers]  # for each group that is shown, or in one part if the plot has no groups
+    # For each group that is drawn, or in one part if the plot has none. In a series, they are consecutive.
+    groups: list[Numbers]
+    bad: list[int]  # all are in those groups
+    partners: dict[int, int]
+    all_groups: int
+    bad_in_groups: int
+
+    @property
+    def rows(self) -> Numbers:
+        marked = np.array([*self.bad, *self.partners.values()], np.int64)
+        return np.unique(np.concatenate([*self.groups, marked]))
 
 
-def plotted_rows(table: RankedTable, law: Law) -> PlottedRows:
-    """Choose the first bad rows, the rows that they conflict with, and an even sample of the others."""
-    found, plot, filled = law.found, law.rule.body.plot(), chosen_rows(table, law.rule)
-    if 0 < len(found.partners) < law.violations:
-        found = count_violations(table, law.rule, _BAD_ROWS).found
-    bad, partners = found.rows[:_BAD_ROWS].tolist(), found.partners[:_BAD_ROWS]
+def plotted_rows(checked: CheckedRule, plot: Plot) -> PlottedRows:
+    """Choose a few groups, their first bad rows, the rows that those conflict with, and some of the others."""
+    table, rows, bad = checked.table, checked.rows, checked.found.rows
+    if plot.shape is not Shape.DOTS:  # a condition has no verdict on a null
+        named = [table.positions[item.column] for item in (*plot.across, *plot.up) if item.column]
+        for position in (one for one in named if table.columns[one].nulls):
+            rows = rows[(table.ranks[rows, position] != table.null_ranks[position]) | np.isin(rows, bad)]
+    members, all_groups = _best_groups(checked, plot, rows) if plot.groups else ([rows], 1)
+    bad_in_groups = bad = bad[np.isin(bad, np.concatenate(members))]
+    if plot.shape is Shape.STEPS:
+        members = _consecutive(checked, plot, members)
+        bad = bad[np.isin(bad, np.concatenate(members))]
+    else:
+        most = _ORDINARY_ROWS // len(members)
+        members = [_varied(checked, plot, one, most) for one in members]
+    shown = bad[:_BAD_ROWS].tolist()
+    # A bad row that gets no cross must not pass for a good one.
+    members = [one[~np.isin(one, bad[_BAD_ROWS:])] for one in members]
+    members = [one for one in members if len(one)]
+    return PlottedRows(members, shown, checked.partners(shown), all_groups, len(bad_in_groups))
 
-    is_ordinary = np.full(table.rows, filled is None)
-    if filled is not None:
-        is_ordinary[filled] = True
-    is_ordinary[found.rows] = False
-    rows = np.flatnonzero(is_ordinary)
-    groups = _best_groups(table, plot, rows, bad) if plot.groups else [rows]
-    return PlottedRows(bad, partners, [_spread(one, _ORDINARY_ROWS // len(groups)) for one in groups])
 
-
-def _best_groups(table: RankedTable, plot: Plot, rows: Numbers, bad: list[int]) -> list[Numbers]:
-    """Return the rows of a few groups: those with a bad row, and then those with the most values to show."""
+def _best_groups(checked: CheckedRule, plot: Plot, rows: Numbers) -> tuple[list[Numbers], int]:
+    """Return the rows of a few groups with a bad row or many values, and the number of all groups."""
+    table = checked.table
     group = RowKeys(table).of(map(Item, plot.groups))[0]
     sample = _spread(rows, _SAMPLE)
-    values = np.unique(np.stack([group[sample], RowKeys(table, sample).of(plot.up)[0]]), axis=1)
+    values = np.unique(np.stack([group[sample], RowKeys(table, sample).of(plot.up or plot.across)[0]]), axis=1)
     keys, variety = np.unique(values[0], return_counts=True)
     richest = keys[np.argsort(-variety, kind="stable")[:_GROUPS]]
-    chosen = list(dict.fromkeys([*group[bad].tolist(), *richest.tolist()]))[:_GROUPS]
+    chosen = [*dict.fromkeys([*group[checked.found.rows[:_SAMPLE]].tolist(), *richest.tolist()])][:_GROUPS]
     of_rows = group[rows]
-    return [members for key in chosen if len(members := rows[of_rows == key])]
+    return [rows[of_rows == key] for key in chosen], len(np.unique(of_rows))
+
+
+def _consecutive(checked: CheckedRule, plot: Plot, groups: list[Numbers]) -> list[Numbers]:
+    """Return each group's rows in one span of time: around the first bad row, or else at the end."""
+    time = RowKeys(checked.table).of(plot.across)[0]
+    first, *others = (one[np.argsort(time[one], kind="stable")] for one in groups)
+    bad = np.flatnonzero(np.isin(first, checked.found.rows))
+    first = first[max(0, bad[0] - _STEPS // 2 if len(bad) else len(first) - _STEPS) :][:_STEPS]
+    others = [one[(time[one] >= time[first[0]]) & (time[one] <= time[first[-1]])][:_STEPS] for one in others]
+    return [first, *(one for one in others if len(one))]
+
+
+def _varied(checked: CheckedRule, plot: Plot, rows: Numbers, most: int) -> Numbers:
+    """Sample rows, and add those with the extremes and the rare values of each axis."""
+    if len(rows) <= most:
+        return rows
+    keys = RowKeys(checked.table, rows)
+    kept = [rows[_telling(keys.of(axis))] for axis in (plot.across, plot.up) if axis]
+    return np.unique(np.concatenate([_spread(rows, most), *kept]))
+
+
+def _telling(key: Key) -> Numbers:
+    """Return the places of the least and the greatest value, or one for each value if they are few."""
+    values, above = key
+    if above > _FEW_VALUES:
+        return np.array([values.argmin(), values.argmax()])
+    places = np.full(above, -1)
+    places[values] = np.arange(len(values))
+    return places[places >= 0]
 
 
 def _spread(rows: Numbers, most: int) -> Numbers:

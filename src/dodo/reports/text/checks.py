@@ -19,10 +19,10 @@ def checks_text(verdicts: Verdicts) -> str:
         place for place, holds in enumerate(verdicts.holds) if not holds and place not in verdicts.untested
     ]
     broken.sort(key=lambda place: rules[place].warn)
-    lines = [f"ok    {_heading(verdicts, place, verdicts.details(place))}" for place in passed]
+    lines = [f"ok    {_heading(verdicts, place)}" for place in passed]
     for number, place in enumerate(broken[:_LISTED_RULES]):
         details = verdicts.details(place)
-        line = f"{'WARN' if rules[place].warn else 'FAIL'}  {_heading(verdicts, place, details)}"
+        line = f"{'WARN' if rules[place].warn else 'FAIL'}  {_heading(verdicts, place)}"
         if number < _DETAILED_RULES:
             lines = [*_ended(lines), line, *(f"      {one}" for one in _explanation(rules[place], details)), ""]
         else:
@@ -33,6 +33,13 @@ def checks_text(verdicts: Verdicts) -> str:
         lines.append(f"?     {rules[place]}  (not tested)")
         if rules[place].warn:  # for any other rule, an error gives the cause
             lines.append(f"      {printable(verdicts.untested[place])}")
+    return "\n".join([*_ended(lines), checks_verdict(verdicts)])
+
+
+def checks_verdict(verdicts: Verdicts) -> str:
+    """Say how many rules fail."""
+    rules, count, untested = verdicts.rules, len(verdicts.holds), verdicts.untested
+    broken = [place for place, holds in enumerate(verdicts.holds) if not holds and place not in untested]
     failed, unknown = (sum(not rules[place].warn for place in places) for places in (broken, untested))
     warnings = len(broken) + len(untested) - failed - unknown
     if unknown:
@@ -45,7 +52,7 @@ def checks_text(verdicts: Verdicts) -> str:
         summary = "The rule holds." if count == 1 else f"All {count:,} rules hold."
     if warnings:
         summary += f" {warnings:,} {'gives' if warnings == 1 else 'give'} a warning."
-    return "\n".join([*_ended(lines), summary])
+    return summary
 
 
 def _explanation(rule: Rule, details: Details) -> list[str]:
@@ -58,8 +65,11 @@ def _explanation(rule: Rule, details: Details) -> list[str]:
     return lines
 
 
-def examples_text(details: Details) -> list[str]:
-    """Return aligned lines with the first rows that violate a rule, and the rows that they conflict with."""
+def examples_text(details: Details, has_all_rows: bool = True) -> list[str]:
+    """Return aligned lines with the first rows that violate a rule, and the rows that they conflict with.
+
+    `has_all_rows` says whether the records of the run list every row that has a number.
+    """
     if not details.examples:
         return []
     rows = [["", *details.header, ""]]
@@ -68,16 +78,20 @@ def examples_text(details: Details) -> list[str]:
     are_numbered = details.examples[0].number is not None
     lines = aligned(rows if are_numbered else [row[1:] for row in rows])
     if more := details.listed - sum(not example.role for example in details.examples):
-        lines.append(
-            f"and {counted(more, 'more row')}{'; --format jsonl lists them all' if are_numbered else ''}"
-        )
+        hint = "; --format jsonl lists them all" if are_numbered and has_all_rows else ""
+        lines.append(f"and {counted(more, 'more row')}{hint}")
     return (
         [f"{counted(details.listed, 'step back', 'steps back')}:", *lines] if details.are_steps_back else lines
     )
 
 
-def _heading(verdicts: Verdicts, place: int, details: Details) -> str:
-    check = verdicts.verdict(place)
+def _heading(verdicts: Verdicts, place: int) -> str:
+    return f"{verdicts.rules[place]}  ({extent(verdicts, place)})"
+
+
+def extent(verdicts: Verdicts, place: int) -> str:
+    """Say how many rows a rule compared, and how many violate it."""
+    check, details = verdicts.verdict(place), verdicts.details(place)
     extent = counted(check.compared, "new row" if verdicts.has_new_rows else "row")
     if count := details.at_least:
         extent = f"{counted(count, 'violation')} in {extent}, {share(count, check.compared)}"
@@ -86,7 +100,7 @@ def _heading(verdicts: Verdicts, place: int, details: Details) -> str:
     notes = [extent, details.remark] if details.remark else [extent]
     if details.set_aside:
         notes.append(f"{counted(details.set_aside, 'violation')} of the history set aside")
-    return f"{check.rule}  ({'; '.join(notes)})"
+    return "; ".join(notes)
 
 
 def _ended(lines: list[str]) -> list[str]:

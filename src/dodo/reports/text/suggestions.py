@@ -37,7 +37,7 @@ def suggestions_text(laws: Laws, suspects: Sequence[Suspect]) -> str:
         ]
         if law.violations and not law.fact.is_guard:
             details = law.queried or details_of(table, law.rule, law.found, _BAD_ROWS)
-            lines += [f"      {line}" for line in examples_text(details)]
+            lines += [f"      {line}" for line in examples_text(details, has_all_rows=not law.queried)]
     lines += section(TOO_DIRTY, [*map(printable, too_dirty(laws))])
     lines += section(
         "Columns with at most one value, which new data may change", flowed([*map(quote, laws.constants)])

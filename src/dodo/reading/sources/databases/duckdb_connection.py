@@ -4,7 +4,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -64,7 +64,9 @@ def connect_duckdb(
         elif not enable_external_access:  # set with the others, it would forbid the temporary folder
             connection.execute("SET enable_external_access = false")
         # With replacements, a table that is not there would be looked for among DODO's variables.
-        connection.execute("SET enable_progress_bar = false; SET SESSION python_enable_replacements = false")
+        connection.execute("SET SESSION python_enable_replacements = false")
+        with suppress(duckdb.InvalidInputException):  # in a notebook that cannot show the bar anyway
+            connection.execute("SET enable_progress_bar = false")
         conditions = filter(None, [*settings.conditions.values(), *settings.rule_sql]) if settings else ()
         if all(
             _CLOCKS.isdisjoint(re.findall(r"\w+", without_strings(condition).lower()))
