@@ -4,9 +4,8 @@ BIN := .venv/bin
 .PHONY: demo cluster-demo quick-test test test-sql lint bench
 
 demo: .venv/has-dodo
-	@mkdir -p build
-	$(BIN)/python examples/make_orders.py build/export.csv --messy
-	$(BIN)/dodo suggest build/export.csv --null k.A.
+	$(BIN)/python examples/make_feed.py build/feed 2025-03-31
+	$(BIN)/dodo suggest build/feed --null offline
 
 cluster-demo: .venv/has-ray
 	$(BIN)/python -m examples.cluster_demo

@@ -15,12 +15,12 @@ MANUAL = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["walkthrough", "pipelines"])
+@pytest.mark.parametrize("page", ["../README", "walkthrough", "ordering", "pipelines"])
 def test_a_page_prints_what_it_shows(page, tmp_path, dbt_environment):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.S)
     steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks), re.M)
-    assert len(steps) > 8
+    assert len(steps) > 4
     for line, shown in steps:
         done = subprocess.run(
             f"{line} 2>&1", shell=True, cwd=tmp_path, env=dbt_environment, capture_output=True, text=True
@@ -50,3 +50,14 @@ def test_help_is_enough_to_use_a_function(name, tmp_path, monkeypatch):
     example = doctest.DocTestParser().get_doctest(function.__doc__, {"dodo": dodo}, name, None, None)
     failed, attempted = doctest.DocTestRunner().run(example)
     assert (failed, attempted > 0) == (0, True)
+
+
+def test_every_link_leads_to_a_page_and_a_heading():
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+        text = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.S)
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            target = page.parent / name if name else page
+            assert target.exists(), (page, name)
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else []
+            anchors = [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
+            assert not anchor or anchor in anchors, (page, name, anchor)

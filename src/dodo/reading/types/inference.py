@@ -33,6 +33,7 @@ _NULL_MARKERS = r"^(?i:|na|n/a|null|\?|-|#n/a|[-+]?nan)$"
 _PLAIN_DECIMAL = re.compile(r"-?[0-9]{1,9}(?:\.[0-9]{1,6})?")
 _SAMPLE = 48  # values
 _LONGEST_VALUE, _LONGEST_NUMBER = 100, 4000  # bytes
+_LONGEST_WORD = 40  # that may stand for a missing value
 _MOST_STRAY_CELLS = 1000
 # The key of the year 2040. Two digits that are read as a later year may as well mean the last century.
 _FAR_FUTURE = pl.Series([2_208_988_800 * 10**18], dtype=pl.Int128)
@@ -252,6 +253,10 @@ class TypeInference:
             if 2 * len(misfits) <= texts.count():
                 if not any(map(looks_like_marker, distinct[:3])):
                     remedy = f"write it like the others, or {remedy}"
+                    if len(distinct) == 1 and (word := distinct[0]).isalpha() and len(word) <= _LONGEST_WORD:
+                        remedy = (
+                            f"if that stands for a missing value, add {option('null', word)}; or else {remedy}"
+                        )
                 self._warn(
                     About.TYPE,
                     f"the column {name} is sorted as text; it would be of type {parsed.type} but for {shown}; "

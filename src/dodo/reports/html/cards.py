@@ -17,10 +17,10 @@ from dodo.tables.ranked import RankedTable
 PLOTS, CARD_BYTES = 60, 2_000_000
 
 
-def card(place: int, rule: Rule, remark: str, rows: str = "", picture: str = "") -> str:
+def card(place: int, rule: Rule, remark: str, rows: str = "", picture: str = "", opening: str = "") -> str:
     """Write a card. `rows` and `picture` are HTML."""
     return (
-        f'<article id="rule{place + 1}">{picture}<div><h3>{rule.sentence(markup.name)}</h3>'
+        f'<article id="rule{place + 1}">{picture}<div><h3>{opening}{rule.sentence(markup.name)}</h3>'
         f"<p><code>{markup.text(str(rule))}</code></p>{markup.note(remark)}{rows}</div></article>"
     )
 

@@ -72,8 +72,14 @@ def _card(verdicts: Verdicts, run: CheckRun, place: int) -> str:
     rule, remark = verdicts.rules[place], f"{extent(verdicts, place)}."
     remark = remark[0].upper() + remark[1:]
     if (in_memory := verdicts.in_memory(place)) is None:
-        return card(place, rule, remark, queried_rows(run.source, verdicts.details(place), run.hint))
+        return card(
+            place,
+            rule,
+            remark,
+            queried_rows(run.source, verdicts.details(place), run.hint),
+            opening="Expected: ",
+        )
     table, skip_nulls, found = in_memory
     checked = CheckedRule(run.source, table, replace(rule, skip_nulls=rule.skip_nulls or skip_nulls), found)
     key = [name for name in run.shown or key_columns(table, verdicts.rules) if name in table.positions]
-    return card(place, rule, remark, bad_rows(checked, key, run.hint), figure(checked))
+    return card(place, rule, remark, bad_rows(checked, key, run.hint), figure(checked), "Expected: ")
