@@ -57,4 +57,4 @@ def numbering(table: RankedTable, row: int) -> str:
     if _TEXT_ENDINGS.isdisjoint(ending.lower() for file in table.files[:1] for ending in file.suffixes):
         return f"{start}."
     number = table.origin.in_files(row)[1] if table.origin.files else table.origin.numbers(row)
-    return f"{start}, without the header: below one line of names, row {number} is line {number + 1}."
+    return f"{start}, below the header. If that is line 1, row {number} is line {number + 1}."
