@@ -135,3 +135,7 @@ def test_check_and_read_table_take_a_memory_budget():
     ):
         with pytest.raises(dodo.InputError, match="ranks alone need"):
             call()
+
+
+def test_a_rules_file_in_the_place_of_a_rule_gets_its_option_named(file, refusal):
+    assert "write --rules day.rules" in refusal("check", file("a\n1\n"), "day.rules")

@@ -136,3 +136,12 @@ def test_the_wrong_cells_of_a_public_benchmark(public_tables):
     from benchmarks.dirty_data import cell_scores
 
     assert min(cell_scores("hospital")) > 0.8
+
+
+def test_a_misspelt_label_casts_no_doubt_on_the_next_row_of_a_running_total():
+    amount = np.random.default_rng(0).integers(1, 900, 600)
+    frame = pl.DataFrame({"day": np.arange(600) // 2, "shop": ["north", "south"] * 300, "amount": amount})
+    frame = frame.with_columns(so_far=pl.col("amount").cum_sum().over("shop"))
+    found = dodo.suggest(frame.with_columns(frame["shop"].scatter(200, "nroth")))
+    assert any("previous(so_far)" in one.rule and one.rows == [203] for one in found)
+    assert 203 not in found.suspects()["row"]

@@ -100,6 +100,16 @@ def test_compared_columns_share_their_ticks_and_the_diagonal_is_where_they_are_e
     ends = [min(low.min(), high[np.array([*map(int, picture.bad)]) - 1].min()), high.max()]
     assert np.allclose(picture.pixels(ends, ends), picture.equal[0], atol=PIXELS)
     assert len(picture.bad) == 200 and f"200 of the {len(violations)} bad rows" in picture.caption
+    assert {violations[0], violations[-1]} <= {*map(int, picture.bad)}
+
+
+def test_the_bad_rows_of_the_history_are_not_drawn_as_good_ones(opened):
+    day = np.arange(300)
+    net = np.where(day == 5, 10**6, day * 3)
+    frame = pl.DataFrame({"day": day, "net": net, "gross": day * 3 + 200 * (day == 299)})
+    page = opened(dodo.check(frame, "gross = net", new="day = 299"))
+    (picture := Picture(page)).require(net, frame["gross"], [6, 300])
+    assert [*picture.bad] == ["300"] and "day = 299" in page.inner_text("body")
 
 
 def test_rare_values_and_extremes_are_kept(drawn):

@@ -24,6 +24,7 @@ from dodo.tables.row_keys import Numbers
 _MOST_WORK, _FEWEST_VOTERS, _MOST_VOTERS = 1 << 22, 8, 400  # the work is rows times dependencies
 _ALIKE, _LONGEST_TEXT, _MOST_SPELLINGS = 0.75, 400, 2000
 _RARER = 4  # times, than the value that it misspells
+_MOST_STRAYS = 100
 _REPEATS = 5  # of a misspelling in a column that is nearly constant
 _NEARLY_CONSTANT = 0.8  # of the rows
 
@@ -202,7 +203,8 @@ def _bad_steps(
 ) -> tuple[Numbers, Floats, BoolArray]:
     """Return the rows that break a running total, the total before each, and whether the next row undoes it.
 
-    Such a next row is left out, since it is right.
+    Such a next row is left out, since it is right. So is one that only lacks a row that a misspelt label has
+    put into a group of its own.
     """
     time = tuple(one for one in fact.order if one is not None)
     steps = Steps(values, Series(fact.context, time, is_clock=False), in_time_order(values.table, time))
@@ -212,6 +214,10 @@ def _bad_steps(
         np.isin(steps.rows, rows), cells[formula.result] - before - formula.right_side(cells), np.nan
     )
     is_undone = np.abs(error + steps.after(error)) <= 2 * slack
+    is_alone = ~steps.is_step & ~np.roll(steps.is_step, -1)
+    strays = formula.right_side(cells)[is_alone][:_MOST_STRAYS]
+    is_explained = np.array([(np.abs(strays - one) <= slack).any() for one in error[~np.isnan(error)]], bool)
+    error[np.flatnonzero(~np.isnan(error))[is_explained]] = np.nan
     kept = np.flatnonzero(~np.isnan(error) & ~np.roll(is_undone, 1))
     kept = kept[np.argsort(steps.rows[kept])]
     return steps.rows[kept], before[kept], is_undone[kept]

@@ -35,4 +35,4 @@ def check_run(
     texts = [one for one in given if isinstance(one, str)]
     call = "result.violating_rows()"
     hint = for_caller(call, named.hint("check", *texts, *flags, "--violations", "bad.csv", call=call))
-    return CheckRun(named, settings, shown, hint)
+    return CheckRun(named, settings, shown, str(options["new"]) if options["new"] else None, hint)

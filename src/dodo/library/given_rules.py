@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from dodo.errors import InputError
+from dodo.option_names import option
 from dodo.results.dependency import Dependency, as_rule
 from dodo.rules.rules_file import (
     RulesFile,
@@ -33,6 +35,8 @@ def gather_rules(given: Iterable[object], rules: object) -> RulesFile:
         wanted, given = RulesFile(), (*given, *([] if rules is None else [rules]))
     listed: list[object] = []
     for one in given:
+        if isinstance(one, str | os.PathLike) and re.fullmatch(r"\S+\.rules", os.fspath(one)):
+            raise InputError(f"this is a file of rules, and no rule; write {option('rules', os.fspath(one))}")
         if hasattr(one, "__arrow_c_stream__"):
             listed += _records(one)
         else:

@@ -108,9 +108,7 @@ def _tally(laws: Laws) -> str:
     if broken and not laws.left_out:
         found += f" Some rows break {'it' if count == 1 else f'{broken:,} of them'}."
     if laws.guards and not laws.left_out:
-        found += (
-            f" {laws.guards:,} more {'guards' if laws.guards == 1 else 'guard'} the columns that they name."
-        )
+        found += f" {laws.guards:,} more {'is' if laws.guards == 1 else 'are'} about missing values and signs."
     return found
 
 

@@ -44,6 +44,7 @@ def _body(verdicts: Verdicts, run: CheckRun) -> str:
         heading(f"The check of {run.source.name}"),
         f'<p id="verdict" class="banner {"good" if outcome == "Passed" else ""}" role="status">'
         f"<strong>{outcome}.</strong> {checks_verdict(verdicts)}</p>",
+        markup.hint("These rows were checked against their history:", run.new) if run.new else "",
     ]
     for warns, title in ((False, "Rules that fail"), (True, "Rules that only warn")):
         if chosen := [one for one, at in zip(written, broken, strict=False) if rules[at].warn == warns]:

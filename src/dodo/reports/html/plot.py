@@ -114,7 +114,7 @@ def _drawn(
         f'aria-label="A plot of the rule">{"".join(marks)}</svg>'
         f'<div class="ticks across">{_ticks(across, _WIDTH, "left")}</div></div>'
         f'<div class="axis across">{_title("→", across)}</div>'
-        f"<figcaption>{_keys(checked, plot, shown, bool(equal))}"
+        f"<figcaption>{_keys(checked, plot, shown, bool(equal), across.ticks == up.ticks)}"
         f"<div>{_extent(checked, plot, shown, len(rows), len(bad))}</div></figcaption></figure>"
     )
 
@@ -140,7 +140,7 @@ def _group_name(checked: CheckedRule, plot: Plot, row: int) -> str:
     return ", ".join(markup.value(checked.table, name, row) for name in plot.groups)
 
 
-def _keys(checked: CheckedRule, plot: Plot, shown: PlottedRows, has_equal: bool) -> str:
+def _keys(checked: CheckedRule, plot: Plot, shown: PlottedRows, has_equal: bool, is_one_scale: bool) -> str:
     keys, is_series = [], plot.shape is Shape.STEPS
     if plot.groups and plot.up:
         keys.append(", ".join(map(markup.name, plot.groups)))
@@ -158,6 +158,8 @@ def _keys(checked: CheckedRule, plot: Plot, shown: PlottedRows, has_equal: bool)
         )
     if has_equal:
         keys.append('<span class="key equal">both sides are equal</span>')
+    if plot.shape in (Shape.COMPARED, Shape.SIDES) and is_one_scale:
+        keys.append("<div>Both axes have one scale, which spans both sides.</div>")
     return " ".join(keys)
 
 
@@ -167,8 +169,9 @@ def _extent(checked: CheckedRule, plot: Plot, shown: PlottedRows, rows: int, bad
     text = f"{rows:,} {kind}rows of {total:,}" if rows < total else f"all {counted(rows, 'row')}"
     if is_cut := len(shown.groups) < shown.all_groups:
         text += f", in {len(shown.groups)} of {shown.all_groups:,} groups"
+    aside = " The history's own bad rows are left out." if checked.found.set_aside else ""
     if bad == violations:
-        return f"Shows {text}{', with every bad row' if bad else ''}."
+        return f"Shows {text}{', with every bad row' if bad else ''}.{aside}"
     others = violations - shown.bad_in_groups
     remark = f" {others:,} {'is' if others == 1 else 'are'} in other groups." if is_cut and others else ""
-    return f"Shows {text}, with {bad:,} of the {violations:,} bad rows.{remark}"
+    return f"Shows {text}, with {bad:,} of the {violations:,} bad rows.{remark}{aside}"

@@ -1,9 +1,10 @@
 """A plot has room for only some of a table's rows, so these are chosen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dodo.checks.in_memory import count_violations
 from dodo.kinds.kind import Plot, Shape
 from dodo.notation.items import Item
 from dodo.reports.html.checked_rule import CheckedRule
@@ -31,8 +32,12 @@ class PlottedRows:
 
 
 def plotted_rows(checked: CheckedRule, plot: Plot) -> PlottedRows:
-    """Choose a few groups, their first bad rows, the rows that those conflict with, and some of the others."""
+    """Choose a few groups, some of their bad rows, the rows that those conflict with, and some of the others."""
     table, rows, bad = checked.table, checked.rows, checked.found.rows
+    if table.is_new is not None and checked.found.set_aside:
+        # The history's own bad rows get no cross, and must not pass for good ones.
+        old = count_violations(replace(table, is_new=None), checked.rule, 0).found.rows
+        rows = np.setdiff1d(rows, old[~table.is_new[old]], assume_unique=True)
     if plot.shape is not Shape.DOTS:  # a condition has no verdict on a null
         named = [table.positions[item.column] for item in (*plot.across, *plot.up) if item.column]
         for position in (one for one in named if table.columns[one].nulls):
@@ -45,9 +50,9 @@ def plotted_rows(checked: CheckedRule, plot: Plot) -> PlottedRows:
     else:
         most = _ORDINARY_ROWS // len(members)
         members = [_varied(checked, plot, one, most) for one in members]
-    shown = bad[:_BAD_ROWS].tolist()
+    shown = bad[np.linspace(0, len(bad) - 1, min(len(bad), _BAD_ROWS)).round().astype(int)].tolist()
     # A bad row that gets no cross must not pass for a good one.
-    members = [one[~np.isin(one, bad[_BAD_ROWS:])] for one in members]
+    members = [one[~np.isin(one, bad) | np.isin(one, shown)] for one in members]
     members = [one for one in members if len(one)]
     return PlottedRows(members, shown, checked.partners(shown), all_groups, len(bad_in_groups))
 

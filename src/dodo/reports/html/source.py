@@ -66,4 +66,5 @@ class CheckRun:
     source: Source
     settings: Mapping[str, str]
     shown: Sequence[str]  # columns
+    new: str | None  # the condition for the rows that were checked against their history
     hint: str  # how to get all bad rows
