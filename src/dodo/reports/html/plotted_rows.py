@@ -32,7 +32,7 @@ class PlottedRows:
 
 
 def plotted_rows(checked: CheckedRule, plot: Plot) -> PlottedRows:
-    """Choose a few groups, some of their bad rows, the rows that those conflict with, and some of the others."""
+    """Choose a few groups, some of their bad rows with the rows that those conflict with, and some others."""
     table, rows, bad = checked.table, checked.rows, checked.found.rows
     if table.is_new is not None and checked.found.set_aside:
         # The history's own bad rows get no cross, and must not pass for good ones.
