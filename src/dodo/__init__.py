@@ -13,14 +13,16 @@ from dodo.version import __version__
 
 if TYPE_CHECKING:
     from dodo.checks.verdicts import RuleCheck
-    from dodo.library.checking import CheckResult, check
+    from dodo.library.check_result import CheckResult
+    from dodo.library.checking import check
     from dodo.library.discovery import Interrupted, discover
     from dodo.library.exporting import export
     from dodo.library.ordering import OrderBy, SortKeys, order_by
     from dodo.library.result import Result, load
     from dodo.library.schemas import Schema, schema
     from dodo.library.sort_keys import SortKey, SortKeyResult, sort_key
-    from dodo.library.suggesting import Suggestion, Suggestions, suggest
+    from dodo.library.suggesting import suggest
+    from dodo.library.suggestions import Suggestion, Suggestions
     from dodo.reading.read import read_table
     from dodo.results.dependency import Dependency
     from dodo.tables.ranked import Column
@@ -36,14 +38,16 @@ __all__ = [
 # Imported on first use, so that `dodo --help` waits for neither Numba nor Polars.
 _HOMES = {
     "checks.verdicts": ["RuleCheck"],
-    "library.checking": ["CheckResult", "check"],
+    "library.check_result": ["CheckResult"],
+    "library.checking": ["check"],
     "library.discovery": ["Interrupted", "discover"],
     "library.exporting": ["export"],
     "library.ordering": ["OrderBy", "SortKeys", "order_by"],
     "library.result": ["Result", "load"],
     "library.schemas": ["Schema", "schema"],
     "library.sort_keys": ["SortKey", "SortKeyResult", "sort_key"],
-    "library.suggesting": ["Suggestion", "Suggestions", "suggest"],
+    "library.suggesting": ["suggest"],
+    "library.suggestions": ["Suggestion", "Suggestions"],
     "reading.read": ["read_table"],
     "results.dependency": ["Dependency"],
     "tables.ranked": ["Column"],
