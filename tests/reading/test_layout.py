@@ -96,6 +96,7 @@ def test_headers_that_resemble_titles_are_kept(content, names, file):
         ("\nSource: finance office\n", 1),
         ("Source: us\nPrinted today\n\n", 3),
         ("Total,12.5,,\n", 1),
+        ("Average,12.5,,\n", 1),
     ],
 )
 def test_a_footer_gets_its_option(footer, lines, line_end, file, command, blocks):

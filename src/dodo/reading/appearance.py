@@ -13,6 +13,10 @@ _MARKER = re.compile(
     r"|[a-z]\. ?[a-z]\."  # other languages' n.a., such as k.A. and s.o.
     r"|0{2,4}([-/.])00\1[0: ]+|9{2,4}([-/.])99\2[9]+"
 )
+_TOTAL = re.compile(
+    r"(?i)\W*(?:(?:\w+ |sub-?)?(?:totals?|totale|totaal|totalt|sum|summe|somme|suma|summa|gesamt\w*)(?:\W.*)?"
+    r"|(?:average|avg|mean|median|overall|insgesamt|razem|итого|всего|合計|合计|总计|합계)\W*)"
+)
 _LONGEST = 60  # characters
 
 _DIGITS = re.compile("([0-9]+)")
@@ -32,6 +36,11 @@ def looks_like_year(cell: str) -> bool:
 def looks_like_marker(cell: str) -> bool:
     """Say whether a cell is empty, or is one of the usual ways to write that a value is missing."""
     return len(cell := cell.strip()) <= _LONGEST and _MARKER.fullmatch(cell) is not None
+
+
+def looks_like_total(cell: str) -> bool:
+    """Say whether a cell is a label such as Total or Average."""
+    return _TOTAL.fullmatch(cell) is not None
 
 
 def looks_like_word(cell: str) -> bool:

@@ -11,7 +11,7 @@ import polars as pl
 from dodo.errors import InputError
 from dodo.notation.names import json_text, quote
 from dodo.option_names import option
-from dodo.reading.appearance import looks_like_marker
+from dodo.reading.appearance import looks_like_marker, looks_like_total
 from dodo.reading.cells import CellKind
 from dodo.reading.options import ReadSettings, column_option
 from dodo.reading.types.dates import (
@@ -253,7 +253,7 @@ class TypeInference:
             if 2 * len(misfits) <= texts.count():
                 if not any(map(looks_like_marker, distinct[:3])):
                     remedy = f"write it like the others, or {remedy}"
-                    if len(distinct) == 1 and (word := distinct[0]).isalpha() and len(word) <= _LONGEST_WORD:
+                    if len(distinct) == 1 and _may_mean_missing(word := distinct[0]):
                         remedy = (
                             f"if that stands for a missing value, add {option('null', word)}; or else {remedy}"
                         )
@@ -294,6 +294,11 @@ class TypeInference:
         else:
             kind = "text"
         return f"{'give' if self.is_declared else 'confirm with'} {column_option('type', self._name, kind)}"
+
+
+def _may_mean_missing(text: str) -> bool:
+    """Say whether a text is one short word. A total's label is not: as a null, its row would pass for data."""
+    return text.isalpha() and len(text) <= _LONGEST_WORD and not looks_like_total(text)
 
 
 def _have_same_values(first: ParsedColumn, other: ParsedColumn) -> bool:

@@ -1,7 +1,6 @@
 """Spots a note or a total below a table, which would otherwise be read as a row without a warning."""
 
 import math
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -9,16 +8,18 @@ import polars as pl
 
 from dodo.notation.names import json_text
 from dodo.option_names import option
-from dodo.reading.appearance import are_values, filled_cells, looks_like_value, looks_like_word
+from dodo.reading.appearance import (
+    are_values,
+    filled_cells,
+    looks_like_total,
+    looks_like_value,
+    looks_like_word,
+)
 from dodo.reading.cells import Cells
 from dodo.reading.options import ReadSettings
 
 LAST_ROWS = 30  # that are looked at
 _LEAST_SUMMANDS = 3
-_TOTAL = re.compile(
-    r"(?i)\W*(?:(?:\w+ |sub-?)?(?:totals?|totale|totaal|totalt|sum|summe|somme|suma|summa|gesamt\w*)(?:\W.*)?"
-    r"|(?:average|avg|mean|median|overall|insgesamt|razem|итого|всего|合計|合计|总计|합계)\W*)"
-)
 
 
 def footer_doubt(
@@ -58,7 +59,7 @@ def footer_doubt(
 def _is_labelled_total(row: list[str], above: Sequence[list[str]]) -> bool:
     """Say whether a row starts with a word such as Total. A total for each group is part of the table."""
     label = filled_cells(row)[0]
-    return _TOTAL.fullmatch(label) is not None and not any(label in other for other in above)
+    return looks_like_total(label) and not any(label in other for other in above)
 
 
 def _is_sum(rows: Sequence[list[str]], index: int, columns: Mapping[int, Cells]) -> bool:
