@@ -180,6 +180,23 @@ def test_nothing_passes_in_sql_that_fails_in_check(database, tmp_path):
     assert seen["agreed"] > 0.8 * seen["judged"] and seen["passed"] > 0.6 * seen["holds"] > TABLES, seen
 
 
+@pytest.mark.parametrize(
+    ("values", "amount", "violations"),
+    [
+        ([0.4, 0.1 * 3], "0.1", 0),
+        ([0.1 * 3, 0.2], "0.1", 1),
+        ([2.0**53 + 2, 2.0**53], "3", 0),
+        ([2.0**53 + 4, 2.0**53], "3", 1),
+        ([2.0**100 + 2.0**48, 2.0**100], "400000000000000", 0),
+    ],
+)
+def test_a_step_that_sql_cannot_measure_is_counted_exactly(values, amount, violations, database, tmp_path):
+    (file := tmp_path / "t.rules").write_text(f"id -> v within {amount}\n")
+    source, _ = database({"id": "bigint", "v": "double precision"}, [*enumerate(values)], [])
+    for in_database in (False, True):
+        assert verdict(**source, rules=file, in_database=in_database) == (not violations, 2, violations)
+
+
 def test_the_weighted_count_is_that_of_the_definition():
     chance = random.Random(1)
     for _ in range(300):

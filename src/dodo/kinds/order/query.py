@@ -33,7 +33,10 @@ class OrderQuery(SidesQuery):
         if self.is_exact or not conflicts:
             return conflicts, True
         count, is_whole = count_violations(self, fetch, memory)
-        return max(count, 1 if self.rule.within else conflicts), is_whole
+        if not self.rule.within:
+            return max(count, conflicts), is_whole
+        # A late time proves a violation. A late number may be one that the database could not measure.
+        return max(count, 1 if self.rule.within.unit else 0), is_whole
 
     def fitting_types(self, name: str) -> dict[str, str | None]:
         fitting = super().fitting_types(name)
