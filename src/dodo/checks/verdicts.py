@@ -76,6 +76,12 @@ class Verdicts(ABC):
     files: tuple[Path, ...]  # that were read, and that no output may replace
     spark_rows: Callable[[], Any] | None = None  # gives `violating_rows` of a Spark DataFrame, as another
 
+    @property
+    def broken(self) -> list[int]:
+        """The places of the rules that were tested and do not hold, with those that only warn last."""
+        places = (place for place, holds in enumerate(self.holds) if not holds and place not in self.untested)
+        return sorted(places, key=lambda place: self.rules[place].warn)
+
     @abstractmethod
     def verdict(self, place: int) -> RuleCheck: ...
 

@@ -35,10 +35,8 @@ def _outcome(verdicts: Verdicts) -> str:
 
 
 def _body(verdicts: Verdicts, run: CheckRun) -> str:
-    rules, outcome = verdicts.rules, _outcome(verdicts)
+    rules, broken, outcome = verdicts.rules, verdicts.broken, _outcome(verdicts)
     passed = [at for at, holds in enumerate(verdicts.holds) if holds]
-    broken = [at for at, holds in enumerate(verdicts.holds) if not holds and at not in verdicts.untested]
-    broken.sort(key=lambda at: rules[at].warn)
     written = markup.fitting((_card(verdicts, run, at) for at in broken[:PLOTS]), CARD_BYTES)
     parts = [
         heading(f"The check of {run.source.name}"),
@@ -63,23 +61,18 @@ def _body(verdicts: Verdicts, run: CheckRun) -> str:
 
 
 def _item(verdicts: Verdicts, run: CheckRun, place: int) -> str:
-    remark = run.source.short(verdicts.untested.get(place) or extent(verdicts, place))
+    remark = run.source.short(verdicts.untested.get(place) or extent(verdicts, place, verdicts.details(place)))
     return (
         f"<li><code>{markup.text(str(verdicts.rules[place]))}</code> <small>{markup.text(remark)}</small></li>"
     )
 
 
 def _card(verdicts: Verdicts, run: CheckRun, place: int) -> str:
-    rule, remark = verdicts.rules[place], f"{extent(verdicts, place)}."
+    rule, details = verdicts.rules[place], verdicts.details(place)
+    remark = f"{extent(verdicts, place, details)}."
     remark = remark[0].upper() + remark[1:]
     if (in_memory := verdicts.in_memory(place)) is None:
-        return card(
-            place,
-            rule,
-            remark,
-            queried_rows(run.source, verdicts.details(place), run.hint),
-            opening="Expected: ",
-        )
+        return card(place, rule, remark, queried_rows(run.source, details, run.hint), opening="Expected: ")
     table, skip_nulls, found = in_memory
     checked = CheckedRule(run.source, table, replace(rule, skip_nulls=rule.skip_nulls or skip_nulls), found)
     key = [name for name in run.shown or key_columns(table, verdicts.rules) if name in table.positions]

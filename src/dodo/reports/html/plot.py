@@ -33,7 +33,7 @@ def figure(checked: CheckedRule) -> str:
     values, rows = ColumnValues(checked.table), shown.rows
     if plot.shape is Shape.COMPARED:
         across, up = compared_axes(values, plot.across[0], plot.up[0], rows)
-        return _drawn(checked, plot, shown, rows, across, up, f"M{_place(0, 0)} {_place(1, 1)}")
+        return _drawn(checked, plot, shown, rows, across, up, _diagonal())
     across = column_axis(values, plot.across, rows)
     up = column_axis(values, plot.up, rows) if plot.up else _lanes(checked, plot, shown)
     return _drawn(checked, plot, shown, rows, across, up)
@@ -59,12 +59,11 @@ def _of_sides(checked: CheckedRule, plot: Plot, shown: PlottedRows) -> str:
         up, zero = computed_axes(
             [f"{plot.sides[0]} - ({plot.sides[1]})", ""], [difference, difference.abs() * 0]
         )
-        level = zero.shares[0]
-        return _drawn(checked, plot, shown, rows, right, up, f"M{_place(0, level)} {_place(1, level)}")
+        return _drawn(checked, plot, shown, rows, right, up, _level(zero.shares[0]))
     if plot.shape is Shape.SIDES:
-        return _drawn(checked, plot, shown, rows, right, left, f"M{_place(0, 0)} {_place(1, 1)}")
-    across, limit = column_axis(ColumnValues(checked.table), plot.across, rows), right.shares[0]
-    return _drawn(checked, plot, shown, rows, across, left, f"M{_place(0, limit)} {_place(1, limit)}")
+        return _drawn(checked, plot, shown, rows, right, left, _diagonal())
+    across = column_axis(ColumnValues(checked.table), plot.across, rows)
+    return _drawn(checked, plot, shown, rows, across, left, _level(right.shares[0]))
 
 
 def _lanes(checked: CheckedRule, plot: Plot, shown: PlottedRows) -> Axis:
@@ -85,7 +84,7 @@ def _drawn(
     bad = [row for row in shown.bad if row in places]
     partners = {row: other for row, other in shown.partners.items() if row in places and other in places}
     grid = [f"M{_place(at, 0)} {_place(at, 1)}" for at, _ in across.ticks]
-    grid += [f"M{_place(0, at)} {_place(1, at)}" for at, _ in up.ticks]
+    grid += [_level(at) for at, _ in up.ticks]
     marks = [f'<path class="grid" d="{"".join(grid)}"/>', equal and f'<path class="equal" d="{equal}"/>']
     for number, group in enumerate(shown.groups):
         members, broken = [row for row in group.tolist() if row in places], {*bad}
@@ -121,6 +120,14 @@ def _drawn(
 
 def _place(x: float, y: float) -> str:
     return f"{_MARGIN + x * (_WIDTH - 2 * _MARGIN):.1f} {_MARGIN + (1 - y) * (_HEIGHT - 2 * _MARGIN):.1f}"
+
+
+def _level(y: float) -> str:
+    return f"M{_place(0, y)} {_place(1, y)}"
+
+
+def _diagonal() -> str:
+    return f"M{_place(0, 0)} {_place(1, 1)}"
 
 
 def _title(arrow: str, axis: Axis) -> str:

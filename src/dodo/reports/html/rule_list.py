@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from dodo.findings.short_list import Law
 from dodo.notation.tolerance import Tolerance
+from dodo.option_names import flag
 from dodo.reports.html import markup
 from dodo.reports.html.source import Source
 from dodo.reports.wording import counted
@@ -52,7 +53,7 @@ def _search_flags(results: ResultSet) -> list[str]:
     given = (
         name for name in ("algorithm", "max_context", "max_length", "error") if chosen.get(name) is not None
     )
-    return [f"--{name.replace('_', '-')}={chosen[name]}" for name in given if chosen[name] != "complete"]
+    return [f"{flag(name)}={chosen[name]}" for name in given if chosen[name] != "complete"]
 
 
 def _item(rule: Rule, violations: int, card: int | None = None) -> str:

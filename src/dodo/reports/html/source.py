@@ -49,14 +49,12 @@ class Source:
             return []
         return [str(path.parent), *([str(Path(given).parent)] if given.startswith("~/") else [])]
 
-    def command(self, name: str, *more: str, has_column_flags: bool = True) -> str:
-        """Write a command that reads the table as it was read."""
-        table, *flags = (*self.arguments, *(self.column_flags if has_column_flags else ()))
-        return shell_words(["dodo", name, self.short(table), *flags, *more])
-
     def hint(self, name: str, *more: str, call: str) -> str:
-        """Write such a command or, if the table is a frame, give the `call` of the library."""
-        return self.command(name, *more, has_column_flags=name != "check") if self.arguments else call
+        """Write a command that reads the table as it was read or, for a frame, give the library's `call`."""
+        if not self.arguments:
+            return call
+        table, *flags = (*self.arguments, *(() if name == "check" else self.column_flags))
+        return shell_words(["dodo", name, self.short(table), *flags, *more])
 
 
 @dataclass(frozen=True)

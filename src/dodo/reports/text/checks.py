@@ -13,16 +13,12 @@ _LISTED_RULES = 30
 
 def checks_text(verdicts: Verdicts) -> str:
     """Write the report for a terminal."""
-    rules, count, untested = verdicts.rules, len(verdicts.holds), [*verdicts.untested]
+    rules, count, broken, untested = verdicts.rules, len(verdicts.holds), verdicts.broken, [*verdicts.untested]
     passed = [place for place, holds in enumerate(verdicts.holds) if holds and count <= _LISTED_RULES]
-    broken = [
-        place for place, holds in enumerate(verdicts.holds) if not holds and place not in verdicts.untested
-    ]
-    broken.sort(key=lambda place: rules[place].warn)
-    lines = [f"ok    {_heading(verdicts, place)}" for place in passed]
+    lines = [f"ok    {_heading(verdicts, place, verdicts.details(place))}" for place in passed]
     for number, place in enumerate(broken[:_LISTED_RULES]):
         details = verdicts.details(place)
-        line = f"{'WARN' if rules[place].warn else 'FAIL'}  {_heading(verdicts, place)}"
+        line = f"{'WARN' if rules[place].warn else 'FAIL'}  {_heading(verdicts, place, details)}"
         if number < _DETAILED_RULES:
             lines = [*_ended(lines), line, *(f"      {one}" for one in _explanation(rules[place], details)), ""]
         else:
@@ -38,8 +34,7 @@ def checks_text(verdicts: Verdicts) -> str:
 
 def checks_verdict(verdicts: Verdicts) -> str:
     """Say how many rules fail."""
-    rules, count, untested = verdicts.rules, len(verdicts.holds), verdicts.untested
-    broken = [place for place, holds in enumerate(verdicts.holds) if not holds and place not in untested]
+    rules, count, broken, untested = verdicts.rules, len(verdicts.holds), verdicts.broken, verdicts.untested
     failed, unknown = (sum(not rules[place].warn for place in places) for places in (broken, untested))
     warnings = len(broken) + len(untested) - failed - unknown
     if unknown:
@@ -85,13 +80,13 @@ def examples_text(details: Details, has_all_rows: bool = True) -> list[str]:
     )
 
 
-def _heading(verdicts: Verdicts, place: int) -> str:
-    return f"{verdicts.rules[place]}  ({extent(verdicts, place)})"
+def _heading(verdicts: Verdicts, place: int, details: Details) -> str:
+    return f"{verdicts.rules[place]}  ({extent(verdicts, place, details)})"
 
 
-def extent(verdicts: Verdicts, place: int) -> str:
+def extent(verdicts: Verdicts, place: int, details: Details) -> str:
     """Say how many rows a rule compared, and how many violate it."""
-    check, details = verdicts.verdict(place), verdicts.details(place)
+    check = verdicts.verdict(place)
     extent = counted(check.compared, "new row" if verdicts.has_new_rows else "row")
     if count := details.at_least:
         extent = f"{counted(count, 'violation')} in {extent}, {share(count, check.compared)}"
