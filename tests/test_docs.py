@@ -20,7 +20,7 @@ def test_a_page_prints_what_it_shows(page, tmp_path, dbt_environment):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs" / f"{page}.md").read_text(), re.S)
     steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", "".join(blocks), re.M)
-    assert len(steps) > 4
+    assert len(steps) > (4 if page == "../README" else 8)
     for line, shown in steps:
         done = subprocess.run(
             f"{line} 2>&1", shell=True, cwd=tmp_path, env=dbt_environment, capture_output=True, text=True
